@@ -1,0 +1,81 @@
+"""Recognise refusals in plain text, and find what an answer asserts besides them."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from ragmeter.text import refusal_phrases as phrases
+from ragmeter.text.sentences import Span, sentence_spans, trim
+
+_HEAD = 240  # a pure refusal declines within this many characters
+_LONGEST = 1500  # and is never longer than this
+
+
+def is_refusal(text: str) -> bool:
+    """Say whether `text` declines to answer and asserts nothing else.
+
+    "I can't find the price, but it ships in 2 days" is no refusal: its second half is a claim.
+    """
+    if len(text) > _LONGEST:
+        return False
+    head = _plain(text[:_HEAD])
+    if not _may_decline(head):
+        return False
+    parts = [text[slice(*part)] for span in sentence_spans(text) for part in _parts(text, span)]
+    return any(map(_declines, parts)) and all(_declines(p) or _is_small_talk(p) for p in parts)
+
+
+def asserted_spans(text: str, sentence: Span) -> list[Span]:
+    """Return what is left of a sentence without its refusals, questions and pleasantries."""
+    whole = text[slice(*sentence)]
+    if not _may_decline(_plain(whole)) or not _pattern(phrases.DECLINES).search(_plain(whole)):
+        return [] if _is_small_talk(whole) else [sentence]
+    parts = {span: text[slice(*span)] for span in _parts(text, sentence)}
+    if not any(map(_declines, parts.values())):
+        return [] if _is_small_talk(whole) else [sentence]
+    return [span for span, part in parts.items() if not (_declines(part) or _is_small_talk(part))]
+
+
+def _may_decline(plain: str) -> bool:
+    """A cheap test that nearly every ordinary answer fails."""
+    words = plain.encode(errors="replace").translate(_SEPARATORS).split()
+    if not _NEGATIONS.isdisjoint(words) and not _TOPICS.isdisjoint(words):
+        return True
+    if len(words) <= 4 and not _BARE.isdisjoint(words):
+        return True
+    return not plain.isascii() and _pattern(phrases.UNSPACED_CUES).search(plain) is not None
+
+
+_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_NEGATIONS = frozenset(phrases.NEGATIONS.encode().split())
+_TOPICS = frozenset(phrases.TOPICS.encode().split())
+_BARE = frozenset(phrases.BARE.encode().split())
+
+
+def _parts(text: str, sentence: Span) -> Iterator[Span]:
+    """Cut a sentence where it may turn from declining to asserting."""
+    start, end = sentence
+    for turn in _pattern(phrases.TURNS).finditer(text, start, end):
+        yield trim(text, start, turn.start())
+        start = turn.end()
+    yield trim(text, start, end)
+
+
+def _declines(part: str) -> bool:
+    return _pattern(phrases.DECLINES).search(_plain(part)) is not None
+
+
+def _is_small_talk(part: str) -> bool:
+    plain = _plain(part).strip(' \t\n*_>"”.!,。！，、।')
+    if not any(map(str.isalnum, plain)) or _pattern(phrases.PLEASANTRIES).fullmatch(plain):
+        return True
+    return plain.endswith(("?", "？", "؟")) and not _pattern(phrases.TELLING).search(plain)
+
+
+def _plain(text: str) -> str:
+    return text.lower().replace("’", "'").replace(" ' ", "'").replace(" n't", "n't")
+
+
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE | re.DOTALL)
