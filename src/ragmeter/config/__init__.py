@@ -1,0 +1,1 @@
+"""The checked config: one file per section, and the loader."""

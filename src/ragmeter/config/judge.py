@@ -1,0 +1,7 @@
+"""`[judge]`: the LLM judge."""
+
+from ragmeter.config.base import Section
+
+
+class JudgeConfig(Section, frozen=True, kw_only=True):
+    """The LLM judge."""

@@ -1,0 +1,7 @@
+"""`[levels]`: what each level runs."""
+
+from ragmeter.config.base import Section
+
+
+class LevelsConfig(Section, frozen=True, kw_only=True):
+    """What each level runs."""

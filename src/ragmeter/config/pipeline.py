@@ -1,0 +1,14 @@
+"""`[target]` with `kind = "pipeline"`: the built-in pipeline."""
+
+from pathlib import Path
+
+from ragmeter.config.base import Concurrency, Count
+from ragmeter.config.target import TargetConfig
+
+
+class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
+    """Retrieval and answering over a corpus."""
+
+    corpus: Path
+    k: Count = 5
+    concurrency: Concurrency = 1

@@ -1,0 +1,83 @@
+"""The top level of the config."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from ragmeter.config.base import CountOrZero, Positive, Section, Share
+from ragmeter.config.gate import GateConfig
+from ragmeter.config.judge import JudgeConfig
+from ragmeter.config.levels import LevelsConfig
+from ragmeter.config.models import ModelsConfig
+from ragmeter.config.pipeline import PipelineConfig
+from ragmeter.config.robustness import RobustnessConfig
+from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sweep import SweepConfig
+from ragmeter.config.target import HttpConfig, MockConfig, OpenAIConfig, PythonConfig
+from ragmeter.errors import InputError
+from ragmeter.text.safe import Secrets
+
+AnyTarget = HttpConfig | OpenAIConfig | PythonConfig | PipelineConfig | MockConfig
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    """The keys of ragmeter.toml."""
+
+    name: str | None = None
+    cases: Path | None = None
+    cases_name: str | None = None
+    columns: dict[str, str] = {}
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    reproducible: bool = False
+    trials: Annotated[int, Meta(ge=1, le=1000)] = 1
+    metrics: Annotated[list[str], Meta(min_length=1)] | None = None
+    custom_metrics: list[str] = []
+    checks: dict[str, float] = {}
+    interval: Literal["gaffke", "bootstrap"] = "gaffke"
+    slices: list[str] = []
+    max_error_share: Share = 0.05
+    max_calls: CountOrZero | None = None
+    max_cost: Positive | None = None
+    max_wall_s: Positive = 86_400.0
+    cache_dir: Path | None = None
+    target: AnyTarget | None = None
+    models: ModelsConfig = field(default_factory=ModelsConfig)
+    judge: JudgeConfig | None = None
+    sql: SqlConfig | None = None
+    gate: GateConfig | None = None
+    sweep: SweepConfig | None = None
+    robustness: RobustnessConfig | None = None
+    levels: LevelsConfig = field(default_factory=LevelsConfig)
+
+    def __post_init__(self) -> None:
+        if self.reproducible and self.seed is None:
+            raise ValueError("reproducible = true needs a seed. Add one, such as seed = 7")
+
+
+class Config(Settings, frozen=True, kw_only=True):
+    """Checked settings, with where they came from.
+
+    `written` is the file as parsed, and `saved` the form that a run may keep: defaults filled in,
+    `${NAME}` unread, credentials hidden. `unset` maps a key to the variable that it lacks.
+    """
+
+    origin: str = "config"
+    folder: Path = field(default_factory=Path.cwd)
+    written: dict[str, Any] = {}
+    saved: dict[str, Any] = {}
+    unset: dict[str, str] = {}
+    secrets: Secrets = field(default_factory=Secrets)
+
+    @property
+    def caches(self) -> Path:
+        """The folder for caches and named indexes."""
+        return self.cache_dir or self.folder / ".ragmeter"
+
+    def require_environment(self, section: str) -> None:
+        """Refuse an unset variable in a section, once that section is about to be used."""
+        for key, variable in self.unset.items():
+            if key.partition(".")[0] == section:
+                raise InputError(
+                    self.origin, key, f"the environment variable {variable} is not set."
+                )

@@ -1,0 +1,45 @@
+"""A question with its labels."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Status = Literal["answered", "not_in_docs"]
+
+
+class Turn(Struct, frozen=True, gc=False):
+    """An earlier message of a conversation."""
+
+    role: str
+    content: str
+
+
+class Case(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One question and what is known about its right answer. Only `question` is required.
+
+    `relevant` and `relevant_sources` map an id to its grade; a grade of 0 or below is not relevant.
+    `evidence` holds phrases of a relevant chunk, or whole passages when `evidence_match` is
+    "overlap". A twin is a harder copy of the case `twin_of`, and stays out of the headline means.
+    """
+
+    question: str
+    id: str = ""
+    history: list[Turn] = []
+    references: list[str] = []
+    split: Literal["development", "held_out"] = "development"
+    group: str | None = None
+    category: str | None = None
+    relevant: dict[str, float] = {}
+    relevant_sources: dict[str, float] = {}
+    evidence: list[str] = []
+    evidence_match: Literal["phrase", "overlap"] = "phrase"
+    expected_status: Status | None = None
+    expected_keywords: list[str] = []
+    expected_entities: list[str] = []
+    expected_labels: dict[str, list[str]] = {}
+    expected_value: Any = None
+    reference_sql: str | None = None
+    critical: bool = False
+    twin_of: str | None = None
+    twin_kind: str | None = None
+    metadata: dict[str, Any] = {}

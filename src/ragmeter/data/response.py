@@ -1,0 +1,55 @@
+"""What a system answered, and how the call went."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Context(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A passage that was retrieved."""
+
+    text: str = ""
+    id: str | None = None
+    source: str | None = None
+    score: float | None = None
+    kind: Literal["document", "table", "web"] = "document"
+
+
+class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Token counts, None where unknown. Reasoning tokens are part of the output tokens."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class Response(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A system's reply. None means that a field was not given, which differs from empty."""
+
+    answer: str | None = None
+    contexts: list[Context] | None = None
+    retrieved: list[Context] | None = None
+    status: str | None = None
+    source_ids: list[str] | None = None
+    labels: dict[str, str] = {}
+    entities: list[str] | None = None
+    sql: str | None = None
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    timings: dict[str, float] = {}
+    error: str | None = None
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The saved outcome of one case and trial. A failed call has `response.error`.
+
+    `wait_ms` is time spent on the pacer and between retries, which is no part of the latency.
+    """
+
+    id: str
+    response: Response
+    trial: int = 1
+    latency_ms: float | None = None
+    wait_ms: float = 0.0
+    attempts: int = 1
+    cached: bool = False

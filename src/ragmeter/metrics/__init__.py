@@ -1,0 +1,1 @@
+"""Scoring: the metric interface, the registry, the scorer and one file per family."""

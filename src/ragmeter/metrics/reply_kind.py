@@ -1,0 +1,27 @@
+"""What kind of reply a response is: complete or not, an answer or a refusal."""
+
+from ragmeter.data.response import Response
+from ragmeter.text.refusal import is_refusal
+
+_CUT_OFF = frozenset({"length", "max_tokens", "content_filter", "model_context_window_exceeded"})
+
+
+def incomplete_reason(response: Response) -> str | None:
+    """Say why a reply is incomplete. A retriever alone gives no answer and is complete."""
+    if response.finish_reason and response.finish_reason.lower() in _CUT_OFF:
+        return f"the reply was cut off (finish_reason is {response.finish_reason})"
+    if response.status == "not_in_docs" or response.sql:
+        return None
+    if response.answer is not None:
+        return None if response.answer.strip() else "the answer is empty"
+    given = (response.contexts, response.retrieved, response.entities, response.status)
+    if response.labels or any(part is not None for part in given):
+        return None
+    return "the reply is empty"
+
+
+def refused(response: Response) -> bool:
+    """Tell whether the system declined: by its status, or without one by its text."""
+    if response.status in ("answered", "not_in_docs"):
+        return response.status == "not_in_docs"
+    return bool(response.answer) and is_refusal(response.answer or "")

@@ -1,0 +1,1 @@
+"""HTTP calls and their pacing, shared by targets and providers."""

@@ -1,0 +1,85 @@
+"""Tokens for matching: the same words give the same tokens, however they were typed."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces: each character is a token.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\U00020000-\U0002fa1f"
+)
+# Vowel signs and accents belong to their word, but `\w` leaves them out.
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
+_UNITS = "[kcm]?m|[km]?g|m?l|[kmgt]i?b|[kmg]?hz|kwh?|ms|mins?|hrs?|mph|lbs?|ft|[ap]m"
+_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!\d|,\d)")
+_BARE_DECIMAL = re.compile(r"(?<![^\s($-])\.(?=\d)")
+_RAISED_DIGITS = re.compile("[¼½¾⅐-⅞²³¹⁰⁴-⁹]+")
+_ARTICLES = frozenset({"a", "an", "the"})
+
+
+def _token_pattern(letter: str, others: str) -> re.Pattern[str]:
+    sign = rf"(?:(?<!{letter})(?<![%)-])-(?=\d))?"
+    measure = rf"\d+(?:\.\d+)?(?=(?:{_UNITS})\b)"
+    word = rf"{letter}++(?:(?<=\d)\.(?=\d){letter}++)*+(?:(?<=[a-z])(?:\+\+|#(?!\w)))?"
+    return re.compile(f"{sign}(?:{measure}|{word}){others}")
+
+
+_ASCII_TOKEN = _token_pattern("[a-z0-9]", "")
+
+
+@cache
+def _any_token() -> re.Pattern[str]:
+    return _token_pattern(rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])", f"|[{_UNSPACED}]")
+
+
+def normalise(text: str) -> str:
+    """Fold case, width and composed characters."""
+    if text.isascii():
+        return text.lower()
+    # Without the space, NFKC would turn 6½ into 61⁄2.
+    spaced = _RAISED_DIGITS.sub(r" \g<0>", text)
+    return unicodedata.normalize("NFKC", spaced).casefold().replace("\u2212", "-")
+
+
+def tokens(text: str) -> list[str]:
+    """Split into normalised words and numbers. `3.5`, `-3` and `C++` are one token each."""
+    text = normalise(text)
+    if "," in text:
+        text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text)
+    if "." in text:
+        text = _BARE_DECIMAL.sub("0.", text)
+    return (_ASCII_TOKEN if text.isascii() else _any_token()).findall(text)
+
+
+def is_unspaced(token: str) -> bool:
+    """Tell whether a token is one character of a script that is written without spaces."""
+    return len(token) == 1 and not token.isascii() and bool(re.match(f"[{_UNSPACED}]", token))
+
+
+@lru_cache(maxsize=256)
+def token_line(text: str) -> str:
+    """Return the tokens with a space around each, so that `in` matches at token boundaries.
+
+    Cached because several metrics read the same answer one after the other.
+    """
+    return f" {' '.join(tokens(text))} "
+
+
+def has_phrase(text: str, phrase: str) -> bool:
+    """Tell whether the phrase occurs in the text at token boundaries."""
+    wanted = token_line(phrase)
+    if wanted.isspace():  # only symbols, such as "%"
+        symbols = normalise(phrase).strip()
+        return bool(symbols) and symbols in normalise(text)
+    return wanted in token_line(text)
+
+
+def answer_tokens(text: str) -> list[str]:
+    """Return the tokens without English articles. A last one stays, as in "vitamin A"."""
+    words = token_line(text).split()
+    if not words:
+        return normalise(text).split()
+    if _ARTICLES.isdisjoint(words):
+        return words
+    return [word for word in words[:-1] if word not in _ARTICLES] + words[-1:]
