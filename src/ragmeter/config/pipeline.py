@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ragmeter.config.base import Concurrency, Count
+from ragmeter.config.base import Concurrency, Count, CountOrZero, Share
 from ragmeter.config.target import TargetConfig
 
 
@@ -11,4 +11,8 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
 
     corpus: Path
     k: Count = 5
+    chunk_size: Count = 800
+    chunk_overlap: CountOrZero | None = None
+    language: str = "english"
+    min_evidence: Share = 0.4
     concurrency: Concurrency = 1
