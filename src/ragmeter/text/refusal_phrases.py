@@ -62,7 +62,8 @@ _ENGLISH = _LEAD + _any(
     rf"{_THE_SOURCE} (?:{_GIVEN} )?(?:{_SAY}s? no(?:thing)?|makes? no mention|lacks?"
     r"|(?:is|are) (?:insufficient|not (?:enough|sufficient)))\b",
     rf"(?:none|neither|nothing) (?:of|in) {_THE_SOURCE}",
-    rf"there(?:'s| is| are| was)(?: no|{_NOT}| insufficient) (?:\w+ ){{0,2}}(?:information|mention)",
+    rf"there(?:'s| is| are| was)(?: no|{_NOT}| insufficient) (?:\w+ ){{0,2}}"
+    r"(?:information|mention)",
     r"(?:no|not enough|insufficient) (?:relevant |such |specific )?(?:information|answer|context"
     r"|documents?|idea|mention)(?:\W*$| (?:is|was|were|available|found|provided|about|on|in|to)\b)",
     rf"(?:[^,]{{0,120}}(?:is|are|was|were|'s))?{_NOT} {_SOON}(?:{_SAID} )?(?:anywhere )?"
@@ -74,7 +75,8 @@ _ENGLISH = _LEAD + _any(
 )
 _ALONE = (
     r"^\W*(?:unknown|unanswerable|unsure|idk|n/a|not[ _]in[ _]docs|(?:do not|don'?t) know"
-    r"|not (?:sure|found|mentioned|specified|stated|answerable)|cannot (?:answer|be determined))\W*$"
+    r"|not (?:sure|found|mentioned|specified|stated|answerable)"
+    r"|cannot (?:answer|be determined))\W*$"
 )
 DECLINES = _any(
     _ENGLISH,
@@ -105,7 +107,8 @@ DECLINES = _any(
     # Russian, Arabic and Hindi
     r"\bне (?:знаю|могу (?:\w+ )?(?:ответить|найти|помочь))|\bнет (?:\w+ )?информации",
     r"\bне (?:наш[её]л|нашла|содерж[иа]т|удалось найти) (?:\w+ )?(?:информаци|ответ)",
-    "لا [أا]عرف|لا [أا]علم|(?:ليس|ليست|لا توجد|لا تتوفر|لم أجد).{0,15}معلومات|لا (?:أستطيع|يمكنني) ال[إا]جابة",
+    "لا [أا]عرف|لا [أا]علم|(?:ليس|ليست|لا توجد|لا تتوفر|لم أجد).{0,15}معلومات",
+    "لا (?:أستطيع|يمكنني) ال[إا]جابة",
     "मुझे.{0,40}(?:नहीं (?:पता|मालूम)|(?:पता|मालूम) नहीं)|जानकारी (?:उपलब्ध )?नहीं|(?:उत्तर|जवाब) नहीं दे",
     # Chinese, Japanese and Korean
     "(?:^|我也?|，)不(?:知道|清楚)|[无無]法.{0,15}(?:回答|找到.{0,15}(?:信息|資訊|答案))|不能回答"
@@ -157,6 +160,7 @@ _OFFER = _any(
     rf"(?:{_THE_SOURCE}|it|they) (?:{_GIVEN} )?(?:only|mainly|instead) "
     rf"(?:discuss|cover|describe|talk|focus|mention|contain)\w* {_REST}",
     r"(?:ich hoffe, das hilft|j'espère que cela|espero que (?:esto|isso)).{0,30}|希望.{0,12}帮助",
-    rf"(?:bitte wenden sie|veuillez (?:consulter|contacter|reformuler)|请(?:提供|咨询|联系)){_REST}",
+    rf"(?:bitte wenden sie|veuillez (?:consulter|contacter|reformuler)){_REST}",
+    f"请(?:提供|咨询|联系){_REST}",
 )
 PLEASANTRIES = rf"(?:{_COURTESY}[ ,!.，、]*){{0,4}}(?:{_OFFER})?"

@@ -6,21 +6,21 @@ from itertools import pairwise
 
 Span = tuple[int, int]
 
+
+def word_set(words: str) -> frozenset[str]:
+    """Read a list of words that is written as running text."""
+    return frozenset(words.split())
+
+
 # These lead into the next word, so a full stop after one never ends a sentence.
-_TITLES = frozenset(
-    "mr mrs ms dr prof sr sra st mt ft gen gov sen rep rev lt col sgt capt hon mme mlle "
-    "e.g i.e cf vs v viz z.b d.h bzw ca approx".split()
-)
+_TITLES = word_set("""mr mrs ms dr prof sr sra st mt ft gen gov sen rep rev lt col sgt capt hon mme
+mlle e.g i.e cf vs v viz z.b d.h bzw ca approx""")
 # These can also end one, so the next word decides.
-_ABBREVIATIONS = frozenset(
-    "etc inc ltd co corp bros jr al dept univ ave blvd rd est usw "
-    "jan feb mar apr jun jul aug sep sept oct nov dec".split()
-)
-_BEFORE_NUMBERS = frozenset("no nos nr fig figs vol p pp ch sec art eq op ver tel".split())
-_OPENERS = frozenset(
-    "A An The This That These Those It Its He She His Her They Their We Our You I There In On At "
-    "For But And However If When After Before As So Then What".split()
-)
+_ABBREVIATIONS = word_set("""etc inc ltd co corp bros jr al dept univ ave blvd rd est usw jan feb
+mar apr jun jul aug sep sept oct nov dec""")
+_BEFORE_NUMBERS = word_set("no nos nr fig figs vol p pp ch sec art eq op ver tel")
+_OPENERS = word_set("""A An The This That These Those It Its He She His Her They Their We Our You I
+There In On At For But And However If When After Before As So Then What""")
 
 # Closing marks and citations after a stop belong to the sentence that the stop ends.
 _TAIL = (

@@ -1,0 +1,1 @@
+"""Small local models, run by onnxruntime and loaded on first use."""

@@ -1,0 +1,135 @@
+"""Find a model's files in a folder or the hub's cache, and download them if they are in neither."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub.errors import EntryNotFoundError
+from tqdm import tqdm
+
+from ragmeter.errors import UnavailableError
+
+CONFIG, TOKENIZER, CHECKPOINT = "config.json", "tokenizer.json", "model.safetensors"
+POOLING, WINDOW = "1_Pooling/config.json", "sentence_bert_config.json"
+
+_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_HUB_TIMEOUT_S = 10
+_DEBERTA_V3 = {
+    "relative_attention": True,
+    "position_biased_input": False,
+    "share_att_key": True,
+    "norm_rel_ebd": "layer_norm",
+    "type_vocab_size": 0,
+}
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """A model's files by name. `weights` names the checkpoint or the ONNX graph among them."""
+
+    paths: Mapping[str, Path]
+    weights: str
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """Read one of the JSON files. One that the model lacks is empty."""
+        return _read_json(self.paths[name]) if name in self.paths else {}
+
+    def digest(self) -> str:
+        """Return one SHA-256 over the names and the SHA-256 of all the files."""
+        listing = hashlib.sha256()
+        for name, path in sorted(self.paths.items()):
+            with path.open("rb") as file:
+                listing.update(
+                    f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n".encode()
+                )
+        return listing.hexdigest()
+
+
+def find_files(model: str) -> ModelFiles:
+    """Return the files of a folder or a hub model. A cached model needs no network."""
+    folder = Path(model)
+    if folder.is_dir():
+        files = _collect(lambda name: folder / name if (folder / name).is_file() else None)
+    elif folder.is_absolute() or model.startswith("."):
+        raise UnavailableError(f"The model folder {model} does not exist. Check [models].")
+    else:
+        files = _from_hub(model)
+    if files is None:
+        raise UnavailableError(
+            f"The model {model} needs {CONFIG}, {TOKENIZER} and either {_GRAPHS[0]} or, for BERT, "
+            f"RoBERTa and DeBERTa-v3, {CHECKPOINT}. Export it to ONNX, or name another in [models]."
+        )
+    return files
+
+
+def _from_hub(model: str) -> ModelFiles | None:
+    def cached(name: str) -> Path | None:
+        path = hub.try_to_load_from_cache(model, name)
+        return Path(path) if isinstance(path, str) else None
+
+    try:
+        if files := _collect(cached):
+            return files
+        _download(model)
+        return _collect(cached)
+    except Exception as error:  # the hub's client raises the errors of several HTTP libraries
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise UnavailableError(
+            f"The model {model} is not on this machine and could not be downloaded ({cause}). "
+            f"Run `hf download {model}` with a connection, or name a folder that holds it "
+            "under [models] in the config."
+        ) from error
+
+
+def _collect(find: Callable[[str], Path | None]) -> ModelFiles | None:
+    found = {name: path for name in (CONFIG, TOKENIZER, POOLING, WINDOW) if (path := find(name))}
+    if CONFIG in found and TOKENIZER in found:
+        for weights in _usable_weights(_read_json(found[CONFIG])):
+            if path := find(weights):
+                return ModelFiles({**found, weights: path}, weights)
+    return None
+
+
+def _download(model: str) -> None:
+    def size(name: str) -> int | None:
+        # A download retries for minutes. This asks once, so a dead hub fails fast.
+        try:
+            url = hub.hf_hub_url(model, name)
+            return hub.get_hf_file_metadata(url, timeout=_HUB_TIMEOUT_S).size or 0
+        except EntryNotFoundError:
+            return None
+
+    sizes = {name: size(name) for name in (CONFIG, TOKENIZER, POOLING, WINDOW)}
+    if sizes[CONFIG] is None or sizes[TOKENIZER] is None:
+        return
+    for weights in _usable_weights(_read_json(Path(hub.hf_hub_download(model, CONFIG)))):
+        sizes[weights] = size(weights)
+        if sizes[weights] is not None:
+            wanted = {name: length for name, length in sizes.items() if length is not None}
+            megabytes = sum(wanted.values()) / 1e6
+            tqdm.write(f"Downloading {model} ({megabytes:,.0f} MB), once.", file=sys.stderr)
+            for name in wanted:  # the weights come last, so having them means having everything
+                hub.hf_hub_download(model, name)
+            return
+
+
+def _usable_weights(config: Mapping[str, Any]) -> tuple[str, ...]:
+    """Name the files that can be run, best first. Our own graph is the faster one."""
+    if config.get("model_type") == "deberta-v2":
+        known = _DEBERTA_V3.items() <= config.items() and not config.get("conv_kernel_size")
+    else:
+        absolute = config.get("position_embedding_type", "absolute") == "absolute"
+        known = absolute and config.get("model_type") in ("bert", "roberta", "xlm-roberta")
+    return (CHECKPOINT, *_GRAPHS) if known and config.get("hidden_act") == "gelu" else _GRAPHS
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError) as error:
+        raise UnavailableError(f"{path} is not a model's settings ({error}).") from error
