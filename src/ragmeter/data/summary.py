@@ -47,12 +47,11 @@ class Timing(Struct, frozen=True):
 
 
 class Tokens(Struct, frozen=True):
-    """Token counts over the `reported` calls that gave any."""
+    """Token counts over the calls that reported them: whole in a total, fractional in a mean."""
 
-    input_tokens: float | None = None
-    output_tokens: float | None = None
-    reasoning_tokens: float | None = None
-    reported: int = 0
+    input_tokens: int | float | None = None
+    output_tokens: int | float | None = None
+    reasoning_tokens: int | float | None = None
 
 
 class Cost(Struct, frozen=True):
@@ -133,6 +132,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     checks: dict[str, float] = {}
     diagnoses: dict[str, int] = {}
     advice: str | None = None
+    stopped: str | None = None
     error_cases: int = 0
     error_causes: dict[str, int] = {}
     context: ContextSize = field(default_factory=ContextSize)

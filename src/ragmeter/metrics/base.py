@@ -40,7 +40,8 @@ class Findings:
 
     `models` maps a model's name to its digest, and `archive` a file name to text that the run
     keeps under source/, such as a prompt. Notes and warnings are counted by message: use `note`
-    and `warn` once per case, and the report adds the number of cases.
+    and `warn` once per case, and the report adds the number of cases. A metric that runs out of
+    budget fails its remaining samples and says why in `stopped`; the run then stays unfinished.
     """
 
     models: dict[str, str] = field(default_factory=dict)
@@ -49,6 +50,7 @@ class Findings:
     notes: dict[str, int] = field(default_factory=dict)
     warnings: dict[str, int] = field(default_factory=dict)
     judge: JudgeSpend | None = None
+    stopped: str | None = None
 
     def note(self, message: str, cases: int = 1) -> None:
         self.notes[message] = self.notes.get(message, 0) + cases

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cache, lru_cache
+from itertools import pairwise
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces: each character is a token.
 _UNSPACED = (
@@ -16,6 +17,7 @@ _THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!\d|,\d)")
 _BARE_DECIMAL = re.compile(r"(?<![^\s($-])\.(?=\d)")
 _RAISED_DIGITS = re.compile("[¼½¾⅐-⅞²³¹⁰⁴-⁹]+")
 _ARTICLES = frozenset({"a", "an", "the"})
+_LONGEST_CACHED = 4000
 
 
 def _token_pattern(letter: str, others: str) -> re.Pattern[str]:
@@ -57,13 +59,17 @@ def is_unspaced(token: str) -> bool:
     return len(token) == 1 and not token.isascii() and bool(re.match(f"[{_UNSPACED}]", token))
 
 
-@lru_cache(maxsize=256)
-def token_line(text: str) -> str:
-    """Return the tokens with a space around each, so that `in` matches at token boundaries.
-
-    Cached because several metrics read the same answer one after the other.
-    """
+def _token_line(text: str) -> str:
     return f" {' '.join(tokens(text))} "
+
+
+# Several metrics read the same batch of answers, and contexts recur from case to case.
+_cached_token_line = lru_cache(maxsize=8192)(_token_line)
+
+
+def token_line(text: str) -> str:
+    """Return the tokens with a space around each, so that `in` matches at token boundaries."""
+    return _cached_token_line(text) if len(text) <= _LONGEST_CACHED else _token_line(text)
 
 
 def has_phrase(text: str, phrase: str) -> bool:
@@ -83,3 +89,8 @@ def answer_tokens(text: str) -> list[str]:
     if _ARTICLES.isdisjoint(words):
         return words
     return [word for word in words[:-1] if word not in _ARTICLES] + words[-1:]
+
+
+def word_pairs(text: str) -> set[tuple[str, str]]:
+    """Return the pairs of neighbouring tokens."""
+    return set(pairwise(token_line(text).split()))

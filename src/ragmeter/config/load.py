@@ -1,0 +1,117 @@
+"""Reading ragmeter.toml into a checked Config."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ragmeter.config.credentials import hide_credentials
+from ragmeter.config.messages import explain
+from ragmeter.config.root import Config, Settings
+from ragmeter.errors import InputError
+from ragmeter.text.safe import Secrets
+
+DEFAULT_PATH = Path("ragmeter.toml")
+MAX_BYTES = 4 << 20
+MAX_DEPTH = 32
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+
+def load_config(path: str | os.PathLike[str]) -> Config:
+    """Read and check a config file."""
+    import tomllib
+
+    path = Path(path)
+    text = _read(path)
+    try:
+        written = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cause, _, place = str(error).removesuffix(")").partition(" (at ")
+        hint = " Write a Windows path with / or in single quotes." if "\\" in cause else ""
+        raise InputError(path, place or None, f"not valid TOML: {cause}.{hint}") from None
+    except RecursionError:
+        raise InputError(path, None, f"nested deeper than {MAX_DEPTH} levels.") from None
+    return config_from_dict(written, origin=str(path), folder=path.resolve().parent, text=text)
+
+
+def config_from_dict(
+    written: Mapping[str, Any], *, origin: str = "config", folder: Path | None = None, text: str = ""
+) -> Config:
+    """Check settings given as plain data. `text` is their file, to find the line of an error."""
+    base = folder or Path.cwd()
+    unset: dict[str, str] = {}
+    secrets = Secrets()
+
+    def expand(value: Any, keys: tuple[str, ...]) -> Any:
+        if len(keys) > MAX_DEPTH:
+            raise InputError(origin, keys[0], f"nested deeper than {MAX_DEPTH} levels.")
+        if isinstance(value, Mapping):
+            return {key: expand(item, (*keys, str(key))) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [expand(item, (*keys, str(at))) for at, item in enumerate(value)]
+        if not isinstance(value, str):
+            return value
+        for name in _VARIABLE.findall(value):
+            if name in os.environ:
+                secrets.add(os.environ[name].strip())
+            else:
+                unset[".".join(keys)] = name
+        return _VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]).strip(), value)
+
+    def to_path(_type: type, value: object) -> Path:
+        if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+            raise TypeError("Expected a path")
+        return base / Path(value).expanduser()
+
+    expanded = expand(written, ())
+    hide_credentials(expanded, secrets)
+    try:
+        settings = msgspec.convert(expanded, Settings, dec_hook=to_path)
+    except msgspec.ValidationError as error:
+        place, cause = explain(str(error), expanded, text)
+        raise InputError(origin, place, secrets.hide(cause)) from None
+    filled = msgspec.to_builtins(settings, enc_hook=str, str_keys=True)
+    as_written = msgspec.to_builtins(dict(written), enc_hook=str, str_keys=True)
+    config = Config(
+        **msgspec.structs.asdict(settings),
+        origin=origin,
+        folder=base,
+        written=as_written,
+        saved=hide_credentials(_overlay(filled, as_written), Secrets()),
+        unset=unset,
+        secrets=secrets,
+    )
+    for key in ("name", "metrics", "custom_metrics", "cache_dir", "models"):
+        config.require_environment(key)
+    return config
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(path, None, "no such file. `ragmeter init` writes one.") from None
+    except OSError as error:
+        raise InputError(path, None, f"cannot be read: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(path, None, f"is larger than the limit of {MAX_BYTES >> 20} MiB.")
+    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    try:
+        return data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(path, f"line {line}", "is not UTF-8. Save the file as UTF-8.") from None
+
+
+def _overlay(filled: Any, written: Any) -> Any:
+    """Put the values as they were written over the defaults, so no variable shows its content."""
+    if isinstance(filled, dict) and isinstance(written, dict):
+        return filled | {key: _overlay(filled.get(key), item) for key, item in written.items()}
+    if isinstance(filled, float) and isinstance(written, int):
+        return filled
+    return written

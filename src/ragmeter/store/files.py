@@ -1,0 +1,53 @@
+"""Hashing files, and writing them so that a crash leaves the old content or the new."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from errno import EDQUOT, ENOSPC
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ragmeter.errors import InputError, StoppedError
+
+
+def sha256_of(value: Any) -> str:
+    """Hash JSON-ready data, whatever the order of its keys."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted", enc_hook=str)).hexdigest()
+
+
+def sha256_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    """Turn a failed write into one of our errors: a stop for a full disk, else bad input."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (ENOSPC, EDQUOT) or error.strerror == "File too large":
+            raise StoppedError(f"{path}: cannot be written: {error.strerror}.") from None
+        raise InputError(path, None, f"cannot be written: {error.strerror}.") from None
+
+
+def write_atomic(path: Path, content: bytes) -> None:
+    """Replace a file in one step, making its folder if needed."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def pretty_json(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
