@@ -1,0 +1,89 @@
+"""Text2SQL: does the response's query return the right result?"""
+
+from collections.abc import Iterator, Sequence
+
+from ragmeter.data.case import Case
+from ragmeter.data.score import Score
+from ragmeter.errors import InputError
+from ragmeter.metrics.base import Metric, Sample, Session, failed
+from ragmeter.sql.database import Database
+from ragmeter.sql.guard import QueryError
+from ragmeter.sql.values import Matcher, Rows, shown
+
+_SHOWN_ROWS = 5
+
+
+class _Tables:
+    """The database of one run, with its rules for comparing."""
+
+    def __init__(self, session: Session) -> None:
+        config = session.config
+        if config.sql is None:
+            raise InputError(
+                config.origin,
+                "[sql]",
+                'sql_match needs tables. Add [sql] with tables = { orders = "orders.csv" }',
+            )
+        config.require_environment("sql")
+        self.matcher = Matcher(config.sql.tolerance, config.sql.relative_tolerance)
+        self.database = Database(config.sql)
+        self.close = self.database.close
+
+    def difference(self, got: Rows, case: Case) -> str | None:
+        if case.expected_value is not None or case.reference_sql is None:
+            return self.matcher.against_value(got, case.expected_value)
+        return self.matcher.against_rows(got, self.database.query(case.reference_sql))
+
+
+def _check_references(session: Session) -> None:
+    """Run every reference query, so that a broken one is found before any call is paid for."""
+    tables = session.resource(_Tables)
+    for case in session.cases():
+        if not case.reference_sql or case.twin_of:
+            continue
+        try:
+            rows = tables.database.query(case.reference_sql)
+        except QueryError as error:
+            origin = session.config.cases or "the cases"
+            raise InputError(origin, f'case "{case.id}"', f"reference_sql {error}") from error
+        if case.expected_value is not None and tables.difference(rows, case):
+            session.findings.warn("reference_sql disagrees with expected_value, which was used")
+        elif case.expected_value is None and not rows.rows:
+            session.findings.warn("reference_sql returns no rows, as many wrong queries do")
+
+
+def _sql_match(samples: Sequence[Sample], session: Session) -> Iterator[Score]:
+    tables = session.resource(_Tables)
+    for sample in samples:
+        if sample.response.sql is None:
+            session.findings.warn("sql_match leaves out responses that have no sql")
+            yield Score(None, "the response has no sql")
+        else:
+            yield _score(tables, sample.case, sample.response.sql)
+
+
+def _score(tables: _Tables, case: Case, sql: str) -> Score:
+    try:
+        got = tables.database.query(sql)
+    except QueryError as error:
+        return Score(0.0, f"the query {error}")
+    try:
+        difference = tables.difference(got, case)
+    except QueryError as error:
+        return failed(f"reference_sql {error}")
+    details = {"rows": len(got.rows), "first_rows": [shown(row) for row in got.rows[:_SHOWN_ROWS]]}
+    return Score(float(not difference), difference and f"the query returns {difference}", details)
+
+
+METRICS = [
+    Metric(
+        "sql_match",
+        _sql_match,
+        meaning="The response's SQL returns the expected value, or the reference query's rows.",
+        advice="Read the reasons. If queries do not run, give the generator the schema. If their "
+        "rows are wrong, give it the columns' values and meanings.",
+        needs=("case.expected_value|case.reference_sql",),
+        prepare=_check_references,
+        default=True,
+    )
+]

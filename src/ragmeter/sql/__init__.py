@@ -1,0 +1,1 @@
+"""Running untrusted SQL over the configured tables, and comparing what it returns."""
