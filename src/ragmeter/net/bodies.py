@@ -1,0 +1,94 @@
+"""Reading the body of a reply: JSON within stated limits, and server-sent events."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from ragmeter.errors import CallError
+
+MAX_REPLY_BYTES = 32 * 1024 * 1024
+MAX_DEPTH = 100
+EXCERPT_BYTES = 8 * 1024
+
+_BOM = b"\xef\xbb\xbf"
+
+
+def excerpt(content: bytes) -> str:
+    """Return the start of a body that could not be read, to save with the error."""
+    text = content[:EXCERPT_BYTES].decode(errors="replace")
+    if len(content) <= EXCERPT_BYTES:
+        return text
+    # The last word may be half of a secret, which could no longer be recognised and hidden.
+    return text.rpartition(" ")[0] + " …"
+
+
+def parse_json(content: bytes) -> Any:
+    """Parse a reply. NaN and Infinity, which Python servers write, are read as missing."""
+    try:
+        data = _decode(content.removeprefix(_BOM))
+        if content.count(b"[") + content.count(b"{") <= MAX_DEPTH or not _too_deep(data):
+            return data
+    except RecursionError:
+        pass
+    except ValueError:
+        raise CallError(_not_json(content), raw=excerpt(content)) from None
+    raise CallError(f"the reply is nested deeper than {MAX_DEPTH} levels", raw=excerpt(content))
+
+
+def _decode(content: bytes) -> Any:
+    try:
+        return msgspec.json.decode(content)
+    except msgspec.DecodeError:
+        data = json.loads(content, parse_constant=lambda _: None)
+    # Half of a surrogate pair is legal in JSON, but no UTF-8 file could hold it.
+    return msgspec.json.decode(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+
+
+def _too_deep(data: Any) -> bool:
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        nested = [item for item in level if isinstance(item, dict | list)]
+        if not nested:
+            return False
+        level = [x for item in nested for x in (item.values() if isinstance(item, dict) else item)]
+    return True
+
+
+def _not_json(content: bytes) -> str:
+    start = content[:200].lstrip()
+    if not start:
+        return "the reply is empty, where JSON was expected"
+    if start.startswith(b"<"):
+        return "the reply is HTML, not JSON"
+    if start.startswith((b"data:", b"event:")):
+        return "the reply is a stream of events, not JSON"
+    return "the reply is not valid JSON"
+
+
+class EventReader:
+    """Turns the pieces of a server-sent stream into the data of its events."""
+
+    def __init__(self) -> None:
+        self.start = b""
+        self._line: list[bytes] = []
+        self._data: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """Return the events that this piece completes. An empty piece ends the stream."""
+        if not self.start:
+            chunk = chunk.removeprefix(_BOM)
+        if len(self.start) <= EXCERPT_BYTES:
+            self.start += chunk
+        *ends, rest = (chunk or b"\n\n").split(b"\n")
+        events = []
+        for end in ends:
+            line = b"".join([*self._line, end]).rstrip(b"\r")
+            self._line = []
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif not line and self._data:
+                events.append(b"\n".join(self._data).strip())
+                self._data = []
+        self._line.append(rest)
+        return [event for event in events if event]

@@ -1,0 +1,84 @@
+"""A key-value cache in one SQLite file. It survives kill -9 and can be shared by processes."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import msgspec
+from filelock import FileLock
+
+from ragmeter.errors import InputError, StoppedError
+
+CACHE_FORMAT = 1
+_BUSY_S = 60
+
+
+def cache_key(*parts: Any) -> str:
+    """Return the SHA-256 of JSON-ready parts. The order of a dict's keys does not matter."""
+    return sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
+
+
+class Cache:
+    """Bytes by key, usable from any thread. `put` has reached the file when it returns.
+
+    A file that cannot be opened is an InputError, and a later failure, such as a full disk, a
+    StoppedError.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = Lock()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # SQLite does not wait for a rival while it switches a new file to write-ahead logging.
+            with FileLock(f"{path}.lock"):
+                self._db = _connect(path)
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "strerror", None) or error
+            advice = "Set cache_dir to a folder that can be written."
+            raise InputError(path, None, f"cannot write the cache ({cause}). {advice}") from None
+        except sqlite3.DatabaseError as error:
+            raise InputError(path, None, f"the cache is damaged ({error}). Delete it.") from None
+
+    def get(self, key: str) -> bytes | None:
+        with self._using("read"):
+            row = self._db.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
+        return None if row is None else bytes(row[0])
+
+    def put(self, key: str, value: bytes) -> None:
+        with self._using("write"):
+            self._db.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _using(self, action: str) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.DatabaseError as error:
+            raise StoppedError(f"{self.path}: cannot {action} the cache ({error}).") from None
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=_BUSY_S, isolation_level=None, check_same_thread=False)
+    try:
+        found = db.execute("PRAGMA user_version").fetchone()[0]
+        if found > CACHE_FORMAT:
+            cause = f"the cache has format {found}, and this ragmeter reads up to {CACHE_FORMAT}."
+            raise InputError(path, None, f"{cause} Upgrade ragmeter, or set another cache_dir.")
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)")
+        # Written every time, so that a read-only file is found before anything is paid for.
+        db.execute(f"PRAGMA user_version = {CACHE_FORMAT}")
+    except BaseException:
+        db.close()
+        raise
+    return db
