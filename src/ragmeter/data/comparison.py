@@ -9,6 +9,10 @@ from ragmeter.data.score import Diagnosis, Direction, Outcome, Stage
 
 Verdict = Literal["pass", "warn", "fail"]
 MetricVerdict = Literal["regressed", "improved", "inconclusive"]
+# From best to worst. "unmeasured" means that a rule could not be applied.
+Status = Literal["pass", "warn", "fail", "unmeasured"]
+BlamedStage = Literal["serving", "retrieval", "refusing", "answering", "citing"]
+ChangeKind = Literal["config", "model", "content", "version"]
 FindingKind = Literal[
     "min",
     "max",
@@ -103,7 +107,7 @@ class Flips(Struct, frozen=True):
 class Blame(Struct, frozen=True):
     """The stage that lost the most cases, with how many broke there and their usual diagnosis."""
 
-    stage: Literal["serving", "retrieval", "refusing", "answering", "citing"]
+    stage: BlamedStage
     diagnosis: Diagnosis
     cases: int
 
@@ -111,17 +115,17 @@ class Blame(Struct, frozen=True):
 class Change(Struct, frozen=True):
     """Something that differs in how the runs were made. None means that it is absent."""
 
-    kind: Literal["config", "model", "content", "version"]
+    kind: ChangeKind
     key: str
     base: Any
     candidate: Any
 
 
 class Finding(Struct, frozen=True):
-    """What one rule said, as a sentence. "unmeasured" means that it could not be applied."""
+    """What one rule said, as a sentence."""
 
     kind: FindingKind
-    status: Literal["pass", "warn", "fail", "unmeasured"]
+    status: Status
     message: str
     metric: str | None = None
 

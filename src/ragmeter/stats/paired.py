@@ -1,0 +1,167 @@
+"""Differences between runs on the same units: their interval, and whether chance explains them.
+
+The test permutes the runs within each unit and corrects for several metrics by comparing each
+with the most extreme of them (Westfall and Young's single-step max-T).
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from math import ceil, log2
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ragmeter.stats.intervals import mean_interval
+
+Floats = NDArray[np.float64]
+
+_DRAWS = 9_999
+_SEED = 0
+# The units that weigh most are permuted. Any others are so many and so light that their sum is
+# drawn from its normal limit, which keeps the cost of a test from growing with the cases.
+_PERMUTED_UNITS = 1_000
+_BLOCK = 2_000
+# Statistics this close are equal but for rounding, and a tie counts against significance.
+_TIE = 1e-4
+_NO_CHANGE = 1e-12
+
+
+class Difference(NamedTuple):
+    """A mean difference with its 95% interval. All three are None without a paired unit."""
+
+    mean: float | None
+    low: float | None
+    high: float | None
+    units: int
+
+
+class PValues(NamedTuple):
+    """One-sided corrected p-values per metric, that it dropped and that it rose.
+
+    `null` holds the worst standardised drop of each permutation.
+    """
+
+    drop: Floats
+    rise: Floats
+    null: Floats
+
+
+def unit_means(values: Floats, units: NDArray[np.intp]) -> Floats:
+    """Average values within units numbered from 0. NaN is missing, going in and coming out."""
+    known = ~np.isnan(values)
+    totals = np.bincount(units, weights=np.where(known, values, 0.0))
+    with np.errstate(invalid="ignore"):
+        return totals / np.bincount(units, weights=known)
+
+
+def paired_difference(
+    differences: ArrayLike, value_range: tuple[float, float] | None = (0.0, 1.0)
+) -> Difference:
+    """Summarise candidate minus base, one value per unit and NaN where it is not paired.
+
+    `value_range` is the metric's. The interval allows for changes that the sample happened not to
+    show, so identical runs on ten cases do not prove a difference of exactly zero.
+    """
+    values = np.asarray(differences, dtype=np.float64)
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return Difference(None, None, None, 0)
+    span = value_range and value_range[1] - value_range[0]
+    low, high = mean_interval(values, (-span, span) if span else None, "gaffke", _SEED)
+    mean = float(values.mean())
+    return Difference(mean if abs(mean) > _NO_CHANGE else 0.0, low, high, len(values))
+
+
+def paired_test(differences: ArrayLike) -> PValues:
+    """Test candidate minus base, with a row per unit, a column per metric, and NaN for unpaired.
+
+    Negate the column of a metric for which lower is better. The result is deterministic, and
+    depends neither on the order of the units nor on which run is called the base.
+    """
+    rows = _changed(np.asarray(differences)[:, np.newaxis, :])[:, 0]
+    first = rows[np.arange(len(rows)), np.argmax(rows != 0, axis=1)]
+    upright = rows * np.sign(first)[:, np.newaxis]
+    return _test(rows.sum(axis=0, dtype=np.float64), np.stack([upright, -upright], axis=1))
+
+
+def permutation_test(differences: ArrayLike) -> PValues:
+    """Test one run against the average of several.
+
+    `differences[unit, run, metric]` is what that run scored less the mean of the other runs, and
+    run 0 is the candidate. Such differences are skewed, so flipping their signs would not do.
+    """
+    choices = _changed(np.asarray(differences))
+    choices -= choices.mean(axis=1, keepdims=True)
+    return _test(choices[:, 0].sum(axis=0, dtype=np.float64), choices)
+
+
+def fewest_units(alpha: float) -> int:
+    """Return how many units must all drop before `paired_test` can reach `alpha`."""
+    return ceil(log2(1 / alpha))
+
+
+def _changed(differences: Floats) -> NDArray[np.float32]:
+    """Keep the units in which anything changed, with every metric scaled to at most 1."""
+    real = (differences > _NO_CHANGE) | (differences < -_NO_CHANGE)
+    changed = real.any(axis=(1, 2))
+    scaled = np.zeros((int(changed.sum()), *differences.shape[1:]), dtype=np.float32)
+    for metric in range(differences.shape[2]):
+        column = np.where(real[changed, :, metric], differences[changed, :, metric], 0.0)
+        scaled[:, :, metric] = column / np.abs(column).max(initial=_NO_CHANGE)
+    return scaled
+
+
+def _test(observed: Floats, choices: NDArray[np.float32]) -> PValues:
+    """Rank the observed sums among those of one random choice per unit."""
+    units, runs, _ = choices.shape
+    spread = np.sqrt(np.einsum("urm,urm->m", choices, choices, dtype=np.float64) / runs)
+    moved = spread > 0
+    drop, rise = np.ones(len(spread)), np.ones(len(spread))
+    if not moved.any():
+        return PValues(drop, rise, np.zeros(1))
+    choices /= np.where(moved, spread, 1.0).astype(np.float32)
+    exact = units * log2(runs) <= log2(_DRAWS)
+    sums = (_every_sum(choices) if exact else _random_sums(choices))[:, moved]
+    statistic = observed[moved] / spread[moved]
+    # Random draws may miss the observed arrangement, which is one of the possible ones.
+    sums = sums if exact else np.vstack([sums, statistic])
+    lowest, highest = sums.min(axis=1), sums.max(axis=1)
+    drop[moved] = (lowest[:, np.newaxis] <= statistic + _TIE).mean(axis=0)
+    rise[moved] = (highest[:, np.newaxis] >= statistic - _TIE).mean(axis=0)
+    return PValues(drop, rise, -lowest)
+
+
+def _every_sum(choices: NDArray[np.float32]) -> Floats:
+    units, runs, _ = choices.shape
+    picks = np.array(list(product(range(runs), repeat=units)))
+    return np.asarray(choices[np.arange(units), picks].sum(axis=1, dtype=np.float64))
+
+
+def _random_sums(choices: NDArray[np.float32]) -> Floats:
+    units, runs, metrics = choices.shape
+    random = np.random.default_rng(_SEED)
+    weight = np.maximum(choices.max(axis=(1, 2)), -choices.min(axis=(1, 2)))
+    order = np.argsort(-weight, kind="stable")
+    heavy = choices[order[:_PERMUTED_UNITS]]
+    heavy = heavy[np.lexsort(heavy.reshape(len(heavy), -1).T)]
+    sums = np.vstack(list(_permuted_blocks(heavy, random))).astype(np.float64)
+    if units > _PERMUTED_UNITS:
+        light = choices[order[_PERMUTED_UNITS:]].reshape(-1, metrics)
+        covariance = np.einsum("um,un->mn", light, light, dtype=np.float64) / runs
+        variances, axes = np.linalg.eigh(covariance)
+        root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
+        sums += random.standard_normal((_DRAWS, metrics)) @ root
+    return sums
+
+
+def _permuted_blocks(
+    choices: NDArray[np.float32], random: np.random.Generator
+) -> Iterator[NDArray[np.float32]]:
+    units, runs, _ = choices.shape
+    for start in range(0, _DRAWS, _BLOCK):
+        picks = random.integers(runs, size=(min(_BLOCK, _DRAWS - start), units), dtype=np.uint8)
+        sums = choices[:, 0].sum(axis=0)
+        for run in range(1, runs):
+            sums = sums + (picks == run).astype(np.float32) @ (choices[:, run] - choices[:, 0])
+        yield sums
