@@ -1,0 +1,163 @@
+"""Deciding what each column is for. This happens once per set of keys, not once per row."""
+
+import re
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from ragmeter.cases.cells import cell_reader
+from ragmeter.cases.fields import CASE_NAMES, CASE_READERS, as_reference
+from ragmeter.cases.reading import Place, Reading
+from ragmeter.data.fields import Reader, Step, normal_name, under
+from ragmeter.data.parse import RESPONSE_NAMES, RESPONSE_READERS, response_reader
+from ragmeter.data.values import as_amount, plain
+
+NAMES = {
+    **CASE_NAMES,
+    **RESPONSE_NAMES,
+    **dict.fromkeys(("latency_ms", "duration_ms", "response_time_ms"), "latency_ms"),
+}
+_RANK = {name: rank for rank, name in enumerate(NAMES)}
+_OBJECTS = ("metadata", "expected_labels", "labels", "usage", "timings")
+_NUMBERED = re.compile(r"(.+?)_?([0-9]{1,3})")
+_NUMBERED_FIELDS = ("contexts", "references", "evidence", "passages")
+# Loose names yield to better ones without a warning, and attract no spelling suggestions.
+_LOOSE = ("input", "prompt", "output", "result", "context", "docs", "chunks", "documents", "qid")
+
+
+class Layout(NamedTuple):
+    """How to read rows that have one set of keys."""
+
+    case: list[Step]
+    metadata: list[Step]
+    response: list[Step]
+
+
+def field_path(name: object) -> str | None:
+    """Return the field that a column's name stands for, such as "answer" or "labels.mode"."""
+    normal = normal_name(name)
+    if normal in NAMES:
+        return NAMES[normal]
+    field, dot, key = str(name).strip().partition(".")
+    if dot and key and normal_name(field) in _OBJECTS:
+        return f"{normal_name(field)}.{key}"
+    numbered = _NUMBERED.fullmatch(normal)
+    if numbered and NAMES.get(numbered[1]) in _NUMBERED_FIELDS:
+        return NAMES[numbered[1]]
+    return None
+
+
+def checked_map(columns: Mapping[str, str], reading: Reading) -> dict[str, str]:
+    """Return `--map` with each field under its own name."""
+    checked = {}
+    for name, column in columns.items():
+        path = field_path(name)
+        if path is None:
+            close = get_close_matches(normal_name(name), NAMES, 1)
+            hint = f' Did you mean "{close[0]}"?' if close else ""
+            if field_path(column):
+                hint = f" The field comes first: --map {column}={name}"
+            raise reading.error(None, f'--map names "{name}", which is not a field.{hint}')
+        checked[path] = column
+    return checked
+
+
+def header_strength(cells: Iterable[Any], reading: Reading) -> int:
+    """Return how many of a row's cells are names of fields, or of columns given to `--map`."""
+    mapped = {normal_name(column) for column in reading.columns.values()}
+    names = {cell for cell in cells if isinstance(cell, str) and len(cell) < 200}
+    return sum(normal_name(name) in mapped or field_path(name) is not None for name in names)
+
+
+def make_layout(keys: Iterable[Any], place: Place, reading: Reading) -> Layout:
+    layout = Layout([], [], [])
+    uses = _uses(list(keys), place, reading)
+    for key, path in uses:
+        field, _, part = path.partition(".")
+        use = path
+        if field == "metadata" and part:
+            steps, field, read, use = layout.metadata, part, plain, "metadata"
+        elif field in CASE_READERS:
+            steps, read = layout.case, _case_reader(key, field, part)
+        elif not reading.answers:
+            reading.notes.columns.setdefault(str(key), "ignored")
+            continue
+        elif field in RESPONSE_READERS:
+            steps, read = layout.response, response_reader(path)[1]
+        else:
+            steps, read = layout.response, as_amount
+        steps.append((key, field, cell_reader(path, str(key), read, reading)))
+        reading.notes.columns[str(key)] = "evidence" if use == "passages" else use
+    return layout
+
+
+def _case_reader(key: Any, field: str, part: str) -> Reader:
+    if field == "references" and not normal_name(key).endswith("s"):
+        return as_reference
+    return under(part, CASE_READERS[field]) if part else CASE_READERS[field]
+
+
+def _uses(keys: list[Any], place: Place, reading: Reading) -> list[tuple[Any, str]]:
+    """Pair each key with a field's path. What fills no field goes under "metadata."."""
+    uses = [
+        (key, path) for path, column in reading.columns.items() for key in _find(column, keys)[:1]
+    ]
+    mapped = {key for key, _ in uses}
+    rivals: dict[str, list[Any]] = {}
+    for key in keys:
+        if key not in mapped:
+            rivals.setdefault(field_path(key) or "", []).append(key)
+    spare = rivals.pop("", [])
+    for key in spare:
+        _check_spelling(key, rivals, reading)
+    for path, names in rivals.items():
+        chosen = [] if path in reading.columns else _choose(path, names, place, reading)
+        uses += [(key, path) for key in chosen]
+        if reading.answers or path.partition(".")[0] in CASE_READERS:
+            spare += [key for key in names if key not in chosen]
+    return uses + [(key, f"metadata.{str(key).strip()}") for key in spare if str(key).strip()]
+
+
+def _find(column: str, keys: list[Any]) -> list[Any]:
+    exact = [key for key in keys if key == column]
+    return exact or [key for key in keys if normal_name(key) == normal_name(column)]
+
+
+def _choose(path: str, keys: list[Any], place: Place, reading: Reading) -> list[Any]:
+    """Return which of the columns that could fill a field do. Several can fill a list."""
+    numbered = [key for key in keys if normal_name(key) not in NAMES]
+    numbered.sort(key=lambda key: (len(normal_name(key)), normal_name(key)))
+    named = sorted(set(keys) - set(numbered), key=lambda key: (_RANK[normal_name(key)], str(key)))
+    if path in ("references", "metadata") or not named:
+        return named + numbered
+    if len(named) > 1 and normal_name(named[0]) == normal_name(named[1]):
+        raise reading.error(
+            place,
+            f'"{named[0]}" and "{named[1]}" are both the {path}. Remove one, or choose with '
+            f'--map {path}="{named[0]}"',
+        )
+    for other in named[1:] + numbered:
+        if normal_name(other) not in _LOOSE:
+            reading.warn(
+                f'"{named[0]}" was read as {path}, and "{other}" was not. '
+                f'To use that one, pass --map {path}="{other}".'
+            )
+    return named[:1]
+
+
+def _check_spelling(key: Any, filled: Mapping[str, Any], reading: Reading) -> None:
+    if str(key) in reading.notes.columns or len(reading.notes.columns) > 500:
+        return
+    name = likely_field(key)
+    if name and NAMES[name] not in filled and NAMES[name] not in reading.columns:
+        reading.warn(
+            f'"{key}" looks like a misspelling of "{name}", and was kept as metadata. '
+            f'Rename it, or pass --map {name}="{key}".'
+        )
+
+
+def likely_field(key: Any) -> str | None:
+    """Return the name of the field that a column's name is a near miss of."""
+    names = [name for name in NAMES if len(name) > 4 and name not in _LOOSE]
+    close = get_close_matches(normal_name(key)[:40], names, 1, 0.82)
+    return close[0] if close else None

@@ -1,0 +1,1 @@
+"""One module per kind of file or object. Each gives rows, and knows nothing of their fields."""

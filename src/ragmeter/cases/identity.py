@@ -1,0 +1,111 @@
+"""Giving every case an id of its own, and keeping each group in one split."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from itertools import islice
+from tempfile import TemporaryFile
+from typing import TypeVar
+
+from msgspec.structs import force_setattr
+
+from ragmeter.cases.reading import Place, Reading
+from ragmeter.data.case import Case
+from ragmeter.data.response import Record, Response
+
+T = TypeVar("T")
+Parsed = tuple[Place, Case, Response | None, float | None]
+Pair = tuple[Case, Record | None]
+
+_HELD_IN_MEMORY = 25_000
+
+
+def question_id(question: str, history: Iterable[str] = ()) -> str:
+    """Return the id of a case that has none. Spaces at the ends and line endings don't count."""
+    text = "\0".join([*history, question.strip()]).replace("\r\n", "\n")
+    return "q-" + sha256(text.encode()).hexdigest()[:12]
+
+
+def identified(rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+    """Yield each case with its id, and its response as a record.
+
+    Repeats of a question without an id share a group, the first of them too. Whether a question
+    is repeated is known only at the end, so rows are held back from the first one without an id.
+    """
+    register = _Register(reading)
+    pairs = map(register.add, rows)
+    for pair in pairs:
+        if register.derives:
+            for held in _held_back(pair, pairs):
+                if held[0].id in register.repeats and held[0].group is None:
+                    force_setattr(held[0], "group", held[0].id)
+                yield held
+        else:
+            yield pair
+
+
+class _Register:
+    """The ids and groups seen so far. The cases are new and ours alone, so it may fill them in."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.derives = False
+        self.repeats: dict[str, int] = {}
+        self.places: dict[str, Place] = {}
+        self.groups: dict[str, dict[str, Place]] = {"development": {}, "held_out": {}}
+
+    def add(self, row: Parsed) -> Pair:
+        place, case, response, latency_ms = row
+        if not case.id:
+            self._derive(case)
+        if case.id in self.places:
+            first = self.reading.where(self.places[case.id])
+            raise self.reading.error(place, f'id "{case.id}" is also on {first}. Rename one.')
+        self.places[case.id] = place
+        if case.group is not None:
+            self._check_group(case, case.group, place)
+        return case, None if response is None else Record(case.id, response, 1, latency_ms)
+
+    def _derive(self, case: Case) -> None:
+        self.derives = True
+        name = question_id(case.question, [turn.content for turn in case.history])
+        if name in self.places:
+            count = self.repeats[name] = self.repeats.get(name, 1) + 1
+            if case.group is None:
+                force_setattr(case, "group", name)
+                was_held_out = name in self.groups["held_out"]
+                if not was_held_out:
+                    self.groups["development"].setdefault(name, self.places[name])
+            name = f"{name}-{count}"
+        elif case.split == "held_out" and case.group is None:
+            self.groups["held_out"][name] = 0
+        force_setattr(case, "id", name)
+
+    def _check_group(self, case: Case, group: str, place: Place) -> None:
+        other = "development" if case.split == "held_out" else "held_out"
+        if group in self.groups[other]:
+            first = self.reading.where(self.groups[other][group] or self.places[group])
+            what = "this question" if group in self.repeats else f'group "{group}"'
+            raise self.reading.error(
+                place,
+                f"{what} is in the {case.split} split here and in {other} on {first}. "
+                "A group stays in one split, or held-out cases would leak.",
+            )
+        self.groups[case.split].setdefault(group, place)
+
+
+def _held_back(first: T, rest: Iterator[T]) -> Iterator[T]:
+    """Yield the items once all have been read. Many wait in a nameless temporary file."""
+    batch = [first, *islice(rest, _HELD_IN_MEMORY)]
+    if len(batch) <= _HELD_IN_MEMORY:
+        yield from batch
+        return
+    with TemporaryFile() as file:
+        batches = 0
+        while batch:
+            pickle.dump(batch, file)
+            batches += 1
+            batch = list(islice(rest, 1000))
+        file.seek(0)
+        for _ in range(batches):
+            yield from pickle.load(file)

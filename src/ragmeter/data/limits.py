@@ -1,0 +1,16 @@
+"""How large input may be. Each limit is far above real use, and stated in docs/files.md."""
+
+MEGABYTE = 1 << 20
+
+# One row of a file, or one JSON value or YAML file that has to be read whole.
+MAX_ROW_BYTES = 64 * MEGABYTE
+MAX_DEPTH = 100
+# Compressed input may grow to this size at any ratio, and beyond it at up to MAX_EXPANSION to 1.
+FREE_EXPANSION_BYTES = 64 * MEGABYTE
+MAX_EXPANSION = 500
+# What a YAML file's aliases may add to it, counting a character of text or a value as one.
+MAX_ALIAS_GROWTH = 256 * MEGABYTE
+MAX_ALIAS_VALUES = 5_000_000
+
+TOO_LARGE = f"is larger than the limit of {MAX_ROW_BYTES // MEGABYTE} MB"
+TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"

@@ -1,0 +1,192 @@
+"""Reading a response from whatever a system returned or a file holds."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from ragmeter.data.contexts import as_contexts
+from ragmeter.data.fields import Reader, Step, name_table, normal_name, read_fields, under
+from ragmeter.data.response import Context, Response, Usage
+from ragmeter.data.values import (
+    FieldError,
+    as_amount,
+    as_count,
+    as_id,
+    as_list,
+    as_mapping,
+    as_name,
+    as_text,
+    as_texts,
+    plain,
+    shown,
+)
+
+__all__ = ["FieldError", "parse_response"]
+
+RESPONSE_NAMES = name_table(
+    {
+        "answer": "response actual_output generated_answer model_answer predicted_answer "
+        "prediction completion output output_text result",
+        "contexts": "retrieved_contexts retrieval_context retrieved_context context "
+        "source_documents source_nodes retrieved_documents retrieved_docs retrieved_chunks "
+        "documents docs chunks passages",
+        "context_ids": "retrieved_context_ids retrieved_ids retrieved_doc_ids retrieved_chunk_ids",
+        "context_sources": "retrieved_sources",
+        "retrieved": "",
+        "status": "",
+        "source_ids": "cited_ids",
+        "labels": "",
+        "entities": "",
+        "sql": "generated_sql",
+        "finish_reason": "stop_reason",
+        "usage": "token_usage usage_metadata",
+        "usage.input_tokens": "input_tokens prompt_tokens",
+        "usage.output_tokens": "output_tokens completion_tokens",
+        "usage.reasoning_tokens": "reasoning_tokens",
+        "timings": "",
+        "error": "",
+    }
+)
+# A live reply has no metadata to keep, so looser names are safe there.
+_REPLY_NAMES = {**RESPONSE_NAMES, "reply": "answer", "text": "answer", "content": "answer"}
+_REPLY_RANK = {name: rank for rank, name in enumerate(_REPLY_NAMES)}
+_TOKEN_NAMES = name_table(
+    {
+        "input_tokens": "prompt_tokens",
+        "output_tokens": "completion_tokens",
+        "reasoning_tokens": "reasoning",
+    }
+)
+_TOKEN_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens")
+
+
+def parse_response(value: object) -> Response:
+    """Return the response in a string, a mapping of fields or a loosely filled Response."""
+    if isinstance(value, str):
+        return Response(answer=as_text(value))
+    if isinstance(value, Response):
+        value = asdict(value)
+    if not isinstance(value, Mapping):
+        raise FieldError(
+            f"a response must be text, a dict of response fields or a Response, not {shown(value)}"
+        )
+    steps = _reply_steps(tuple(value))
+    if not any(field in ("answer", "error", *_CONTENT) for _, field, _ in steps):
+        raise FieldError(
+            f'the response has no "answer" or "contexts". Its keys are {shown(list(value))}'
+        )
+    return build_response(read_fields(value, steps))
+
+
+_CONTENT = ("contexts", "context_ids", "retrieved", "status", "labels", "entities", "sql")
+
+
+def build_response(fields: dict[str, Any]) -> Response:
+    """Return the response that fields read by `response_reader` make."""
+    if "usage" in fields:
+        fields["usage"] = Usage(**fields["usage"]) if fields["usage"] else None
+    if "context_ids" in fields:
+        fields["contexts"] = _beside(fields.get("contexts"), "id", fields.pop("context_ids"))
+    if "context_sources" in fields:
+        sources = fields.pop("context_sources")
+        fields["contexts"] = _beside(fields.get("contexts"), "source", sources)
+    return Response(**fields)
+
+
+def response_reader(path: str) -> tuple[str, Reader]:
+    """Return the field that a path such as "answer" or "labels.mode" fills, and its reader."""
+    field, _, key = path.partition(".")
+    return field, under(key, RESPONSE_READERS[field]) if key else RESPONSE_READERS[field]
+
+
+def as_ids(value: object) -> list[str] | None:
+    """Read a list of ids, or of objects that have one."""
+    items = as_list(value)
+    if items is None:
+        return None
+    found = (_cited(item) if isinstance(item, Mapping) else as_id(item) for item in items)
+    return [name for name in found if name is not None]
+
+
+def _cited(item: Mapping[str, Any]) -> str | None:
+    context = (as_contexts([item]) or [])[0]
+    return context.id or context.source
+
+
+def _beside(contexts: list[Context] | None, field: str, names: list[str]) -> list[Context]:
+    """Give contexts the ids or sources that came in a list of their own."""
+    contexts = contexts or [Context()] * len(names)
+    if names and len(names) != len(contexts):
+        raise FieldError(f"there are {len(contexts)} contexts but {len(names)} {field}s for them")
+    named = [replace(one, **{field: name}) for one, name in zip(contexts, names, strict=False)]
+    return named or contexts
+
+
+def as_status(value: object) -> str | None:
+    """Read a status. Ours are accepted in any spelling, and a system's own is kept as it is."""
+    status = as_name(value)
+    if status is None:
+        return None
+    return name if (name := normal_name(status)) in ("answered", "not_in_docs") else status
+
+
+def _as_finish_reason(value: object) -> str | None:
+    reason = as_name(value)
+    return "length" if reason and reason.lower() in _CUT_OFF else reason
+
+
+def _as_usage(value: object) -> dict[str, int] | None:
+    given = as_mapping(value)
+    if given is None:
+        return None
+    for key in _TOKEN_DETAILS:
+        given = (as_mapping(given.get(key)) or {}) | given
+    known = [(key, _TOKEN_NAMES.get(normal_name(key))) for key in given]
+    return read_fields(given, [(key, field, as_count) for key, field in known if field])
+
+
+def _each_value(read: Reader) -> Reader:
+    def read_mapping(value: object) -> dict[str, Any] | None:
+        given = as_mapping(value)
+        return read_fields(given, [(key, key, read) for key in given]) if given else None
+
+    return read_mapping
+
+
+def _as_error(value: object) -> str | None:
+    value = plain(value)
+    if not value or (isinstance(value, str) and value.strip().lower() in ("", "false", "nan")):
+        return None
+    if isinstance(value, dict):
+        value = value.get("message") or value
+    return "the system reported an error" if value is True else str(value)
+
+
+RESPONSE_READERS: dict[str, Reader] = {
+    "answer": as_text,
+    "contexts": as_contexts,
+    "context_ids": as_ids,
+    "context_sources": as_ids,
+    "retrieved": as_contexts,
+    "status": as_status,
+    "source_ids": as_ids,
+    "labels": _each_value(as_name),
+    "entities": as_texts,
+    "sql": as_name,
+    "finish_reason": _as_finish_reason,
+    "usage": _as_usage,
+    "timings": _each_value(as_amount),
+    "error": _as_error,
+}
+
+
+@lru_cache(maxsize=256)
+def _reply_steps(keys: tuple[Any, ...]) -> list[Step]:
+    """Return how to read a reply with these keys, taking each field under its best name."""
+    known = [key for key in keys if normal_name(key) in _REPLY_NAMES]
+    known.sort(key=lambda key: _REPLY_RANK[normal_name(key)], reverse=True)
+    best = {_REPLY_NAMES[normal_name(key)]: key for key in known}
+    return [(key, *response_reader(path)) for path, key in best.items()]
