@@ -1,0 +1,182 @@
+"""What twins show: the paired drop for each kind, and both ways of getting a refusal wrong."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from math import nan
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragmeter.config.robustness import ABSTENTION_KINDS, PARAPHRASE, RobustnessConfig
+from ragmeter.data.case import Case
+from ragmeter.data.score import MetricInfo, Result
+from ragmeter.data.summary import Table
+from ragmeter.stats.intervals import mean_interval
+from ragmeter.stats.paired import Floats, paired_difference, paired_test, unit_means
+
+_ALPHA = 0.05
+_PASSED = {"passed": 1.0, "unchecked": None}
+_ABSTENTION = "Abstention"
+_ROBUSTNESS = "Robustness"
+
+
+class _Scores:
+    """A row per case: its mean on each metric, then whether it wrongly refused or answered."""
+
+    def __init__(self, rows: Iterable[tuple[Case, list[Result]]], names: list[str]) -> None:
+        values, units = array("d"), array("q")
+        places: dict[str, int] = {}
+        groups: dict[str, int] = {}
+        waiting: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        for at, (case, trials) in enumerate(rows):
+            values.extend(_mean(_value(result, name) for result in trials) for name in names)
+            checks = (result.checks.get("expected_status") for result in trials)
+            wrong = 1 - _mean(checks)
+            values.extend((nan, wrong) if case.expected_status == "not_in_docs" else (wrong, nan))
+            units.append(groups.setdefault(case.group, at) if case.group else at)
+            if case.twin_of:
+                waiting[case.twin_kind or "other"].append((at, case.twin_of))
+            else:
+                places[case.id] = at
+        self.values = np.frombuffer(values).reshape(-1, len(names) + 2)
+        self.units = np.frombuffer(units, np.int64).astype(np.intp)
+        self.originals = np.fromiter(places.values(), np.intp)
+        self.pairs = {
+            kind: np.array([(places[of], at) for at, of in twins if of in places], np.intp)
+            for kind, twins in waiting.items()
+            if any(of in places for _, of in twins)
+        }
+
+    def by_unit(self, values: Floats, originals: NDArray[np.intp]) -> Floats:
+        """Average the values of some cases within their units. Any other unit is NaN."""
+        means = np.full(len(self.units), nan)
+        found = unit_means(values, self.units[originals])
+        means[: len(found)] = found
+        return means
+
+
+def robustness_tables(
+    cases: Iterable[Case],
+    results: Iterable[Result],
+    metrics: Mapping[str, MetricInfo],
+    settings: RobustnessConfig | None,
+) -> dict[str, Table]:
+    """Return the sections "robustness" and "abstention". Both streams are in the run's order."""
+    shown = _shown_metrics(metrics, settings)
+    scores = _Scores(_with_results(cases, results), list(shown))
+    return {
+        "robustness": _drops(scores, shown, settings),
+        "abstention": _abstention(scores, settings),
+    }
+
+
+def _with_results(
+    cases: Iterable[Case], results: Iterable[Result]
+) -> Iterator[tuple[Case, list[Result]]]:
+    remaining = iter(cases)
+    for case_id, trials in groupby(results, lambda result: result.id):
+        yield next(case for case in remaining if case.id == case_id), list(trials)
+
+
+def _value(result: Result, name: str) -> float | None:
+    return _PASSED.get(result.outcome, 0.0) if name == "pass_rate" else result.scores.get(name)
+
+
+def _mean(values: Iterable[float | None]) -> float:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else nan
+
+
+def _shown_metrics(
+    metrics: Mapping[str, MetricInfo], settings: RobustnessConfig | None
+) -> dict[str, MetricInfo]:
+    known = {"pass_rate": MetricInfo(stage="reply")}
+    known |= {name: info for name, info in metrics.items() if info.direction}
+    firsts = [
+        next((name for name, info in known.items() if info.stage == stage), "")
+        for stage in ("retrieval", "answer")
+    ]
+    names = (settings and settings.metrics) or ["pass_rate", *firsts]
+    return {name: known[name] for name in names if name in known}
+
+
+def _interval(
+    by_unit: Floats, value_range: tuple[float, float] | None = (0.0, 1.0)
+) -> dict[str, float] | None:
+    known = by_unit[~np.isnan(by_unit)]
+    if not len(known):
+        return None
+    low, high = mean_interval(known, value_range)
+    return {"mean": float(known.mean()), "low": low, "high": high}
+
+
+def _drops(
+    scores: _Scores, metrics: Mapping[str, MetricInfo], settings: RobustnessConfig | None
+) -> Table:
+    kinds = [kind for kind in scores.pairs if kind not in ABSTENTION_KINDS]
+    rows, columns = [], []
+    for kind in kinds:
+        originals, twins = scores.pairs[kind].T
+        for column, (name, info) in enumerate(metrics.items()):
+            both = scores.values[[originals, twins], column]
+            both[:, np.isnan(both).any(axis=0)] = nan
+            before, after = (scores.by_unit(side, originals) for side in both)
+            drops = after - before if info.direction == "lower" else before - after
+            drop = paired_difference(drops, info.range)
+            if drop.units:
+                columns.append(-drops.astype(np.float32))
+                rows.append(
+                    {
+                        "kind": kind,
+                        "metric": name,
+                        "pairs": int((~np.isnan(both[0])).sum()),
+                        "original": _interval(before, info.range),
+                        "twin": _interval(after, info.range),
+                        "drop": {"mean": drop.mean, "low": drop.low, "high": drop.high},
+                    }
+                )
+    if not rows:
+        return Table(_ROBUSTNESS, not_run="no reworded twin has a score to pair with its case")
+    tested = paired_test(np.column_stack(columns))
+    for row, p_drop, p_rise in zip(rows, tested.drop, tested.rise, strict=True):
+        verdict = "improved" if p_rise <= _ALPHA else "inconclusive"
+        row["verdict"] = "dropped" if p_drop <= _ALPHA else verdict
+    wanted = [kind for kind in (settings.kinds if settings else ()) if kind not in ABSTENTION_KINDS]
+    absent = dict.fromkeys(wanted, "it changes no question")
+    absent[PARAPHRASE] = "`ragmeter generate --twins` writes them with a provider"
+    note = "A drop is how much worse a twin scores than its own case."
+    return Table(_ROBUSTNESS, rows, note + _not_run(absent, scores.pairs))
+
+
+def _abstention(scores: _Scores, settings: RobustnessConfig | None) -> Table:
+    """Show both errors in each row, since a system can avoid either by always making the other."""
+    situations = {"as labelled": np.stack([scores.originals, scores.originals])}
+    situations |= {kind: scores.pairs[kind].T for kind in ABSTENTION_KINDS if kind in scores.pairs}
+    rows = []
+    for name, (originals, twins) in situations.items():
+        over, missed = scores.values[originals, -2], scores.values[twins, -1]
+        rows.append(
+            {
+                "situation": name,
+                "answerable": int((~np.isnan(over)).sum()),
+                "over_refusal": _interval(scores.by_unit(over, originals)),
+                "unanswerable": int((~np.isnan(missed)).sum()),
+                "missed_refusal": _interval(scores.by_unit(missed, originals)),
+            }
+        )
+    if not any(row["unanswerable"] for row in rows):
+        cause = "no case is unanswerable, and only the built-in pipeline can hide its documents"
+        return Table(_ABSTENTION, not_run=cause)
+    asked: Sequence[str] = settings.kinds if settings else ()
+    cause = "it needs the built-in pipeline and cases with sources"
+    absent = {kind: cause for kind in asked if kind in ABSTENTION_KINDS}
+    note = "Over-refusal declines what the documents answer; missed refusal answers without them."
+    return Table(_ABSTENTION, rows, note + _not_run(absent, scores.pairs))
+
+
+def _not_run(causes: Mapping[str, str], ran: Container[str]) -> str:
+    absent = [f"{kind} ({cause})" for kind, cause in causes.items() if kind not in ran]
+    return f" Not run: {'; '.join(absent)}." if absent else ""
