@@ -10,30 +10,32 @@ from ragmeter.text.safe import HIDDEN, Secrets
 _SECRET_NAME = re.compile(
     r"authorization|auth$|key$|token$|secret|cookie|passw|credential|^sig$|signature|^code$", re.I
 )
+_SENT = frozenset({"headers", "body"})
 _LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}|[^\s/]{20,}")
 _USER = re.compile(r"(?<=://)[^/?#]*(?=@)")
 _QUERY_PAIR = re.compile(r"(?<=[?&])([^=&#]*)=([^&#]*)")
 _ONLY_VARIABLES = re.compile(r"(?:[A-Za-z]+ )?(?:\$\{\w+\}:?)+")
 
 
-def hide_credentials(value: Any, found: Secrets, name: str = "", parent: str = "") -> Any:
+def hide_credentials(value: Any, found: Secrets, keys: tuple[str, ...] = ()) -> Any:
     """Return a copy of config data without its credentials, and add them to `found`.
 
     A header or query value counts if its name or its look says so. Hiding every one would also
     blank harmless words, such as the "hybrid" of `?mode=hybrid`, in the system's answers.
     """
     if isinstance(value, dict):
-        return {key: hide_credentials(item, found, str(key), name) for key, item in value.items()}
+        return {key: hide_credentials(item, found, (*keys, key)) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [hide_credentials(item, found, name, parent) for item in value]
+        return [hide_credentials(item, found, keys) for item in value]
     if not isinstance(value, str):
         return value
+    name = str(keys[-1])
     if name == "api_key_env":
         found.add(os.environ.get(value, "").strip())
         return value
     if value.startswith(("http://", "https://")):
         return _hide_in_url(value, found)
-    if _is_secret(name, value, by_look=parent == "headers"):
+    if _SENT.intersection(keys) and _is_secret(name, value, by_look="headers" in keys):
         cookies = re.findall(r"=([^;\s]+)", value)
         found.add(value, value.rpartition(" ")[2], *cookies)
         return HIDDEN

@@ -39,7 +39,11 @@ def load_config(path: str | os.PathLike[str]) -> Config:
 
 
 def config_from_dict(
-    written: Mapping[str, Any], *, origin: str = "config", folder: Path | None = None, text: str = ""
+    written: Mapping[str, Any],
+    *,
+    origin: str = "config",
+    folder: Path | None = None,
+    text: str = "",
 ) -> Config:
     """Check settings given as plain data. `text` is their file, to find the line of an error."""
     base = folder or Path.cwd()

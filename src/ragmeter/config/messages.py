@@ -65,7 +65,7 @@ def _choices(keys: list[str], data: Any) -> list[str]:
         data = data.get(key) if isinstance(data, dict) else None
         kind = data.get("kind") if isinstance(data, dict) else None
         nodes = [node for field in fields for node in members(field.type)]
-        nodes = [node for node in nodes if getattr(node, "tag", None) in (None, kind)] or nodes
+        nodes = [node for node in nodes if kind and getattr(node, "tag", None) == kind] or nodes
     names = [field.name for node in nodes for field in getattr(node, "fields", ())]
     return names + [str(value) for node in nodes for value in getattr(node, "values", ())]
 

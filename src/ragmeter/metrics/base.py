@@ -107,6 +107,7 @@ class Metric:
     `prepare` runs before the first paid call, and raises a RagmeterError if scoring cannot work.
     `default` metrics are scored when none is named. `paid` ones make calls, so they never run on a
     cluster's workers or to refresh a baseline. Raise `version` whenever a score can change.
+    `function` is set for a user's own metric, whose source the run archives.
     """
 
     name: str
@@ -121,6 +122,7 @@ class Metric:
     prepare: Callable[[Session], object] | None = None
     default: bool = False
     paid: bool = False
+    function: Callable[..., Any] | None = None
 
 
 def failed(cause: str | BaseException, details: dict[str, Any] | None = None) -> Score:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from functools import cache
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -47,3 +48,9 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
         finally:
             loop.close()
     return asyncio.run(coroutine)
+
+
+@cache
+def shared_loop() -> BackgroundLoop:
+    """Return the loop for users' async metrics, whose clients must stay on one loop."""
+    return BackgroundLoop()

@@ -1,0 +1,80 @@
+"""Reading a metric's `needs`, and finding which fields a set of rows has."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+from ragmeter.data.case import Case
+from ragmeter.data.response import Response
+from ragmeter.metrics.base import Sample
+
+_FIELDS = {"case": Case.__struct_fields__, "response": Response.__struct_fields__}
+# A response may give an empty list on purpose; only these default to empty.
+_EMPTY_BY_DEFAULT = ("response.labels", "response.timings")
+
+
+def check_need(need: str) -> None:
+    for path in need.split("|"):
+        owner, _, name = path.partition(".")
+        if name not in _FIELDS.get(owner, ()):
+            raise ValueError(f'needs has "{path}", which is no field such as "case.references"')
+
+
+def _given(path: str) -> Callable[[Any], bool]:
+    if path == "case.expected_value" or (path[0] == "r" and path not in _EMPTY_BY_DEFAULT):
+        return lambda value: value is not None
+    return bool
+
+
+def having(need: str, samples: Sequence[Sample]) -> list[bool]:
+    """Tell for each sample whether it has one of the fields that a need lists."""
+    met: list[bool] = []
+    for path in need.split("|"):
+        given = list(map(_given(path), map(attrgetter(path), samples)))
+        met = list(map(max, met, given)) if any(met) else given
+        if all(met):
+            break
+    return met
+
+
+@cache
+def lacking(need: str) -> str:
+    """Say what a sample lacks, as the reason of a score that is not applicable."""
+    paths = [path.split(".") for path in need.split("|")]
+    return f"the {paths[0][0]} has no {' or '.join(name for _, name in paths[:2])}"
+
+
+@dataclass
+class Survey:
+    """The fields that at least one row has. `answered` says that the responses are known too."""
+
+    fields: set[str] = field(default_factory=set)
+    labels: set[str] = field(default_factory=set)
+    answered: bool = False
+
+    def add_cases(self, cases: Sequence[Case]) -> None:
+        self._add("case", cases)
+        if "case.expected_labels" in self.fields:
+            self.labels.update(label for case in cases for label in case.expected_labels)
+
+    def add_responses(self, responses: Sequence[Response]) -> None:
+        self.answered = True
+        self._add("response", responses)
+
+    def _add(self, owner: str, rows: Sequence[object]) -> None:
+        for name in _FIELDS[owner]:
+            path = f"{owner}.{name}"
+            if path not in self.fields and any(map(_given(path), map(attrgetter(name), rows))):
+                self.fields.add(path)
+
+    def allows(self, needs: Sequence[str]) -> bool:
+        """Tell whether some row could meet these needs."""
+        return all(
+            any(
+                path in self.fields or (path[0] == "r" and not self.answered)
+                for path in need.split("|")
+            )
+            for need in needs
+        )

@@ -1,0 +1,130 @@
+"""Ranking metrics, by chunk and by source. They equal those of trec_eval 10 with `-c`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf, log2
+from typing import NamedTuple
+
+from ragmeter.data.score import Score
+from ragmeter.metrics.base import Metric, Sample, Session, Value, shared
+from ragmeter.metrics.relevance import Judged, Unjudged, judge_chunks, judge_sources, ranking_of
+
+_NAME = re.compile(r"(source_)?(hit|precision|recall|mrr|map|ndcg)(?:@([1-9][0-9]{0,8}))?")
+_MORE_RECALL = "Raise k, or try hybrid retrieval, another chunk size or query rewriting."
+_BETTER_ORDER = "The right passages rank low: add a reranker or tune the fusion."
+
+
+def _hit(judged: Judged, k: float) -> float:
+    return float(bool(judged.hits) and judged.hits[0][0] <= k)
+
+
+def _precision(judged: Judged, k: float) -> float:
+    return sum(rank <= k for rank, _ in judged.hits) / k
+
+
+def _recall(judged: Judged, k: float) -> float:
+    return sum(rank <= k for rank in judged.found) / judged.wanted
+
+
+def _reciprocal_rank(judged: Judged, k: float) -> float:
+    return 1 / judged.hits[0][0] if _hit(judged, k) else 0.0
+
+
+def _average_precision(judged: Judged, k: float) -> float:
+    precisions = (seen / rank for seen, (rank, _) in enumerate(judged.hits, 1) if rank <= k)
+    return sum(precisions) / len(judged.ideal)
+
+
+def _ndcg(judged: Judged, k: float) -> float:
+    """Järvelin and Kekäläinen (2002), with the grade itself as the gain."""
+
+    def discounted(ranked: Iterable[tuple[int, float]]) -> float:
+        return sum(grade / log2(rank + 1) for rank, grade in ranked if rank <= k)
+
+    return min(discounted(judged.hits) / discounted(enumerate(judged.ideal, 1)), 1.0)
+
+
+class _Measure(NamedTuple):
+    compute: Callable[[Judged, float], float]
+    meaning: str
+    advice: str
+    needs_k: bool = True
+
+
+_MEASURES = {
+    "hit": _Measure(_hit, "1 when a relevant {item} is {where}.", _MORE_RECALL),
+    "precision": _Measure(
+        _precision,
+        "Relevant {item}s {where}, divided by {k} even when fewer came back.",
+        "Lower k, add a reranker or set a score threshold.",
+    ),
+    "recall": _Measure(_recall, "Share of the relevant {item}s that are {where}.", _MORE_RECALL),
+    "mrr": _Measure(
+        _reciprocal_rank, "1 / rank of the first relevant {item} {where}.", _BETTER_ORDER, False
+    ),
+    "map": _Measure(
+        _average_precision,
+        "Precision at each relevant {item} {where}, averaged over all the relevant ones.",
+        _BETTER_ORDER,
+        False,
+    ),
+    "ndcg": _Measure(
+        _ndcg,
+        "Grades of the {item}s {where}, discounted by rank, as a share of the best order's.",
+        _BETTER_ORDER,
+    ),
+}
+_DEFAULTS = ("hit@1", "hit@5", "recall@5", "mrr", "ndcg@5")
+
+
+def find(name: str) -> Metric | None:
+    """Return the metric for a name such as `source_ndcg@10`."""
+    parsed = _NAME.fullmatch(name)
+    if parsed is None or (parsed[3] is None and _MEASURES[parsed[2]].needs_k):
+        return None
+    return _metric(name, bool(parsed[1]), _MEASURES[parsed[2]], parsed[3])
+
+
+def _metric(name: str, by_source: bool, measure: _Measure, cutoff: str | None) -> Metric:
+    judge = judge_sources if by_source else judge_chunks
+    k = int(cutoff) if cutoff and cutoff.isdigit() else inf
+
+    def score(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+        def judge_all(new: list[Sample]) -> Iterator[Judged | Unjudged]:
+            for sample in new:
+                judged = judge(sample.case, ranking_of(sample.response) or [])
+                if isinstance(judged, Unjudged) and judged.mismatch:
+                    session.findings.warn(f"Retrieval was not scored where {judged.reason}.")
+                yield judged
+
+        for judged in shared(samples, judge.__name__, judge_all):
+            if isinstance(judged, Unjudged):
+                yield Score(None, judged.reason)
+            else:
+                yield measure.compute(judged, k)
+
+    labels = "case.relevant_sources" if by_source else "case.relevant|case.evidence"
+    where = f"among the first {cutoff}" if cutoff else "in the ranking"
+    item = "source" if by_source else "chunk"
+    return Metric(
+        name,
+        score,
+        measure.meaning.format(item=item, where=where, k=cutoff),
+        measure.advice,
+        needs=(labels, "response.contexts|response.retrieved"),
+        stage="retrieval",
+        default=name.removeprefix("source_") in _DEFAULTS,
+    )
+
+
+METRICS = [
+    metric for kind in ("", "source_") for name in _DEFAULTS if (metric := find(kind + name))
+]
+
+# How the reference lists this family: `k` stands for any cutoff.
+PATTERNS = [
+    _metric(f"{kind}{name}{'@k' if cutoff else ''}", bool(kind), measure, cutoff)
+    for kind in ("", "source_")
+    for name, measure in _MEASURES.items()
+    for cutoff in (["k"] if measure.needs_k else [None, "k"])
+]

@@ -1,0 +1,220 @@
+"""Scoring batches of records, and settling each case's outcome."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ragmeter.data.case import Case
+from ragmeter.data.response import Record
+from ragmeter.data.score import Diagnosis, MetricInfo, Outcome, Result, Score
+from ragmeter.errors import UnavailableError
+from ragmeter.metrics.base import Metric, Sample, Session, failed
+from ragmeter.metrics.columns import Cell, Column, score_column
+from ragmeter.metrics.custom import NAME
+from ragmeter.metrics.diagnosis import diagnose, has_short_reference
+from ragmeter.metrics.registry import BUILT_IN, Choice
+from ragmeter.metrics.reply import PASS_RATE
+from ragmeter.metrics.reply_kind import incomplete_reason
+from ragmeter.text.safe import one_line
+
+_PASS_VALUE: dict[Outcome, float | None] = {"passed": 1.0, "unchecked": None}
+_REASON_LENGTH = 300
+
+
+def prepare(choice: Choice, session: Session) -> Choice:
+    """Get every metric ready before anything is spent. A default one that cannot run is set aside."""
+    not_run = dict(choice.not_run)
+    session.metrics = [metric.name for metric in (*choice.metrics, *choice.hidden)]
+    for metric in (*choice.metrics, *choice.hidden):
+        try:
+            if metric.prepare is not None:
+                metric.prepare(session)
+        except UnavailableError as error:
+            if metric.name not in choice.optional or choice.checks.get(metric.name) == 1:
+                raise
+            not_run[metric.name] = str(error)
+    session.metrics = [name for name in session.metrics if name not in not_run]
+    checks = {name: bar for name, bar in choice.checks.items() if name not in not_run}
+    if "correctness" in checks and "answer_match" not in session.config.checks:
+        del checks["answer_match"]
+    metrics = [metric for metric in choice.metrics if metric.name not in not_run]
+    return replace(choice, metrics=metrics, checks=checks, not_run=not_run)
+
+
+def broken_samples(samples: Sequence[Sample]) -> dict[int, str]:
+    """Mark the places of failed calls and of incomplete replies."""
+    broken = {}
+    for place, sample in enumerate(samples):
+        if sample.response.error is not None:
+            broken[place] = "error"
+        elif incomplete_reason(sample.response):
+            broken[place] = "incomplete"
+    return broken
+
+
+def score_columns(
+    metrics: Sequence[Metric], samples: Sequence[Sample], session: Session
+) -> dict[str, Column]:
+    """Run metrics over a batch. This is the heavy part, which a cluster's workers can do."""
+    broken = broken_samples(samples)
+    return {metric.name: score_column(metric, samples, broken, session) for metric in metrics}
+
+
+class Scorer:
+    """Turns records into results for a prepared choice. `infos` describes the reported scores."""
+
+    def __init__(self, choice: Choice, session: Session) -> None:
+        self.choice, self.session = choice, session
+        self.infos = {metric.name: _info(metric) for metric in choice.metrics}
+        every = (*choice.metrics, *choice.hidden)
+        self.metrics = [metric for metric in every if metric.name != PASS_RATE]
+        self._known = {metric.name: _info(metric) for metric in every}
+        self._prices = session.config.target.prices if session.config.target else None
+
+    def score(
+        self,
+        cases: Sequence[Case],
+        records: Sequence[Record],
+        done: dict[str, Column] | None = None,
+    ) -> list[Result]:
+        """Score one record per case. `done` holds the columns that were computed elsewhere."""
+        samples = [Sample(c, r.response, r.trial) for c, r in zip(cases, records, strict=True)]
+        done = done or {}
+        remaining = [metric for metric in self.metrics if metric.name not in done]
+        done = done | score_columns(remaining, samples, self.session)
+        columns: dict[str, list[Any]] = {}
+        for metric in self.metrics:
+            columns |= self._spread(metric, done[metric.name])
+        names, checks = list(columns), self.choice.checks
+        layout = [
+            (name, name in self.infos, checks.get(name), self._known[name].direction == "lower")
+            for name in names
+        ]
+        rows = zip(*columns.values(), strict=True) if columns else [()] * len(cases)
+        return [
+            self._result(case, record, layout, cells)
+            for case, record, cells in zip(cases, records, rows, strict=True)
+        ]
+
+    def _spread(self, metric: Metric, column: Column) -> dict[str, list[Any]]:
+        """Give each of several named scores a column. None stands where a row has no such cell."""
+        if metric.function is None:
+            return {metric.name: column}
+        spread: dict[str, list[Cell | None]] = {metric.name: [None] * len(column)}
+        for place, cell in enumerate(column):
+            parts = cell if isinstance(cell, dict) else {metric.name: cell}
+            if taken := [name for name in parts if not self._claim(name, metric)]:
+                parts = {metric.name: failed(f'"{taken[0]}" is taken or is no name for a score')}
+            for name, part in parts.items():
+                spread.setdefault(name, [None] * len(column))[place] = part
+        return spread
+
+    def _claim(self, name: str, metric: Metric) -> bool:
+        if name not in self._known and name not in BUILT_IN and NAME.fullmatch(name):
+            self._known[name] = _info(metric, parent=metric.name)
+            if metric.name in self.infos:
+                self.infos[name] = self._known[name]
+        return name == metric.name or (
+            name in self._known and self._known[name].parent == metric.name
+        )
+
+    def _result(
+        self,
+        case: Case,
+        record: Record,
+        layout: list[tuple[str, bool, float | None, bool]],
+        cells: Sequence[Cell | None],
+    ) -> Result:
+        scores: dict[str, float | None] = {}
+        checks: dict[str, bool] = {}
+        extras = _Extras()
+        for (name, reported, bar, lower), cell in zip(layout, cells, strict=True):
+            if cell is None:
+                continue
+            value = cell if isinstance(cell, float) else extras.take(name, cell, reported)
+            if reported:
+                scores[name] = value
+            if bar is not None and value is not None and _applies(name, case):
+                checks[name] = value <= bar if lower else value >= bar
+                if not checks[name]:
+                    said = cell.reason if isinstance(cell, Score) else None
+                    extras.failures[name] = said or f"{name} is {value:.2f}; the check is {bar:g}"
+        outcome, diagnosis, reason = self._outcome(case, record, checks, extras)
+        if PASS_RATE in self.infos:
+            scores[PASS_RATE] = _PASS_VALUE.get(outcome, 0.0)
+            if outcome == "unchecked":
+                extras.reasons[PASS_RATE] = "no check applies"
+        usage, secrets = record.response.usage, self.session.config.secrets
+        return Result(
+            record.id,
+            record.trial,
+            outcome,
+            diagnosis,
+            scores,
+            reason and one_line(secrets.hide(reason), _REASON_LENGTH),
+            secrets.hide_in(extras.reasons),
+            extras.errors,
+            extras.skipped,
+            secrets.hide_in(extras.details),
+            checks,
+            case.group,
+            case.category,
+            case.critical,
+            case.twin_of,
+            None if record.cached else record.latency_ms,
+            None if record.cached else usage,
+            self._prices.cost(usage) if self._prices and not record.cached else None,
+            record.cached,
+        )
+
+    def _outcome(
+        self, case: Case, record: Record, checks: dict[str, bool], extras: "_Extras"
+    ) -> tuple[Outcome, Diagnosis | None, str | None]:
+        response = record.response
+        if response.error is not None:
+            return "error", "error", response.error or "the call failed"
+        if extras.first_error:
+            return "error", "error", extras.first_error
+        if reason := incomplete_reason(response):
+            return "incomplete", "incomplete", reason
+        if not extras.failures:
+            return "passed" if checks else "unchecked", None, None
+        retrieval = {name for name in extras.failures if self._known[name].stage == "retrieval"}
+        return "failed", *diagnose(case, response, extras.failures, retrieval)
+
+
+class _Extras:
+    """What one row's scores say beyond their values."""
+
+    __slots__ = ("details", "errors", "failures", "first_error", "reasons", "skipped")
+
+    def __init__(self) -> None:
+        self.reasons: dict[str, str] = {}
+        self.details: dict[str, dict[str, Any]] = {}
+        self.failures: dict[str, str] = {}
+        self.errors: list[str] = []
+        self.skipped: list[str] = []
+        self.first_error = ""
+
+    def take(self, name: str, score: Score, reported: bool) -> float | None:
+        if score.missing == "error" and not self.first_error:
+            self.first_error = f"{name}: {score.reason}"
+        if reported:
+            if score.reason or score.value is None:
+                self.reasons[name] = score.reason or score.missing or "not applicable"
+            if score.details:
+                self.details[name] = score.details
+            if score.missing:
+                (self.errors if score.missing == "error" else self.skipped).append(name)
+        return score.value
+
+
+def _applies(check: str, case: Case) -> bool:
+    """A reference cannot be asked of a refusal, and a long one not word for word."""
+    if check == "answer_match":
+        return case.expected_status != "not_in_docs" and has_short_reference(case)
+    return check != "correctness" or case.expected_status != "not_in_docs"
+
+
+def _info(metric: Metric, parent: str | None = None) -> MetricInfo:
+    return MetricInfo(metric.version, metric.stage, metric.range, metric.direction, parent)
