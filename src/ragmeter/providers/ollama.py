@@ -133,7 +133,7 @@ class Ollama(Api):
 
     async def embed(self, http: "HttpClient", texts: Sequence[str]) -> list[list[float]]:
         body: Json = {"model": self.config.model, "input": texts, "truncate": False}
-        if self._largest_window:
+        if self.config.context_window:
             body["options"] = {"num_ctx": self._largest_window}
         reply = await http.post(
             self.at("/api/embed"), body, self.headers(b""), self.config.timeout_s
