@@ -5,7 +5,6 @@ with the most extreme of them (Westfall and Young's single-step max-T).
 """
 
 from collections.abc import Iterator
-from itertools import product
 from math import ceil, log2
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from ragmeter.stats.intervals import mean_interval
 
 Floats = NDArray[np.float64]
 
-_DRAWS = 9_999
+_DRAWS = 4_999
 _SEED = 0
 # The units that weigh most are permuted. Any others are so many and so light that their sum is
 # drawn from its normal limit, which keeps the cost of a test from growing with the cases.
@@ -126,6 +125,8 @@ def _test(observed: Floats, choices: NDArray[np.float32]) -> PValues:
     statistic = observed[moved] / spread[moved]
     # Random draws may miss the observed arrangement, which is one of the possible ones.
     sums = sums if exact else np.vstack([sums, statistic])
+    if runs == 2:  # swapping the runs in every unit gives a second draw for nothing
+        sums = np.vstack([sums, -sums])
     lowest, highest = sums.min(axis=1), sums.max(axis=1)
     drop[moved] = (lowest[:, np.newaxis] <= statistic + _TIE).mean(axis=0)
     rise[moved] = (highest[:, np.newaxis] >= statistic - _TIE).mean(axis=0)
@@ -134,7 +135,7 @@ def _test(observed: Floats, choices: NDArray[np.float32]) -> PValues:
 
 def _every_sum(choices: NDArray[np.float32]) -> Floats:
     units, runs, _ = choices.shape
-    picks = np.array(list(product(range(runs), repeat=units)))
+    picks = np.indices((runs,) * units).reshape(units, -1).T
     return np.asarray(choices[np.arange(units), picks].sum(axis=1, dtype=np.float64))
 
 
@@ -160,7 +161,12 @@ def _permuted_blocks(
 ) -> Iterator[NDArray[np.float32]]:
     units, runs, _ = choices.shape
     for start in range(0, _DRAWS, _BLOCK):
-        picks = random.integers(runs, size=(min(_BLOCK, _DRAWS - start), units), dtype=np.uint8)
+        draws = min(_BLOCK, _DRAWS - start)
+        if runs == 2:  # a pick then takes one random bit, which is several times faster
+            bits = np.frombuffer(random.bytes(ceil(draws * units / 8)), dtype=np.uint8)
+            picks = np.unpackbits(bits, count=draws * units).reshape(draws, units)
+        else:
+            picks = random.integers(runs, size=(draws, units), dtype=np.uint8)
         sums = choices[:, 0].sum(axis=0)
         for run in range(1, runs):
             sums = sums + (picks == run).astype(np.float32) @ (choices[:, run] - choices[:, 0])

@@ -1,0 +1,151 @@
+"""A run's results as columns with one entry per case, read in one pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from sys import intern
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragmeter.data.comparison import Side
+from ragmeter.data.run import Run
+from ragmeter.data.score import Diagnosis, MetricInfo, Outcome, Result
+from ragmeter.data.summary import Estimate
+from ragmeter.stats.paired import Floats, unit_means
+
+PASS_RATE = "pass_rate"
+Index = NDArray[np.intp]
+
+_PASSED = {"passed": 1.0, "unchecked": None, "failed": 0.0, "incomplete": 0.0, "error": 0.0}
+_BATCH = 2_048
+
+
+def estimates(run: Run) -> dict[str, Estimate]:
+    """Return everything that can be compared or gated: the run's metrics, and its pass rate."""
+    return {**run.summary.metrics, PASS_RATE: run.summary.pass_rate}
+
+
+def metric_info(run: Run, name: str) -> MetricInfo:
+    return run.info.metrics.get(name) or MetricInfo(stage="reply")
+
+
+@dataclass(frozen=True)
+class Column:
+    """One metric per case: the mean of its trials, and the share of them that got no score.
+
+    A trial that was skipped by sampling is no part of either.
+    """
+
+    means: Floats
+    unscored: NDArray[np.float32]
+
+    def at(self, positions: Index) -> "Column":
+        """Return the cases at these positions, with no score where the position is -1."""
+        return Column(
+            np.append(self.means, np.nan)[positions],
+            np.append(self.unscored, np.float32(0))[positions],
+        )
+
+
+@dataclass
+class _Trials:
+    """What is kept of each trial to explain a flip."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+    diagnoses: list[Diagnosis | None] = field(default_factory=list)
+    reasons: list[str | None] = field(default_factory=list)
+    categories: list[str | None] = field(default_factory=list)
+
+    def extend(self, results: list[Result]) -> None:
+        self.outcomes += [result.outcome for result in results]
+        self.diagnoses += [result.diagnosis for result in results]
+        self.reasons += [result.reason for result in results]
+        self.categories += [result.category and intern(result.category) for result in results]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A run's cases, without twins. `units` numbers each case's group, or the case if it has none.
+
+    `telling` is the row in `trials` of each case's first failing trial, or else of its first.
+    """
+
+    run: Run
+    ids: list[str]
+    units: Index
+    critical: NDArray[np.bool_]
+    metrics: dict[str, Column]
+    trials: _Trials
+    telling: Index
+
+    def diagnosis(self, case: int) -> Diagnosis:
+        return self.trials.diagnoses[self.telling[case]] or "unknown"
+
+    def category(self, case: int) -> str | None:
+        return self.trials.categories[self.telling[case]]
+
+    def side(self, case: int) -> Side:
+        """Return how the run did on a case."""
+        row = self.telling[case]
+        means = {name: float(self.metrics[name].means[case]) for name in self.run.summary.metrics}
+        scores = {name: None if np.isnan(mean) else mean for name, mean in means.items()}
+        trials = self.trials
+        return Side(trials.outcomes[row], trials.diagnoses[row], trials.reasons[row], scores)
+
+
+def read_columns(run: Run) -> Columns:
+    """Stream a run's results into columns."""
+    names = [name for name in run.summary.metrics if name != PASS_RATE]
+    parts: dict[str, list[Floats]] = {name: [] for name in names}
+    skipped: dict[str, list[int]] = {name: [] for name in names}
+    ids: list[str] = []
+    groups: dict[str, int] = {}
+    group_of: list[int] = []
+    critical: list[bool] = []
+    trials = _Trials()
+    for batch in _batches(run):
+        sampled = [(row, each.skipped) for row, each in enumerate(batch, len(ids)) if each.skipped]
+        scores = [result.scores for result in batch]
+        for name in names:
+            parts[name].append(np.array([each.get(name) for each in scores], dtype=np.float64))
+            listed = metric_info(run, name).parent or name
+            skipped[name] += [row for row, left in sampled if name in left or listed in left]
+        ids += [result.id for result in batch]
+        critical += [result.critical for result in batch]
+        group_of += [
+            -1 if result.group is None else groups.setdefault(result.group, len(groups))
+            for result in batch
+        ]
+        trials.extend(batch)
+
+    keys = np.array(ids, dtype=object)
+    is_first = np.append(True, keys[1:] != keys[:-1])[: len(ids)]
+    firsts, case_of = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    passed = np.array([_PASSED[outcome] for outcome in trials.outcomes], dtype=np.float64)
+    metrics = {
+        name: _column(np.concatenate([np.empty(0), *parts.pop(name)]), skipped[name], case_of)
+        for name in names
+    }
+    metrics[PASS_RATE] = _column(passed, [], case_of)
+    telling, failures = firsts.copy(), np.flatnonzero(passed == 0)
+    failing, earliest = np.unique(case_of[failures], return_index=True)
+    telling[failing] = failures[earliest]
+    units = np.array(group_of, dtype=np.intp)[firsts]
+    alone = units < 0
+    units[alone] = len(groups) + np.arange(alone.sum())
+    is_critical = np.array(critical, dtype=bool)[firsts]
+    return Columns(run, keys[firsts].tolist(), units, is_critical, metrics, trials, telling)
+
+
+def _batches(run: Run) -> Iterator[list[Result]]:
+    results = run.rows.results()
+    while batch := list(islice(results, _BATCH)):
+        yield [result for result in batch if result.twin_of is None]
+
+
+def _column(scores: Floats, skipped: list[int], case_of: Index) -> Column:
+    unscored = np.isnan(scores).astype(np.float64)
+    unscored[skipped] = np.nan
+    share = np.nan_to_num(unit_means(unscored, case_of)).astype(np.float32)
+    return Column(unit_means(scores, case_of), share)

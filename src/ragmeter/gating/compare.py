@@ -1,0 +1,142 @@
+"""Compare a candidate with one baseline, or with the average of several."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from ragmeter.config.gate import GateConfig
+from ragmeter.data.comparison import Comparison, Flips, RunLabel
+from ragmeter.data.run import Run
+from ragmeter.errors import InputError
+from ragmeter.gating.columns import (
+    PASS_RATE,
+    Column,
+    Columns,
+    Index,
+    estimates,
+    metric_info,
+    read_columns,
+)
+from ragmeter.gating.differences import resource_changes, setup_changes
+from ragmeter.gating.flips import blame, find_flips
+from ragmeter.gating.metric_changes import Paired, metric_changes
+from ragmeter.gating.pairing import find_mismatch, positions, refuse_mismatch, run_label
+from ragmeter.gating.regression import regression_findings, sensitivity_note, worst_first
+
+
+def compare_runs(baselines: Sequence[Run], candidate: Run, config: GateConfig) -> Comparison:
+    """Pair the runs by case id and apply the config's rule. The baselines come newest first."""
+    return compare_columns(baselines, read_columns(candidate), config)
+
+
+def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateConfig) -> Comparison:
+    """Do what `compare_runs` does, for a candidate that has been read already."""
+    run, newest = candidate.run, baselines[0]
+    before: dict[str, list[Column]] = {name: [] for name in estimates(run)}
+    paired = np.zeros(len(candidate.ids), dtype=bool)
+    broke, fixed, notes = Flips(), Flips(), []
+    for base in baselines:
+        columns, where, left_out = _pair(base, candidate, config)
+        paired |= where >= 0
+        for name, found in before.items():
+            if not why_not_comparable(base, run, name):
+                found.append(columns.metrics[name].at(where))
+        if base is newest:
+            notes += left_out
+            if before[PASS_RATE]:
+                broke, fixed = find_flips(columns, candidate, where)
+        del columns  # frees a large run before the next one is read
+
+    metrics = {
+        name: Paired(
+            metric_info(run, name),
+            candidate.metrics[name],
+            found,
+            candidate.units,
+            is_gated(run, name, config),
+        )
+        for name, found in before.items()
+        if found
+    }
+    unmatched = [name for name in {**estimates(run), **estimates(newest)} if name not in metrics]
+    comparison = Comparison(
+        paired=int(paired.sum()),
+        units=len(np.unique(candidate.units[paired])),
+        metrics=metric_changes(metrics, config),
+        candidate=label(run, "candidate"),
+        baselines=[label(base, "baseline") for base in baselines],
+        blame=blame(broke, fixed),
+        broke=broke,
+        fixed=fixed,
+        resources=resource_changes(newest.summary, run.summary),
+        changes=setup_changes(newest.info, run.info),
+        not_compared={name: why_not_comparable(newest, run, name) or "" for name in unmatched},
+        detect=config.detect,
+    )
+    findings = worst_first(regression_findings(comparison, newest, config))
+    statuses = {finding.status for finding in findings}
+    return replace(
+        comparison,
+        verdict="fail" if "fail" in statuses else "warn" if statuses - {"pass"} else "pass",
+        findings=findings,
+        notes=[*notes, *sensitivity_note(comparison)],
+    )
+
+
+def label(run: Run, unsaved: str) -> RunLabel:
+    name = run.info.name or (run.path.resolve().name if run.path else unsaved)
+    path = str(run.path) if run.path else None
+    return RunLabel(name, path, run.info.created, run.summary.cases, run.info.git_commit)
+
+
+def is_gated(run: Run, name: str, config: GateConfig) -> bool:
+    """Tell whether a regression in this metric can fail the gate."""
+    return metric_info(run, name).direction is not None and name in (config.metrics or [name])
+
+
+def why_not_comparable(base: Run, candidate: Run, name: str) -> str | None:
+    """Say why a metric does not mean the same in both runs."""
+    if name == PASS_RATE:
+        return _why_checks_differ(base, candidate)
+    if name not in base.summary.metrics:
+        return "the baseline did not score it"
+    if name not in candidate.summary.metrics:
+        return "the candidate did not score it"
+    old, new = metric_info(base, name).version, metric_info(candidate, name).version
+    return None if old == new else f"the baseline has version {old} of it, the candidate {new}"
+
+
+def revised_metrics(base: Run, candidate: Run) -> list[str]:
+    """Name the metrics that both runs used, in different versions."""
+    after = candidate.info.metrics
+    return [
+        name
+        for name, old in base.info.metrics.items()
+        if name in after and after[name].version != old.version
+    ]
+
+
+def _why_checks_differ(base: Run, candidate: Run) -> str | None:
+    before, after = base.summary.checks, candidate.summary.checks
+    revised = revised_metrics(base, candidate)
+    differing = [
+        name for name in before | after if before.get(name) != after.get(name) or name in revised
+    ]
+    return f"the runs' checks differ in {', '.join(differing)}" if differing else None
+
+
+def _pair(base: Run, candidate: Columns, config: GateConfig) -> tuple[Columns, Index, list[str]]:
+    """Read a baseline, and return it with each case's position in it and a note on any left out."""
+    mismatch = find_mismatch(base, candidate.run)
+    if mismatch and not config.common_cases:
+        raise refuse_mismatch(base, candidate.run, mismatch)
+    columns = read_columns(base)
+    where = positions(columns.ids, candidate.ids, mismatch)
+    if not (where >= 0).any():
+        raise InputError(
+            run_label(candidate.run, "the candidate"),
+            None,
+            f"it shares no case with {run_label(base, 'the baseline')}: {mismatch}.",
+        )
+    return columns, where, [f"Left out of the comparison: {mismatch}."] if mismatch else []

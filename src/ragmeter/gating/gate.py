@@ -1,0 +1,73 @@
+"""Pass or fail a run."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import asdict
+
+from ragmeter.config.gate import GateConfig
+from ragmeter.data.comparison import Comparison, Finding, GateResult
+from ragmeter.data.run import Run
+from ragmeter.gating.columns import PASS_RATE, Columns, read_columns
+from ragmeter.gating.compare import compare_columns, label
+from ragmeter.gating.errors import too_many_errors
+from ragmeter.gating.pairing import examples
+from ragmeter.gating.regression import worst_first
+from ragmeter.gating.thresholds import all_cached, threshold_findings
+from ragmeter.text.safe import counted, one_line
+
+_EXPLAINED_CASES = 10
+
+
+def gate_run(
+    run: Run,
+    baselines: Sequence[Run],
+    config: GateConfig,
+    max_error_share: float | None = None,
+    known: Sequence[Finding] = (),
+) -> GateResult:
+    """Apply every rule. `known` holds what came up while looking for the baselines."""
+    columns = read_columns(run)
+    comparison = Comparison(candidate=label(run, "candidate"), detect=config.detect)
+    if baselines:
+        comparison = compare_columns(baselines, columns, config)
+    findings = [*comparison.findings, *threshold_findings(run, config), *_critical(columns), *known]
+    if not findings:
+        message = "Nothing is gated. Give a baseline or a min, or mark some cases critical."
+        findings.append(Finding("baseline", "warn", message))
+    if errors := too_many_errors(run, max_error_share):
+        findings.insert(0, Finding("errors", "unmeasured", f"{errors}."))
+    if all_cached(run):
+        message = (
+            "Every response came from the cache, so the target was not called. If it has changed, "
+            "change target.version."
+        )
+        findings.append(Finding("cache", "warn", message))
+    findings = worst_first(findings)
+    worst = findings[0].status
+    decided = {"verdict": "fail" if worst == "unmeasured" else worst, "findings": findings}
+    exit_code = {"unmeasured": 3, "fail": 1}.get(worst, 0)
+    return GateResult(**asdict(comparison) | decided, rule=config.rule, exit_code=exit_code)
+
+
+def _critical(columns: Columns) -> Iterator[Finding]:
+    """Hold critical cases to a pass on every trial."""
+    passed = columns.metrics[PASS_RATE].means
+    failing = np.flatnonzero(columns.critical & (passed < 1))
+    for case in failing[:_EXPLAINED_CASES]:
+        cause = columns.diagnosis(case)
+        reason = one_line(columns.side(case).reason or "no reason was given", 200).rstrip(".")
+        message = f"The critical case {examples([columns.ids[case]])} failed ({cause}): {reason}."
+        yield Finding("critical", "fail", message)
+    if (more := len(failing) - _EXPLAINED_CASES) > 0:
+        yield Finding("critical", "fail", f"{counted(more, 'more critical case')} failed.")
+    unchecked = [columns.ids[case] for case in np.flatnonzero(columns.critical & np.isnan(passed))]
+    if unchecked:
+        message = (
+            f"No check applies to {counted(len(unchecked), 'critical case')} "
+            f"({examples(unchecked)}). Add references or other labels."
+        )
+        yield Finding("critical", "warn", message)
+    elif columns.critical.any() and not len(failing):
+        count = counted(int(columns.critical.sum()), "critical case")
+        yield Finding("critical", "pass", f"{count} passed.")

@@ -1,0 +1,170 @@
+"""Each metric's paired difference, its corrected p-value and its verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from msgspec.structs import replace
+
+from ragmeter.config.gate import GateConfig
+from ragmeter.data.comparison import MetricChange, MetricVerdict
+from ragmeter.data.score import MetricInfo
+from ragmeter.gating.columns import Column, Index
+from ragmeter.stats.paired import (
+    Floats,
+    PValues,
+    fewest_units,
+    paired_difference,
+    paired_test,
+    permutation_test,
+    unit_means,
+)
+from ragmeter.stats.power import sensitivity
+
+
+@dataclass(frozen=True)
+class Paired:
+    """One metric in the candidate and in its baselines, case beside case."""
+
+    info: MetricInfo
+    candidate: Column
+    baselines: Sequence[Column]
+    units: Index
+    gated: bool
+
+    @property
+    def sign(self) -> float:
+        """What makes a change for the better positive."""
+        return -1.0 if self.info.direction == "lower" else 1.0
+
+    def worst(self) -> float:
+        """Return the worst possible score or, without a range, the worst that was seen."""
+        if self.info.range:
+            return self.info.range[self.sign < 0]
+        columns = (self.candidate, *self.baselines)
+        lowest = min(np.fmin.reduce(self.sign * each.means, initial=np.inf) for each in columns)
+        return self.sign * float(lowest)
+
+    def differences(self) -> Floats:
+        """Return the candidate less the baselines' mean, per case."""
+        return _mean([self.candidate.means - base.means for base in self.baselines])
+
+    def gains(self) -> Floats:
+        """Return how much better the candidate did, per unit."""
+        return self.sign * unit_means(self.differences(), self.units)
+
+    def dropped_out(self) -> Floats:
+        """Return the share of each case's trials that only the baselines scored."""
+        before = _mean(
+            [np.where(np.isnan(base.means), 1.0, base.unscored) for base in self.baselines]
+        )
+        return (self.candidate.unscored - before).clip(min=0)
+
+    def least_gains(self) -> Floats:
+        """Return `gains` as if whatever dropped out had got the worst score."""
+        share, means = self.dropped_out(), self.candidate.means
+        if not share.any():
+            return self.gains()
+        worst = self.worst()
+        floor = np.where(np.isnan(means), worst, means + share * (worst - means))
+        floor = np.where(share > 0, floor, means)
+        differences = _mean([floor - base.means for base in self.baselines])
+        return self.sign * unit_means(differences, self.units)
+
+    def gains_of_each_run(self) -> Floats:
+        """Return `gains` per unit and run, with each run in turn taken for the candidate."""
+        scores = np.array([column.means for column in (self.candidate, *self.baselines)])
+        scores -= np.fmin.reduce(scores)  # equal scores then differ by exactly zero
+        others = np.sum(~np.isnan(scores), axis=0) - 1
+        with np.errstate(invalid="ignore", divide="ignore"):
+            differences = scores - (np.nansum(scores, axis=0) - scores) / others
+        return self.sign * np.array([unit_means(run, self.units) for run in differences]).T
+
+
+def metric_changes(metrics: Mapping[str, Paired], config: GateConfig) -> dict[str, MetricChange]:
+    """Compare every metric. Those that are only shown do not add to the gated ones' correction."""
+    changes = {}
+    for gated in (True, False):
+        family = {name: paired for name, paired in metrics.items() if paired.gated == gated}
+        if not family:
+            continue
+        test = _test(list(family.values()))
+        for column, (name, paired) in enumerate(family.items()):
+            change = _measure(paired, test.null, config)
+            changes[name] = _judge(change, paired, test.drop[column], test.rise[column], config)
+    return {name: changes[name] for name in metrics}
+
+
+def _test(family: list[Paired]) -> PValues:
+    test = paired_test(np.stack([paired.gains() for paired in family], axis=1))
+    drop, rise = test.drop, test.rise
+    if any(paired.dropped_out().any() for paired in family):
+        # A gain must hold even if every case that dropped out would have scored the worst.
+        least = paired_test(np.stack([paired.least_gains() for paired in family], axis=1))
+        rise = np.maximum(rise, least.rise)
+    if len(family[0].baselines) > 1:
+        # Permuting the runs is exact when nothing changed. But if the baselines agree with each
+        # other, it calls any reshuffle of passes and failures a regression. So both must agree.
+        runs = permutation_test(np.stack([each.gains_of_each_run() for each in family], axis=2))
+        drop, rise = np.maximum(drop, runs.drop), np.maximum(rise, runs.rise)
+    return PValues(drop, rise, test.null)
+
+
+def _measure(paired: Paired, null: Floats, config: GateConfig) -> MetricChange:
+    differences = paired.differences()
+    both = ~np.isnan(differences)
+    unscored = np.isnan(paired.candidate.means)
+    before = np.mean([base.unscored for base in paired.baselines], axis=0)
+    change = MetricChange(
+        paired=int(both.sum()),
+        lost=int(np.sum(unscored & (paired.dropped_out() > 0.5))),
+        gained=int(np.sum(~unscored & (before > 0.5) & ~both)),
+        gated=paired.gated,
+        stage=paired.info.stage,
+        direction=paired.info.direction,
+    )
+    if not change.paired:
+        return change
+
+    def per_unit(values: Floats) -> Floats:
+        means = unit_means(np.where(both, values, np.nan), paired.units)
+        return means[~np.isnan(means)]
+
+    base = per_unit(_mean([column.means for column in paired.baselines]))
+    moves = per_unit(differences)
+    difference = paired_difference(moves, paired.info.range)
+    power = sensitivity(paired.sign * (base - paired.worst()), moves, null, config.alpha)
+    fewest, needed = fewest_units(config.alpha), power.units_needed(config.detect)
+    return replace(
+        change,
+        base=float(base.mean()),
+        candidate=float(per_unit(paired.candidate.means).mean()),
+        difference=difference.mean,
+        low=difference.low,
+        high=difference.high,
+        units=len(moves),
+        detectable=power.detectable(len(moves)) if len(moves) >= fewest else None,
+        cases_needed=needed and ceil(max(needed, fewest) * change.paired / len(moves)),
+    )
+
+
+def _judge(
+    change: MetricChange, paired: Paired, drop: float, rise: float, config: GateConfig
+) -> MetricChange:
+    if change.difference is None:
+        return change
+    gain = paired.sign * change.difference
+    p_value = float(drop if gain < 0 else rise) if gain else 1.0
+    verdict: MetricVerdict = "inconclusive"
+    if p_value <= config.alpha and paired.info.direction:
+        verdict = "regressed" if gain < 0 else "improved"
+    return replace(change, p_value=p_value, verdict=verdict)
+
+
+def _mean(rows: Sequence[Floats]) -> Floats:
+    """Average the rows, leaving out NaN."""
+    if len(rows) == 1:
+        return rows[0]
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(rows, axis=0) / np.sum(~np.isnan(rows), axis=0))

@@ -1,0 +1,108 @@
+"""Which cases of two runs are the same case."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec import json
+
+from ragmeter.data.case import Case
+from ragmeter.data.run import Run
+from ragmeter.errors import InputError
+from ragmeter.gating.columns import Index
+from ragmeter.text.safe import counted, one_line
+
+# These say how to file a case. Changing one leaves its question and its right answer alone.
+_FILING = ("id", "split", "category", "critical", "metadata")
+_LABELS = [name for name in Case.__struct_fields__ if name not in _FILING]
+_EXAMPLES = 3
+
+
+def run_label(run: Run, unsaved: str = "this run") -> str:
+    """Return what to call a run in a message."""
+    return one_line(str(run.path) if run.path else run.info.name or unsaved, 200)
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The ids on which two runs' cases differ. `fields` names what changed in the first of them."""
+
+    added: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed or self.changed)
+
+    def __str__(self) -> str:
+        changed = f"with different {' or '.join(self.fields)}"
+        kinds = (
+            (self.added, "only in the candidate"),
+            (self.removed, "only in the baseline"),
+            (self.changed, changed),
+        )
+        return "; ".join(
+            f"{counted(len(ids), 'case')} {what} ({examples(ids)})" for ids, what in kinds if ids
+        )
+
+
+def examples(ids: list[str]) -> str:
+    """Quote the first few ids."""
+    shown = ", ".join(f'"{one_line(case_id, 60)}"' for case_id in ids[:_EXAMPLES])
+    return shown + (", …" if len(ids) > _EXAMPLES else "")
+
+
+def find_mismatch(base: Run, candidate: Run) -> Mismatch:
+    """Compare the questions and labels of two runs, which equal hashes make needless."""
+    if base.info.cases_sha256 == candidate.info.cases_sha256:
+        return Mismatch()
+    unseen = {case.id: _fingerprint(case) for case in _originals(base)}
+    added, changed = [], []
+    edited: dict[str, Case] = {}
+    for case in _originals(candidate):
+        fingerprint = unseen.pop(case.id, None)
+        if fingerprint is None:
+            added.append(case.id)
+        elif fingerprint != _fingerprint(case):
+            changed.append(case.id)
+            if len(edited) < _EXAMPLES:
+                edited[case.id] = case
+    return Mismatch(added, list(unseen), changed, _changed_fields(base, edited))
+
+
+def refuse_mismatch(base: Run, candidate: Run, mismatch: Mismatch) -> InputError:
+    return InputError(
+        run_label(candidate, "the candidate"),
+        None,
+        f"its cases differ from those of {run_label(base, 'the baseline')}: {mismatch}. "
+        "Run both on the same cases, or compare those that they share with --common-cases.",
+    )
+
+
+def positions(base_ids: list[str], candidate_ids: list[str], mismatch: Mismatch) -> Index:
+    """Return where each of the candidate's cases is in the base, or -1 if it has no pair."""
+    if not mismatch and base_ids == candidate_ids:
+        return np.arange(len(base_ids))
+    where = dict(zip(base_ids, range(len(base_ids)), strict=True))
+    for case_id in mismatch.changed:
+        del where[case_id]
+    return np.array([where.get(case_id, -1) for case_id in candidate_ids], dtype=np.intp)
+
+
+def _originals(run: Run) -> Iterator[Case]:
+    return (case for case in run.rows.cases() if case.twin_of is None)
+
+
+def _fingerprint(case: Case) -> int:
+    return hash(json.encode([getattr(case, name) for name in _LABELS], order="sorted"))
+
+
+def _changed_fields(base: Run, edited: dict[str, Case]) -> list[str]:
+    fields: set[str] = set()
+    cases = _originals(base)
+    while edited:
+        old = next(cases)
+        if new := edited.pop(old.id, None):
+            fields |= {name for name in _LABELS if getattr(old, name) != getattr(new, name)}
+    return sorted(fields) or ["labels"]

@@ -1,0 +1,114 @@
+"""The rules that judge a candidate against its baseline."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import get_args
+
+from ragmeter.config.gate import GateConfig
+from ragmeter.data.comparison import Comparison, Finding, MetricChange, Status
+from ragmeter.data.run import Run
+from ragmeter.gating.columns import PASS_RATE
+from ragmeter.gating.errors import too_many_errors
+from ragmeter.stats.paired import fewest_units
+from ragmeter.text.safe import counted
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -get_args(Status).index(finding.status))
+
+
+def regression_findings(comparison: Comparison, base: Run, config: GateConfig) -> list[Finding]:
+    """Apply the config's rule to every gated metric, and say what limits the comparison."""
+    gated = {name: change for name, change in comparison.metrics.items() if change.gated}
+    drops = [finding for item in gated.items() if (finding := _drop(*item, config))]
+    losses = [finding for item in gated.items() if (finding := _lost_cases(*item, config))]
+    findings = [*drops, *losses, *_not_compared(comparison, config)]
+    units = max((change.units for change in gated.values()), default=0)
+    if not units:
+        message = "No gated metric has a case that both runs scored, so nothing was compared."
+        findings.append(Finding("regression", "unmeasured", message))
+    elif config.rule == "significant" and units < fewest_units(config.alpha):
+        findings.append(_too_few(units, comparison, config))
+    elif not drops:
+        message = f"No metric regressed on {counted(comparison.paired, 'paired case')}."
+        findings.append(Finding("regression", "pass", message))
+    if errors := too_many_errors(base):
+        message = f"The baseline is unreliable: {errors}. Record it again."
+        findings.append(Finding("baseline", "warn", message))
+    return findings
+
+
+def sensitivity_note(comparison: Comparison) -> list[str]:
+    """Say what the cases can show, for the pass rate or else the first gated metric."""
+    gated = [name for name, each in comparison.metrics.items() if each.gated and each.paired]
+    if not gated:
+        return []
+    name = PASS_RATE if PASS_RATE in gated else gated[0]
+    change = comparison.metrics[name]
+    cases = counted(change.paired, "case")
+    note = f"With {cases}, no drop in {name} is large enough to be caught four times in five."
+    if change.detectable is not None:
+        note = (
+            f"With {cases}, the smallest drop in {name} that is caught four times in five is "
+            f"about {change.detectable:.2g}."
+        )
+    if change.cases_needed and change.cases_needed > change.paired:
+        note += f" A drop of {comparison.detect:g} needs about {change.cases_needed:,} cases."
+    return [note]
+
+
+def _drop(name: str, change: MetricChange, config: GateConfig) -> Finding | None:
+    if change.base is None or change.difference is None:
+        return None
+    loss = change.difference if change.direction == "lower" else -change.difference
+    if loss <= 0:
+        return None
+    # Rounded, so that a drop of exactly 5% is not "above 5%" by a floating-point hair.
+    share = round(loss / abs(change.base), 9) if change.base else inf
+    moved = (
+        f"{name} {'rose' if change.difference > 0 else 'fell'} from {change.base:.3f} to "
+        f"{change.candidate:.3f}" + (f", by {share:.1%} of the baseline" if share < inf else "")
+    )
+    p_value = "p < 0.001" if (change.p_value or 0) < 0.001 else f"p = {change.p_value:.3f}"
+    confirmed = change.verdict == "regressed"
+    status: Status = "warn"
+    if config.rule == "drop" and share > config.fail_drop:
+        status, why = "fail", f"The limit is {config.fail_drop * 100:g}%"
+    elif config.rule == "drop":
+        why = f"The gate fails above {config.fail_drop * 100:g}%"
+    elif confirmed and share > config.tolerance:
+        status, why = "fail", f"Chance does not explain it ({p_value})"
+    elif confirmed:
+        why = f"That is real ({p_value}), but within the tolerance of {config.tolerance * 100:g}%"
+    else:
+        why = f"These cases cannot tell it from chance ({p_value})"
+    if status == "warn" and share < config.warn_drop:
+        return None
+    return Finding("regression", status, f"{moved}. {why}.", name)
+
+
+def _lost_cases(name: str, change: MetricChange, config: GateConfig) -> Finding | None:
+    net = change.lost - change.gained
+    if net <= 0 or net < config.warn_drop * (change.paired + change.lost):
+        return None
+    message = (
+        f"{name} has no score for {counted(change.lost, 'case')} that the baseline scored, through "
+        "errors, incomplete replies or refusals. Both means leave them out."
+    )
+    return Finding("lost_cases", "warn" if change.paired else "unmeasured", message, name)
+
+
+def _not_compared(comparison: Comparison, config: GateConfig) -> Iterator[Finding]:
+    for name, reason in comparison.not_compared.items():
+        if name in (config.metrics or [name]):
+            yield Finding("baseline", "warn", f"{name} was not compared: {reason}.", name)
+
+
+def _too_few(units: int, comparison: Comparison, config: GateConfig) -> Finding:
+    noun = "case" if comparison.units == comparison.paired else "group"
+    message = (
+        f"Too few cases ever to fail: no drop on {counted(units, noun)} can be significant, "
+        f"however large. The test needs at least {fewest_units(config.alpha)} {noun}s. "
+        'Add cases, or use rule = "drop".'
+    )
+    return Finding("sensitivity", "warn", message)
