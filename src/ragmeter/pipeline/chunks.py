@@ -4,6 +4,7 @@ import hashlib
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -80,7 +81,7 @@ def _boundaries(text: str, spans: list[Span], sections: list[int]) -> list[list[
     """Return where sections, paragraphs and sentences start. A heading stays with what follows."""
     headings = set(sections)
     levels: list[list[int]] = [[], [], []]
-    for (before, gap), (start, _) in zip(spans, spans[1:], strict=False):
+    for (before, gap), (start, _) in pairwise(spans):
         if before not in headings:
             level = 0 if start in headings else 1 if text.count("\n", gap, start) > 1 else 2
             for positions in levels[level:]:

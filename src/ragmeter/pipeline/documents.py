@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import os
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
@@ -36,9 +37,10 @@ class Document(Struct, frozen=True):
 
 
 class Corpus(Struct, frozen=True):
-    """The documents that were read. `skipped` maps each file that was not to the reason."""
+    """The documents that were read, each source's file, and why other files were skipped."""
 
     documents: list[Document] = []
+    files: dict[str, str] = {}
     skipped: dict[str, str] = {}
 
     @property
@@ -72,7 +74,7 @@ def read_corpus(paths: StrPath | Iterable[StrPath]) -> Corpus:
     """
     corpus = Corpus()
     places: dict[str, str] = {}
-    for root in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
+    for root in as_paths(paths):
         if not root.exists():
             raise InputError(root, None, "there is no such corpus file or folder.")
         for path in _walk(root) if root.is_dir() else [root]:
@@ -89,7 +91,17 @@ def read_corpus(paths: StrPath | Iterable[StrPath]) -> Corpus:
                     raise InputError(path, place, f"{cause} Rename one.")
                 places[document.source] = f"{path}, {place}" if place else str(path)
                 corpus.documents.append(document)
+                corpus.files[document.source] = file_name(path)
     return corpus
+
+
+def as_paths(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+
+
+def file_name(path: Path) -> str:
+    """Return an absolute path as text that can be saved, whatever bytes its name has."""
+    return os.path.normpath(path.absolute()).encode(errors="backslashreplace").decode()
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -7,14 +7,15 @@ import re
 from html.parser import HTMLParser
 
 from ragmeter.errors import describe, import_extra
+from ragmeter.text.sentences import word_set
 
 _FRONT_MATTER = re.compile(r"\A---\n(?P<fields>[\w-]+:.*?)\n---\n", re.DOTALL)
 _TITLE = re.compile(r"""^title:[ \t]*["']?(?P<title>.+?)["']?[ \t]*$""", re.MULTILINE)
 _CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "nav", "svg"})
-_PARAGRAPHS = frozenset(
+_PARAGRAPHS = word_set(
     "address article aside blockquote dl div figure footer form header hr main ol p pre section "
-    "table ul h1 h2 h3 h4 h5 h6 title".split()
+    "table ul h1 h2 h3 h4 h5 h6 title"
 )
 _OPENINGS = {"br": "\n", "dt": "\n", "dd": "\n", "li": "\n- ", "tr": "\n|", "title": "\n\n# "} | {
     f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)
@@ -76,10 +77,14 @@ class _Page(HTMLParser):
         self.parts: list[str] = []
         self._unseen = 0
         self._preformatted = False
+        self._rows = 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._unseen += tag in _UNSEEN
         self._preformatted |= tag == "pre"
+        self._rows = 0 if tag == "table" else self._rows + (tag == "tr")
+        if tag == "tr" and self._rows == 2 and not self._unseen:
+            self.parts.append("\n| --- |")
         if not self._unseen:
             cell = " " if tag in ("td", "th") else ""
             self.parts.append(_OPENINGS.get(tag, "\n\n" if tag in _PARAGRAPHS else cell))

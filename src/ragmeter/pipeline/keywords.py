@@ -1,8 +1,8 @@
 """BM25 over stemmed words, and over single characters and pairs in scripts without spaces."""
 
-import math
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import bm25s
@@ -15,6 +15,8 @@ from ragmeter.text.tokens import is_unspaced, tokens
 
 Mask = NDArray[np.bool_]
 
+LANGUAGES = (*Stemmer.algorithms(), "none")
+
 
 class Analyser:
     """Turns text into the terms that are indexed and searched."""
@@ -24,6 +26,7 @@ class Analyser:
         listed = "EN_PLUS" if language == "english" else language.upper()
         self._stopwords = frozenset(getattr(stopwords, f"STOPWORDS_{listed}", ()))
         self._lock = threading.Lock()  # a stemmer holds state between words
+        self.term_set = lru_cache(maxsize=16_384)(lambda text: frozenset(self(text)))
 
     def __call__(self, text: str) -> list[str]:
         found = tokens(text)
@@ -37,15 +40,22 @@ class Analyser:
 
 
 class KeywordIndex:
-    """BM25 scores, and how rare each term is. A `visible` mask leaves the other texts out."""
+    """BM25 scores, and how rare each term is.
+
+    `novelty` is the chance that one more word on the subject would be new to the texts. Good and
+    Turing estimate it as the share of words that occur once.
+    """
 
     def __init__(self, texts: Sequence[list[str]]) -> None:
         self._size = len(texts)
         self._bm25 = bm25s.BM25(k1=1.2, b=0.75)
         self._vocabulary: dict[str, int] = {}
+        self.novelty = 0.0
         if any(texts):
             self._bm25.index(list(texts), show_progress=False, create_empty_token=False)
             self._vocabulary = self._bm25.vocab_dict
+            holders = np.diff(self._bm25.scores["indptr"])
+            self.novelty = float((holders == 1).sum() / sum(map(len, texts)))
 
     def scores(self, terms: Sequence[str]) -> NDArray[np.float32]:
         known = [
@@ -55,14 +65,9 @@ class KeywordIndex:
             return np.zeros(self._size, np.float32)
         return np.asarray(self._bm25.get_scores_from_ids(known), np.float32)
 
-    def weights(self, terms: Sequence[str], visible: Mask | None = None) -> dict[str, float]:
-        """Return each term's inverse document frequency. One that never occurs weighs most."""
-        size = self._size if visible is None else int(visible.sum())
-        counts = {term: self._count(term, visible) for term in terms}
-        return {
-            term: math.log(1 + (size - count + 0.5) / (count + 0.5))
-            for term, count in counts.items()
-        }
+    def counts(self, terms: Sequence[str], visible: Mask | None = None) -> dict[str, int]:
+        """Return how many of the visible texts hold each term."""
+        return {term: self._count(term, visible) for term in terms}
 
     def _count(self, term: str, visible: Mask | None) -> int:
         if term not in self._vocabulary:

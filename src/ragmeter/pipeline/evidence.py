@@ -1,0 +1,153 @@
+"""How far a chunk, and each sentence in it, bears on a question. No model is needed."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence, Set
+from itertools import pairwise
+
+from msgspec import Struct
+
+from ragmeter.pipeline.chunks import HEADING, Chunk
+from ragmeter.pipeline.keywords import Analyser
+from ragmeter.text.sentences import sentence_spans
+
+# Words that frame a question. A document that answers it rarely repeats them.
+FRAMING = (
+    "many much long often far big large kind type sort name call happen need get got go take make "
+    "use way possible able want know tell explain describe please could would might may must let "
+    "us thing something anything someone anyone one exactly also ever still hi hello hey thanks "
+    "thank quick question wondering whose mean minimum maximum length size amount number cost"
+)
+_FRAMING_WEIGHT = 0.2
+_UNKNOWN_NAME_WEIGHT = 1.5
+_NAME = re.compile(r"(?<=[\w,] )[a-z]?[A-Z]\w+|\b[A-Za-z]+\d\w*")
+# What a question's word is worth to a sentence when it is only close by.
+_IN_HEADING, _NEXT_DOOR, _IN_CHUNK = 0.7, 0.4, 0.25
+_FRAGMENT = 0.85  # the previous chunk has the whole sentence
+_TABLE_RULE = re.compile(r"[|: -]+")
+
+_NUMBER = (
+    r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|"
+    r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|billion|dozen|half|"
+    r"once|twice|every|daily|weekly|monthly|unlimited|free)"
+)
+_TIME = r"\d|\b(?:centur|decade|year|month|week|day|hour|after|before|during|when|until|since)"
+# What a question asks for, and what a sentence must hold to give it.
+_EXPECTED = [
+    (re.compile(asks, re.IGNORECASE), re.compile(gives, re.IGNORECASE))
+    for asks, gives in (
+        (r"\bhow (?:many|much|long|often|old|far|big|large|fast|soon|heavy|high)\b", _NUMBER),
+        (r"\b(?:percent(?:age)?|price|cost|limit|maximum|minimum|number|port|size)\b", _NUMBER),
+        (r"^\W*when\b|\b(?:what|which) (?:year|date|day|time|century|decade|month)\b", _TIME),
+    )
+]
+
+
+class Hit(Struct, frozen=True):
+    """A retrieved chunk. `relevance` is the reranker's opinion from 0 to 1, if it was asked."""
+
+    chunk: Chunk
+    score: float
+    relevance: float | None = None
+
+
+class Sentence(Struct, frozen=True):
+    """A sentence of the hit at `rank`, and the share of the question that it accounts for.
+
+    `topic` holds the terms of its headings, and `header` the first line of its table.
+    """
+
+    rank: int
+    start: int
+    end: int
+    text: str
+    terms: Set[str]
+    topic: Set[str]
+    header: str
+    fit: float
+
+
+def hit_priors(hits: Sequence[Hit]) -> list[float]:
+    """Return how much a sentence of each hit counts: less with rank, unless a reranker objects."""
+    by_rank = [0.6 + 0.4 / (1 + rank) for rank in range(len(hits))]
+    return [
+        prior if hit.relevance is None else prior * (0.3 + hit.relevance)
+        for prior, hit in zip(by_rank, hits, strict=True)
+    ]
+
+
+class Question:
+    """A question as weighted terms: the fewer of the `size` chunks hold one, the more it weighs.
+
+    A name or a code that the corpus never mentions weighs most. Any other unseen word may only be
+    the asker's own wording, which is likelier in a small corpus, where `novelty` is high.
+    """
+
+    def __init__(
+        self, text: str, analyse: Analyser, counts: dict[str, int], size: int, novelty: float
+    ) -> None:
+        self.text, self.analyse, self.terms = text, analyse, frozenset(counts)
+        framing = analyse.term_set(FRAMING)
+        cased = not text.isupper() and not text.istitle()
+        names = analyse.term_set(" ".join(_NAME.findall(text))) if cased else frozenset()
+        self._weights = {}
+        for term, count in counts.items():
+            weight = math.log(1 + (size - count + 0.5) / (count + 0.5))
+            if term in framing:
+                weight *= _FRAMING_WEIGHT
+            elif not count:
+                weight *= _UNKNOWN_NAME_WEIGHT if term in names else max(1 - novelty, 0.4)
+            self._weights[term] = weight
+        self._total = sum(self._weights.values()) or 1.0
+        self._pairs = set(pairwise(counts))
+        self._expected = next((gives for asks, gives in _EXPECTED if asks.search(text)), None)
+
+    def share(self, terms: Set[str]) -> float:
+        """Return the share of the question's weight that these terms hold."""
+        return sum(weight for term, weight in self._weights.items() if term in terms) / self._total
+
+    def coverage(self, chunk: Chunk) -> float:
+        return self.share(self.analyse.term_set(chunk.searched))
+
+    def sentences(self, hits: Sequence[Hit]) -> list[Sentence]:
+        """Return every sentence of the hits, other than headings, in reading order."""
+        return [found for rank, hit in enumerate(hits) for found in self._read(rank, hit.chunk)]
+
+    def _read(self, rank: int, chunk: Chunk) -> Iterator[Sentence]:
+        spans = sentence_spans(chunk.text)
+        texts = [chunk.text[start:end] for start, end in spans]
+        terms = [self.analyse.term_set(text) for text in texts]
+        whole = self.analyse.term_set(chunk.searched)
+        heading = self.analyse.term_set(chunk.heading)
+        title = self.analyse.term_set(chunk.heading.partition(" > ")[0])
+        header = ""
+        for at, text in enumerate(texts):
+            if HEADING.match(text):
+                heading = heading if at == 0 else title | terms[at]
+                continue
+            in_table = text.startswith("|")
+            if in_table and at + 1 < len(texts) and _TABLE_RULE.fullmatch(texts[at + 1]):
+                header = text
+                continue
+            if not terms[at]:
+                continue
+            header = header if in_table else ""
+            own = terms[at] | self.analyse.term_set(header)
+            near = own if in_table else own.union(*terms[max(at - 1, 0) : at + 2])
+            fit = self._fit(own, heading, near, whole) * self._form(text)
+            fit *= _FRAGMENT if at == 0 and chunk.continued else 1
+            yield Sentence(rank, *spans[at], text, own, heading, header, fit)
+
+    def _fit(self, own: Set[str], heading: Set[str], near: Set[str], whole: Set[str]) -> float:
+        places = ((own, 1.0), (heading, _IN_HEADING), (near, _NEXT_DOOR), (whole, _IN_CHUNK))
+        worth = (
+            weight * next((value for terms, value in places if term in terms), 0.0)
+            for term, weight in self._weights.items()
+        )
+        return sum(worth) / self._total
+
+    def _form(self, text: str) -> float:
+        """Favour the question's own word order, and the kind of fact that it asks for."""
+        shared = len(self._pairs.intersection(pairwise(self.analyse(text))))
+        order = 0.85 + 0.15 * shared / len(self._pairs) if self._pairs else 1.0
+        return order * (0.7 if self._expected and not self._expected.search(text) else 1.0)

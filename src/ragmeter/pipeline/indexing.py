@@ -1,0 +1,140 @@
+"""Keep the chunks, their vectors and the searchable index in step with the documents."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from time import perf_counter
+
+from msgspec import Struct
+from msgspec.structs import replace
+from tqdm import tqdm
+
+from ragmeter.config.pipeline import PipelineConfig
+from ragmeter.config.root import Config
+from ragmeter.errors import InputError
+from ragmeter.pipeline.catalogue import (
+    Catalogue,
+    index_folder,
+    load_catalogue,
+    save_catalogue,
+    sole_writer,
+    updated_entries,
+)
+from ragmeter.pipeline.chunks import Chunk
+from ragmeter.pipeline.documents import Corpus
+from ragmeter.pipeline.embedding import Embeddings
+from ragmeter.pipeline.keywords import LANGUAGES, Analyser
+from ragmeter.pipeline.qdrant import QdrantStore
+from ragmeter.pipeline.retrieval import Index
+from ragmeter.pipeline.vectors import MemoryStore, VectorStore
+
+_BATCH = 32  # the most chunks whose embedding a kill can lose
+
+
+class Ingested(Struct, frozen=True):
+    """What the index holds after an update, and what the update did.
+
+    `changed` and `removed` count documents, and `embedded` the chunks that went through the model.
+    `skipped` maps each file that was not read to the reason.
+    """
+
+    documents: int
+    chunks: int
+    changed: int
+    removed: int
+    embedded: int
+    skipped: dict[str, str]
+    indexing_ms: float
+
+
+class Indexer:
+    """Owns `index`, which is empty until the first update."""
+
+    def __init__(self, config: Config, settings: PipelineConfig) -> None:
+        if settings.language not in LANGUAGES:
+            cause = f'"{settings.language}" is not one of {", ".join(LANGUAGES)}.'
+            raise InputError(config.origin, "target.language", cause)
+        self._settings = settings
+        self._folder = index_folder(config.caches, settings.index) if settings.index else None
+        self._catalogue = Catalogue()
+        self._store: VectorStore | None = None
+        self.analyse = Analyser(settings.language)
+        self.embeddings = None if settings.retriever == "bm25" else Embeddings(config, settings)
+        self.index = Index([], self.analyse, None)
+
+    async def update(self, corpus: Corpus, roots: Sequence[Path] | None) -> Ingested:
+        """Bring in what was read from `roots`. With no roots, the corpus replaces everything."""
+        started, settings = perf_counter(), self._settings
+        with sole_writer(self._folder) if self._folder else nullcontext():
+            before = load_catalogue(self._folder) if self._folder else self._catalogue
+            entries = updated_entries(
+                before.documents, corpus, roots, settings.chunk_size, settings.chunk_overlap
+            )
+            after = self._with_model(replace(before, documents=entries))
+            if self._folder and after != before:  # first, so that a killed job knows its model
+                save_catalogue(self._folder, after)
+            chunks = after.chunks
+            embedded = await self._embed(self.embeddings, chunks) if self.embeddings else 0
+        self._catalogue = after
+        self.index = Index(chunks, self.analyse, self._store, by_source=bool(settings.source_first))
+        digests = {source: entry.digest for source, entry in before.documents.items()}
+        return Ingested(
+            documents=len(entries),
+            chunks=len(chunks),
+            changed=sum(digests.get(source) != entry.digest for source, entry in entries.items()),
+            removed=len(digests.keys() - entries.keys()),
+            embedded=embedded,
+            skipped=corpus.skipped,
+            indexing_ms=(perf_counter() - started) * 1000,
+        )
+
+    async def close(self) -> None:
+        if self._store:
+            self._store.close()
+        if self.embeddings:
+            await self.embeddings.close()
+
+    def _with_model(self, catalogue: Catalogue) -> Catalogue:
+        model, digest = self.embeddings, catalogue.embedding_digest
+        if model is None or digest == model.digest:
+            return catalogue
+        if digest is not None:
+            raise InputError(
+                self._folder or "the index",
+                None,
+                f"it was built with the embedding model {catalogue.embedding_model} "
+                f"({digest[:12]}), not {model.identity}. Use that model, give the index another "
+                "name, or delete this folder.",
+            )
+        return replace(catalogue, embedding_model=model.name, embedding_digest=model.digest)
+
+    async def _embed(self, model: Embeddings, chunks: list[Chunk]) -> int:
+        store = self._store = self._store or self._open_store(model)
+        known = model.computed
+        # Equal texts fall into one batch, and texts of one length run fastest together.
+        missing: dict[str, list[int]] = {}
+        for at in store.align(chunks):
+            missing.setdefault(chunks[at].searched, []).append(at)
+        texts = sorted(missing, key=len)
+        with tqdm(total=len(texts), desc="Embedding", leave=False, disable=None, delay=1) as bar:
+            for start in range(0, len(texts), _BATCH):
+                batch = texts[start : start + _BATCH]
+                positions = [at for text in batch for at in missing[text]]
+                store.add(
+                    positions, await model.of_chunks([chunks[at].searched for at in positions])
+                )
+                bar.update(len(batch))
+        return model.computed - known
+
+    def _open_store(self, model: Embeddings) -> VectorStore:
+        settings = self._settings
+        if settings.vector_store == "memory":
+            return MemoryStore()
+        return QdrantStore(
+            model.digest,
+            settings.index,
+            folder=self._folder and self._folder / "qdrant",
+            url=settings.qdrant_url,
+            api_key=settings.qdrant_api_key,
+            timeout_s=settings.timeout_s,
+        )

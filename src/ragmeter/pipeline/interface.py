@@ -1,0 +1,138 @@
+"""`Pipeline`: the built-in pipeline for use from plain Python, without a run."""
+
+import asyncio
+import threading
+import weakref
+from collections.abc import Coroutine, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+from msgspec.structs import asdict
+
+from ragmeter.config.load import config_from_dict, load_config
+from ragmeter.config.root import Config
+from ragmeter.data.case import Turn
+from ragmeter.data.response import Context, Response
+from ragmeter.data.target import Ask
+from ragmeter.errors import InputError, RagmeterError
+from ragmeter.pipeline.catalogue import read_index
+from ragmeter.pipeline.documents import Corpus, StrPath, as_paths, read_corpus
+from ragmeter.pipeline.engine import Engine
+from ragmeter.pipeline.indexing import Ingested
+
+T = TypeVar("T")
+
+
+class Answer(Response, frozen=True):
+    """A response that can also say which of its contexts it cites."""
+
+    @property
+    def cited(self) -> list[Context]:
+        named = self.source_ids or []
+        return [c for c in self.contexts or [] if c.id in named or c.source in named]
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys(str(context.source) for context in self.cited))
+
+
+class Pipeline:
+    """Index documents and answer questions about them.
+
+    The keyword arguments are the keys of a `pipeline` target, and override those of `config`, a
+    config file. Without an `ingest`, the first question indexes `corpus` or opens `index`.
+    """
+
+    def __init__(self, config: StrPath | Config | None = None, **settings: Any) -> None:
+        self._config, self._has_corpus = _configure(config, settings)
+        self._engine = Engine(self._config)
+        self.ingested: Ingested | None = None
+        # Its own loop and thread, so that it works in a notebook and as the target of `evaluate`.
+        self._loop = asyncio.new_event_loop()
+        thread = threading.Thread(target=_serve, args=(self._loop, self._engine), daemon=True)
+        thread.start()
+        self._stop = weakref.finalize(self, _stop, self._loop, thread)
+        self._updating = threading.RLock()
+        try:
+            self._run(self._engine.open())
+        except BaseException:
+            self.close()
+            raise
+
+    def ingest(self, paths: StrPath | Iterable[StrPath] | None = None) -> Ingested:
+        """Add files and folders, or bring them up to date. With no paths, index `corpus`."""
+        settings = self._engine.settings
+        roots: list[Path] | None
+        if paths is not None:
+            roots = as_paths(paths)
+            corpus = read_corpus(roots)
+        elif self._has_corpus:
+            roots, corpus = None, read_corpus(settings.corpus)
+        elif settings.index:
+            read_index(self._config.caches, settings.index)
+            roots, corpus = [], Corpus()
+        else:
+            raise RagmeterError("The pipeline has no documents yet. Call ingest(paths) first.")
+        with self._updating:
+            self.ingested = self._run(self._engine.indexer.update(corpus, roots))
+            return self.ingested
+
+    def ask(self, question: str, history: Iterable[Mapping[str, str] | Turn] = ()) -> Answer:
+        """Return the answer with its sources. `history` holds earlier {role, content} turns."""
+        if not isinstance(question, str) or not question.strip():
+            raise RagmeterError("The question must be text, and not empty.")
+        with self._updating:
+            if self.ingested is None:
+                self.ingest()
+        turns = msgspec.convert(msgspec.to_builtins(list(history)), list[Turn])
+        reply = self._run(self._engine.answer(Ask("", 1, question, turns)))
+        return Answer(**asdict(reply.response))
+
+    def close(self) -> None:
+        """Release the index, the tables and any connections."""
+        self._stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        if not self._stop.alive:
+            work.close()
+            raise RagmeterError("This pipeline has been closed.")
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C
+
+
+def _configure(config: StrPath | Config | None, settings: dict[str, Any]) -> tuple[Config, bool]:
+    """Return the config with the settings over its target, and whether it names a corpus."""
+    if not isinstance(config, Config):
+        config = Config(origin="Pipeline") if config is None else load_config(config)
+    if config.target is not None and config.target.kind != "pipeline":
+        raise InputError(config.origin, "target.kind", 'must be "pipeline" to ask questions.')
+    given = msgspec.to_builtins(settings, enc_hook=str)
+    written = config.written | (
+        {"cache_dir": given.pop("cache_dir")} if "cache_dir" in given else {}
+    )
+    target = {"kind": "pipeline", **written.get("target", {}), **given}
+    # A target must name its corpus. Here the documents may come later, or from a named index.
+    written["target"] = {"corpus": "."} | target
+    return config_from_dict(written, origin=config.origin, folder=config.folder), "corpus" in target
+
+
+def _serve(loop: asyncio.AbstractEventLoop, engine: Engine) -> None:
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.get_loop().run_forever()
+        runner.run(engine.close())
+
+
+def _stop(loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
+    loop.call_soon_threadsafe(loop.stop)
+    if thread is not threading.current_thread():  # the collector may run on any thread
+        thread.join()
