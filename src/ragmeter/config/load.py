@@ -94,6 +94,14 @@ def config_from_dict(
     return config
 
 
+def with_settings(config: Config, **changes: Any) -> Config:
+    """Return the config with some top-level keys replaced. None leaves a key as it is."""
+    given = {key: value for key, value in changes.items() if value is not None}
+    if not given:
+        return config
+    return config_from_dict(config.written | given, origin=config.origin, folder=config.folder)
+
+
 def _read(path: Path) -> str:
     try:
         with path.open("rb") as file:

@@ -11,6 +11,8 @@ from ragmeter.config.judge import JudgeConfig
 from ragmeter.config.levels import LevelsConfig
 from ragmeter.config.models import ModelsConfig
 from ragmeter.config.pipeline import PipelineConfig
+from ragmeter.config.provider import ProviderConfig
+from ragmeter.config.reading import ReadOptions
 from ragmeter.config.robustness import RobustnessConfig
 from ragmeter.config.sql import SqlConfig
 from ragmeter.config.sweep import SweepConfig
@@ -28,6 +30,7 @@ class Settings(Section, frozen=True, kw_only=True):
     cases: Path | None = None
     cases_name: str | None = None
     columns: dict[str, str] = {}
+    read: ReadOptions = field(default_factory=ReadOptions)
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
     reproducible: bool = False
     trials: Annotated[int, Meta(ge=1, le=1000)] = 1
@@ -44,6 +47,7 @@ class Settings(Section, frozen=True, kw_only=True):
     target: AnyTarget | None = None
     models: ModelsConfig = field(default_factory=ModelsConfig)
     judge: JudgeConfig | None = None
+    generator: ProviderConfig | None = None
     sql: SqlConfig | None = None
     gate: GateConfig | None = None
     sweep: SweepConfig | None = None
@@ -53,6 +57,8 @@ class Settings(Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.reproducible and self.seed is None:
             raise ValueError("reproducible = true needs a seed. Add one, such as seed = 7")
+        if self.max_cost is not None and (self.target is None or self.target.prices is None):
+            raise ValueError("max_cost bounds the target's cost, so it needs prices in [target]")
 
 
 class Config(Settings, frozen=True, kw_only=True):

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from ragmeter.config.base import Concurrency, Positive, Prices, Section, check_url
+from ragmeter.config.base import Concurrency, CountOrZero, Positive, Prices, Section, check_url
 from ragmeter.data.case import Case
 from ragmeter.data.response import Response, Usage
 
+_OUTSIDE = ("http", "openai", "python")
 _SENDABLE = ("id", "category")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -19,6 +20,7 @@ class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
 
     `metadata` names the case fields that are sent with the question. `cache` reuses saved
     responses; an outside system then needs a `version`, since its address does not change with it.
+    The expected tokens of one call, apart from the question, serve the plan's estimate only.
     """
 
     concurrency: Concurrency = 4
@@ -27,6 +29,8 @@ class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
     requests_per_minute: Positive | None = None
     metadata: list[str] = []
     prices: Prices | None = None
+    expected_input_tokens: CountOrZero = 1000
+    expected_output_tokens: CountOrZero = 200
     version: str | None = None
     cache: bool = False
 
@@ -34,6 +38,11 @@ class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
         for name in self.metadata:
             if name in Case.__struct_fields__ and name not in _SENDABLE:
                 raise ValueError(f'metadata names "{name}", but labels never reach a target')
+        if self.cache and self.version is None and self.kind in _OUTSIDE:
+            raise ValueError(
+                'cache = true needs a version, such as version = "${GIT_SHA}", because a '
+                "redeployed system looks the same from here"
+            )
 
     @property
     def kind(self) -> str:

@@ -37,9 +37,22 @@ class TargetFacts(Struct):
 class Target(ABC):
     """A system under test. Its constructor is cheap and offline, because `plan` calls it."""
 
+    # False for a target that calls no model, so that the plan estimates no tokens for it.
+    uses_tokens = True
+    # True where the work competes with ours for the processor. Scoring then waits for the last call.
+    in_process = True
+
     def fingerprint(self) -> dict[str, str]:
         """Return hashes of what the config only points at, such as {"corpus": sha256}."""
         return {}
+
+    def sources(self) -> dict[str, str]:
+        """Return the text of the user's code behind the target, by file name, for the archive."""
+        return {}
+
+    def contents(self) -> tuple[dict[str, str], set[str]] | None:
+        """Return the corpus's text by source and its chunk ids, where they can be known."""
+        return None
 
     async def open(self) -> TargetFacts:
         """Check credentials and models and build indexes, before the first call."""

@@ -1,0 +1,1 @@
+"""The stages joined into what users call."""

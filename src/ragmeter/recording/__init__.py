@@ -1,0 +1,1 @@
+"""Asking a target every question once, and saving what it says."""

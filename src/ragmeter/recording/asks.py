@@ -1,0 +1,18 @@
+"""What a target is told of a case. This is the only place where the two meet."""
+
+from collections.abc import Iterable, Iterator
+
+from ragmeter.config.target import TargetConfig
+from ragmeter.data.case import Case
+from ragmeter.data.target import Ask
+
+
+def asks_for(cases: Iterable[Case], settings: TargetConfig, trials: int) -> Iterator[Ask]:
+    """Yield every call of a run in order: the question, its history and the named metadata."""
+    # An abstention twin tells the built-in pipeline which sources to do without.
+    names = [*settings.metadata, *["without_sources"] * (settings.kind == "pipeline")]
+    for case in cases:
+        known = {**case.metadata, "id": case.id, "category": case.category} if names else {}
+        metadata = {name: known[name] for name in names if known.get(name) is not None}
+        for trial in range(1, trials + 1):
+            yield Ask(case.id, trial, case.question, case.history, metadata)

@@ -1,0 +1,17 @@
+"""What the targets behind HTTP share."""
+
+from ragmeter.config.root import Config
+from ragmeter.data.target import Target
+from ragmeter.net.http import HttpClient
+
+
+class RemoteTarget(Target):
+    """A target that works on another machine, so that scoring here does not slow it down."""
+
+    in_process = False
+
+    def __init__(self, config: Config) -> None:
+        self.client = HttpClient(config.secrets)
+
+    async def close(self) -> None:
+        await self.client.close()

@@ -1,0 +1,1 @@
+"""Output formats. They draw a run and compute no score."""

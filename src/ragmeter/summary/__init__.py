@@ -1,0 +1,1 @@
+"""Turning results into means, intervals and counts."""
