@@ -41,7 +41,7 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
     cache_vectors: bool = False
     vector_store: Literal["memory", "qdrant"] = "memory"
     qdrant_url: str | None = None
-    qdrant_api_key: str | None = None
+    qdrant_api_key_env: str | None = None
     budget: Literal["full", "adaptive"] | Count = "full"
     compress: bool = False
     compress_to: Share = 0.45
@@ -57,6 +57,8 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
             raise ValueError("chunk_overlap may be at most half of chunk_size")
         if self.qdrant_url and self.vector_store != "qdrant":
             raise ValueError('qdrant_url needs vector_store = "qdrant"')
+        if self.qdrant_api_key_env is not None and not self.qdrant_api_key_env.isidentifier():
+            raise ValueError("qdrant_api_key_env must name an environment variable")
         if self.embedder and self.embedder.provider != "ollama":
             raise ValueError('the embedder\'s provider must be "ollama"')
         if self.embedder and self.embedding_model:

@@ -1,5 +1,6 @@
 """Keep the chunks, their vectors and the searchable index in step with the documents."""
 
+import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,7 +12,7 @@ from tqdm import tqdm
 
 from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
-from ragmeter.errors import InputError
+from ragmeter.errors import InputError, UnavailableError
 from ragmeter.pipeline.catalogue import (
     Catalogue,
     index_folder,
@@ -130,11 +131,15 @@ class Indexer:
         settings = self._settings
         if settings.vector_store == "memory":
             return MemoryStore()
+        variable = settings.qdrant_api_key_env
+        key = os.environ.get(variable, "").strip() if variable else None
+        if key == "":
+            raise UnavailableError(f"The environment variable {variable} for Qdrant is not set.")
         return QdrantStore(
             model.digest,
             settings.index,
             folder=self._folder and self._folder / "qdrant",
             url=settings.qdrant_url,
-            api_key=settings.qdrant_api_key,
+            api_key=key,
             timeout_s=settings.timeout_s,
         )

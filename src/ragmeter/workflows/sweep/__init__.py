@@ -1,0 +1,1 @@
+"""Run the variants of a target on the same cases, and rank them."""
