@@ -5,7 +5,7 @@ threads. One that cannot be had raises UnavailableError.
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -29,13 +29,13 @@ class Embedder:
 
     name: str
     digest: str
-    _vectors: Callable[[Sequence[str]], list[Floats]]
+    _vectors: Memo[str, Floats]
 
-    def embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str], *, remember: bool = True) -> Floats:
         """Return one row for each text. A long text is the mean of its windows."""
         if not texts:
             return np.empty((0, 0), np.float32)
-        vectors = np.stack(self._vectors(texts))
+        vectors = np.stack(self._vectors(texts, remember))
         unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return unit
 
@@ -46,11 +46,11 @@ class Reranker:
 
     name: str
     digest: str
-    _logits: Callable[[Sequence[Pair]], list[Floats]]
+    _logits: Memo[Pair, Floats]
 
-    def score(self, pairs: Sequence[Pair]) -> list[float]:
+    def score(self, pairs: Sequence[Pair], *, remember: bool = True) -> list[float]:
         """Return a logit for each (query, passage). A long passage scores as its best window."""
-        return [float(windows[:, -1].max()) for windows in self._logits(pairs)]
+        return [float(windows[:, -1].max()) for windows in self._logits(pairs, remember)]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Entailment:
 
     name: str
     digest: str
-    _logits: Callable[[Sequence[Pair]], list[Floats]]
+    _logits: Memo[Pair, Floats]
     _entails: int
     _contradicts: int | None
 

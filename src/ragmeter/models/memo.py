@@ -20,7 +20,10 @@ class Memo(Generic[Input, Output]):
         self._known: OrderedDict[bytes, Output] = OrderedDict()
         self._lock = Lock()
 
-    def __call__(self, inputs: Sequence[Input]) -> list[Output]:
+    def __call__(self, inputs: Sequence[Input], remember: bool = True) -> list[Output]:
+        """Without `remember`, compute everything afresh: a call that is timed must cost its time."""
+        if not remember:
+            return list(self._compute(list(inputs)))
         keys = [hashlib.blake2b(repr(each).encode(), digest_size=16).digest() for each in inputs]
         with self._lock:
             found = {key: self._known[key] for key in keys if key in self._known}

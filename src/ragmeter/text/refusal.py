@@ -22,18 +22,20 @@ def is_refusal(text: str) -> bool:
     if not _may_decline(head):
         return False
     parts = [text[slice(*part)] for span in sentence_spans(text) for part in _parts(text, span)]
-    return any(map(_declines, parts)) and all(_declines(p) or _is_small_talk(p) for p in parts)
+    return any(map(_declines, parts)) and all(map(_asserts_nothing, parts))
 
 
 def asserted_spans(text: str, sentence: Span) -> list[Span]:
     """Return what is left of a sentence without its refusals, questions and pleasantries."""
-    whole = text[slice(*sentence)]
-    if not _may_decline(_plain(whole)) or not _pattern(phrases.DECLINES).search(_plain(whole)):
-        return [] if _is_small_talk(whole) else [sentence]
-    parts = {span: text[slice(*span)] for span in _parts(text, sentence)}
-    if not any(map(_declines, parts.values())):
-        return [] if _is_small_talk(whole) else [sentence]
-    return [span for span, part in parts.items() if not (_declines(part) or _is_small_talk(part))]
+    parts = list(_parts(text, sentence))
+    kept = [span for span in parts if not _asserts_nothing(text[slice(*span)])]
+    if len(kept) < len(parts):
+        return kept
+    return [] if len(parts) > 1 and _is_small_talk(text[slice(*sentence)]) else [sentence]
+
+
+def _asserts_nothing(part: str) -> bool:
+    return _is_small_talk(part) or (_may_decline(_plain(part)) and _declines(part))
 
 
 def _may_decline(plain: str) -> bool:
@@ -56,7 +58,8 @@ def _parts(text: str, sentence: Span) -> Iterator[Span]:
     """Cut a sentence where it may turn from declining to asserting."""
     start, end = sentence
     for turn in _pattern(phrases.TURNS).finditer(text, start, end):
-        yield trim(text, start, turn.start())
+        if turn.start() > start:
+            yield trim(text, start, turn.start())
         start = turn.end()
     yield trim(text, start, end)
 

@@ -131,6 +131,7 @@ TURNS = _any(
 TELLING = r"\b(?:did|do) you know(?: that\b|,| (?:the|it|he|she|they|there)\b.* (?:is|was|are)\b)"
 
 _REST = r"[^\d]*"  # advice that holds a figure is an answer
+_CLAUSE = r"[^\d,;]{0,60}"
 _COURTESY = _any(
     r"(?:(?:i'm|i am|we're|we are) )?(?:\w+ )?(?:sorry|afraid)(?: (?:about|for) [\w ]{1,30})?",
     r"(?:i |my )?apologi[sz]es?(?: for [\w ]{1,30})?|unfortunately|regrettably|honestly",
@@ -163,4 +164,18 @@ _OFFER = _any(
     rf"(?:bitte wenden sie|veuillez (?:consulter|contacter|reformuler)){_REST}",
     f"请(?:提供|咨询|联系){_REST}",
 )
-PLEASANTRIES = rf"(?:{_COURTESY}[ ,!.，、]*){{0,4}}(?:{_OFFER})?"
+# The speaker's own tastes and reactions, which no document could support.
+_REMARK = _any(
+    r"i(?: \w+ly| also| do| just|'d| would)? (?:love|like|enjoy|hate|prefer|agree|wish|wonder)\b"
+    + _CLAUSE,
+    rf"i(?:'ve| have| had| do| did)?(?: never| always| not|n't)\b(?! think){_CLAUSE}",
+    rf"i(?:'ve| have) heard (?:of|about) {_CLAUSE}|{_CLAUSE}\bmy favou?rite{_CLAUSE}",
+    rf"i(?:'m| am) (?:not |so )?(?:an? (?:\w+ )?fan|familiar|glad|sorry to hear)\b{_CLAUSE}",
+    r"me (?:too|neither)|i (?:see|understand|know|(?:don't )?(?:think|hope|guess) so)(?: too)?",
+    r"(?:i|it|they|he|she|you) (?:\w+ly |sure )?(?:am|is|are|was|were|do|does|did|have|has|should)",
+    r"(?:that(?:'s| is| sounds| would be| must be)|sounds|how) (?:\w+ ){0,2}(?:awesome|cool|great"
+    r"|interesting|amazing|nice|fun|funny|good|crazy|true|right|correct|sad|too bad)(?: \w+){0,2}",
+)
+PLEASANTRIES = (
+    rf"(?:(?:{_COURTESY}|yes|yeah|no)[ ,!.，、]+){{0,4}}(?:{_COURTESY}|{_OFFER}|{_REMARK})"
+)

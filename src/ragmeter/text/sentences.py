@@ -37,6 +37,7 @@ _INITIALS = re.compile(r"[^\W\d_]|(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s|\s*\[\^?[\w-]+\]:")
 _WHOLE_LINE = re.compile(r"\s*(?:#{1,6}\s|\||[-=*_]{3,}\s*$)")
 _FENCE = re.compile(r"\s*(```|~~~)")
+_BREAKS = ("\n", "; ", "；", ", ", "，", "、", " ")
 _WRAPPED_LINE = 60  # a line this long with no closing punctuation was probably wrapped
 
 
@@ -58,11 +59,23 @@ def sentence_spans(text: str) -> list[Span]:
     return [(start, end) for start, end in spans if start < end]
 
 
-def trim(text: str, start: int, end: int, characters: str | None = None) -> Span:
-    """Narrow a span past the white space, or the given characters, at its ends."""
-    rest = text[start:end].lstrip(characters)
+def trim(text: str, start: int, end: int) -> Span:
+    """Narrow a span past the white space at its ends."""
+    rest = text[start:end].lstrip()
     start = end - len(rest)
-    return start, start + len(rest.rstrip(characters))
+    return start, start + len(rest.rstrip())
+
+
+def bounded(text: str, span: Span, longest: int) -> Iterator[Span]:
+    """Cut a span into parts of at most `longest` characters, at the best break in reach."""
+    start, end = span
+    while end - start > longest:
+        reach = start + min(longest, (end - start) * 2 // 3)  # leave no scrap for the last part
+        breaks = (text.rfind(mark, (start + reach) // 2, reach) for mark in _BREAKS)
+        cut = next((found + 1 for found in breaks if found >= 0), reach)
+        yield trim(text, start, cut)
+        start = cut
+    yield trim(text, start, end)
 
 
 def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
