@@ -1,0 +1,66 @@
+"""The parts of a case that the judge may see, each with an id for its verdict."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from ragmeter.data.case import Case
+from ragmeter.data.response import Response
+from ragmeter.metrics.reply_kind import refused
+from ragmeter.text.claims import Claim, claims, whole_claims
+from ragmeter.text.sentences import sentences
+
+
+class Material:
+    """Contexts are c1, c2, ..., the answer's claims a1, ..., and reference sentences r1, ...
+
+    The code splits the texts, so that every judge and repeat rules on the same pieces, and a
+    missing verdict shows.
+    """
+
+    def __init__(self, case: Case, response: Response) -> None:
+        self.case, self.response = case, response
+        self.refused = refused(response)
+        passages = response.contexts or []
+        self.contexts = {f"c{rank}": context.text for rank, context in enumerate(passages, 1)}
+        numbers = count(1)
+        self.references = [
+            {f"r{next(numbers)}": sentence for sentence in split}
+            for split in map(sentences, case.references)
+            if split
+        ]
+        self._claims: dict[str, Claim] | None = None
+
+    @property
+    def claims(self) -> dict[str, Claim]:
+        if self._claims is None:
+            answer, contexts = self.response.answer or "", self.response.contexts or []
+            found = claims(answer, contexts) or whole_claims(answer, contexts)
+            self._claims = {f"a{number}": claim for number, claim in enumerate(found, 1)}
+        return self._claims
+
+    def citations(self) -> dict[str, list[str]]:
+        """Return the contexts that each citing claim names."""
+        cited = {
+            name: sorted({place for citation in claim.citations for place in citation.contexts})
+            for name, claim in self.claims.items()
+        }
+        return {name: [f"c{at + 1}" for at in places] for name, places in cited.items() if places}
+
+    def shown(self, parts: Iterable[str]) -> dict[str, Any]:
+        """Return the question with the named parts, in one fixed order."""
+        wanted = set(parts)
+        history = [{"role": turn.role, "content": turn.content} for turn in self.case.history]
+        data: dict[str, Any] = {"history": history} if history else {}
+        data["question"] = self.case.question
+        if "contexts" in wanted:
+            data["contexts"] = self.contexts
+        if "references" in wanted:
+            data["references"] = self.references
+        if "answer" in wanted:
+            data["answer"] = self.response.answer or ""
+        if "claims" in wanted:
+            data["claims"] = {name: claim.statement for name, claim in self.claims.items()}
+        if "citations" in wanted:
+            data["citations"] = self.citations()
+        return data
