@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from ragmeter.cases.cells import cell_reader
@@ -106,7 +107,7 @@ def _uses(keys: list[Any], place: Place, reading: Reading) -> list[tuple[Any, st
     rivals: dict[str, list[Any]] = {}
     for key in keys:
         if key not in mapped:
-            rivals.setdefault(field_path(key) or "", []).append(key)
+            rivals.setdefault(reading.hints.get(key) or field_path(key) or "", []).append(key)
     spare = rivals.pop("", [])
     for key in spare:
         _check_spelling(key, rivals, reading)
@@ -125,10 +126,13 @@ def _find(column: str, keys: list[Any]) -> list[Any]:
 
 def _choose(path: str, keys: list[Any], place: Place, reading: Reading) -> list[Any]:
     """Return which of the columns that could fill a field do. Several can fill a list."""
+    hinted = [key for key in keys if key in reading.hints]
+    if path == "metadata" or hinted:
+        return keys if path == "metadata" else hinted
     numbered = [key for key in keys if normal_name(key) not in NAMES]
     numbered.sort(key=lambda key: (len(normal_name(key)), normal_name(key)))
     named = sorted(set(keys) - set(numbered), key=lambda key: (_RANK[normal_name(key)], str(key)))
-    if path in ("references", "metadata") or not named:
+    if path == "references" or not named:
         return named + numbered
     if len(named) > 1 and normal_name(named[0]) == normal_name(named[1]):
         raise reading.error(
@@ -158,6 +162,11 @@ def _check_spelling(key: Any, filled: Mapping[str, Any], reading: Reading) -> No
 
 def likely_field(key: Any) -> str | None:
     """Return the name of the field that a column's name is a near miss of."""
+    given = normal_name(key)[:40]
     names = [name for name in NAMES if len(name) > 4 and name not in _LOOSE]
-    close = get_close_matches(normal_name(key)[:40], names, 1, 0.82)
-    return close[0] if close else None
+    for name in get_close_matches(given, names, 3, 0.8):
+        # A shared first word makes any two names look alike: "expected_outcome" is no slip.
+        shared = commonprefix([given, name]).rfind("_") + 1
+        if get_close_matches(given[shared:], [name[shared:]], 1, 0.72):
+            return name
+    return None

@@ -7,6 +7,7 @@ from typing import Any
 from ragmeter.data.case import Turn
 from ragmeter.data.contexts import as_context
 from ragmeter.data.fields import Reader, name_table, normal_name
+from ragmeter.data.foreign import message_text
 from ragmeter.data.parse import as_ids
 from ragmeter.data.values import (
     as_flag,
@@ -31,7 +32,8 @@ CASE_NAMES = name_table(
         "history": "chat_history conversation_history",
         "references": "reference ground_truth ground_truths reference_answer reference_answers "
         "expected_output expected_answer expected_answers expected_response gold_answer "
-        "gold_answers golden_answer golden_answers correct_answer ground_truth_answer",
+        "gold_answers golden_answer golden_answers correct_answer ground_truth_answer "
+        "expected gold",
         "split": "",
         "group": "",
         "category": "",
@@ -60,7 +62,7 @@ del CASE_NAMES["passages"]  # under that bare name they are what was retrieved
 
 _SPLITS = name_table(
     {
-        "development": "dev train training validation valid val",
+        "development": "dev",
         "held_out": "heldout holdout hold_out",
     }
 )
@@ -74,14 +76,14 @@ def _as_question(value: object) -> str | None:
     return text if text and not text.isspace() else None
 
 
-def _one_of(names: Mapping[str, str]) -> Reader:
+def _one_of(names: Mapping[str, str], advice: str = "") -> Reader:
     def read(value: object) -> str | None:
         name = as_name(value)
         if name is None:
             return None
         if normal_name(name) not in names:
             raise ValueError(
-                f"must be {' or '.join(dict.fromkeys(names.values()))}, not {shown(name)}"
+                f"must be {' or '.join(dict.fromkeys(names.values()))}, not {shown(name)}{advice}"
             )
         return names[normal_name(name)]
 
@@ -109,11 +111,7 @@ def as_turn(item: object) -> Turn:
         raise ValueError(
             f'must hold turns such as {{"role": ..., "content": ...}}, not {shown(given)}'
         )
-    content = given["content"]
-    if isinstance(content, list):
-        parts = [part.get("text") if isinstance(part, dict) else part for part in content]
-        content = "\n".join(as_texts(parts) or [])
-    return Turn(_ROLES.get(role.lower(), role), as_text(content) or "")
+    return Turn(_ROLES.get(role.lower(), role), as_text(message_text(given["content"])) or "")
 
 
 def _as_grades(value: object) -> dict[str, float] | None:
@@ -165,7 +163,7 @@ CASE_READERS: dict[str, Reader] = {
     "id": as_id,
     "history": as_history,
     "references": as_texts,
-    "split": _one_of(_SPLITS),
+    "split": _one_of(_SPLITS, ". To keep other names as metadata, pass --map metadata.split=split"),
     "group": as_id,
     "category": as_name,
     "relevant": _as_grades,

@@ -9,13 +9,11 @@ from typing import TypeVar
 
 from msgspec.structs import force_setattr
 
-from ragmeter.cases.reading import Place, Reading
+from ragmeter.cases.reading import Pair, Parsed, Place, Reading
 from ragmeter.data.case import Case
-from ragmeter.data.response import Record, Response
+from ragmeter.data.response import Record
 
 T = TypeVar("T")
-Parsed = tuple[Place, Case, Response | None, float | None]
-Pair = tuple[Case, Record | None]
 
 _HELD_IN_MEMORY = 25_000
 

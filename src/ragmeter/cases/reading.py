@@ -2,16 +2,29 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from ragmeter.config.reading import ReadOptions
+from ragmeter.data.case import Case
+from ragmeter.data.response import Record, Response
 from ragmeter.errors import InputError
 
 # A number counts in the source's unit, lines or rows. Text is a place spelled out.
 Place = int | str
 Row = tuple[Place, Any]
 Rows = Iterator[Row]
+# A row once it is read: its place, its case, and its response with the latency in milliseconds.
+Parsed = tuple[Place, Case, Response | None, float | None]
+Pair = tuple[Case, Record | None]
+
+
+class Located(dict[str, Any]):
+    """An object that knows the line on which it starts."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
 
 
 @dataclass
@@ -48,7 +61,8 @@ class Reading:
     """One source while it is read.
 
     `cells` is set by a container whose values were typed or saved as bare text, where "7.0" may be
-    the id 7 and "a; b" may be a list.
+    the id 7 and "a; b" may be a list. `hints` says which field a column is in this source's shape.
+    `answered` says whether any row so far had a response.
     """
 
     origin: str
@@ -59,6 +73,8 @@ class Reading:
     path: Path | None = None
     unit: str = "line"
     cells: bool = False
+    answered: bool = False
+    hints: dict[str, str] = field(default_factory=dict)
     _warned: set[object] = field(default_factory=set)
 
     def where(self, place: Place) -> str:
@@ -73,3 +89,17 @@ class Reading:
         if (kind or message) not in self._warned:
             self._warned.add(kind or message)
             self.notes.warnings.append(f"{self.origin}: {message}")
+
+
+def start_reading(
+    source: object,
+    answers: bool,
+    notes: ReadNotes | None = None,
+    options: ReadOptions | None = None,
+) -> Reading:
+    reading = Reading("rows", answers, options=options or ReadOptions(), notes=notes or ReadNotes())
+    if isinstance(source, str | PathLike) and fspath(source) == "-":
+        reading.origin = "standard input"
+    elif isinstance(source, str | PathLike):
+        reading.origin, reading.path = fspath(source), Path(source)
+    return reading

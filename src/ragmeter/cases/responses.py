@@ -1,19 +1,67 @@
-"""Canned responses for the mock target."""
+"""Responses in a file of their own: canned ones for the mock target, or answers to a case file."""
 
 from collections.abc import Iterator
+from itertools import chain, zip_longest
 from pathlib import Path
 
-from ragmeter.cases.read import parse_source, start_reading
-from ragmeter.data.response import Response
+from ragmeter.cases.reading import Pair, Parsed, Reading, start_reading
+from ragmeter.cases.rows import parsed_rows
+from ragmeter.data.response import Record, Response
 
 
 def read_responses(path: str | Path) -> Iterator[tuple[str | None, str | None, Response]]:
     """Stream each row's id, question and response. A row needs an id or a question."""
     reading = start_reading(path, answers=True)
-    response = None
-    for place, case, response, _ in parse_source(path, reading, questions=False):
+    for place, case, response, _ in _responses(reading):
         if not case.id and not case.question:
             raise reading.error(place, 'a canned response needs the "id" or "question" of its case')
         yield case.id or None, case.question or None, response or Response()
-    if response is None:
+
+
+def _responses(reading: Reading) -> Iterator[Parsed]:
+    rows = parsed_rows(reading.path or "-", reading, questions=False)
+    first = next(rows, None)
+    if first is None:
         raise reading.error(None, "there are no responses in it")
+    return chain([first], rows)
+
+
+def with_responses(cases: Iterator[Pair], reading: Reading) -> Iterator[Pair]:
+    """Pair cases with the responses in `reading`: by id, else by question, else by position."""
+    rows = _responses(reading)
+    first = next(rows)
+    rows = chain([first], rows)
+    if first[1].id or first[1].question:
+        return _by_key(cases, rows, "id" if first[1].id else "question", reading)
+    return _by_position(cases, rows, reading)
+
+
+def _by_position(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+    for count, (pair, row) in enumerate(zip_longest(cases, rows)):
+        if pair is None or row is None:
+            ended, other = ("cases", "responses") if pair is None else ("responses", "cases")
+            raise reading.error(
+                None,
+                f"its rows have no id or question, so they are matched by position, but the "
+                f"{ended} end after {count:,} and the {other} go on",
+            )
+        yield pair[0], Record(pair[0].id, row[2] or Response(), latency_ms=row[3])
+
+
+def _by_key(
+    cases: Iterator[Pair], rows: Iterator[Parsed], key: str, reading: Reading
+) -> Iterator[Pair]:
+    waiting: dict[str, list[Parsed]] = {}
+    for row in rows:
+        waiting.setdefault(getattr(row[1], key).strip(), []).append(row)
+    for case, _ in cases:
+        if found := waiting.get(getattr(case, key).strip()):
+            _, _, response, latency_ms = found.pop(0)
+            yield case, Record(case.id, response or Response(), latency_ms=latency_ms)
+        else:
+            yield case, Record(case.id, Response(error=f"no response has this {key}"))
+    if spare := [row for found in waiting.values() for row in found]:
+        reading.warn(
+            f"{len(spare):,} of its rows match no case by {key} and were left out, such as "
+            f"{reading.where(spare[0][0])}."
+        )

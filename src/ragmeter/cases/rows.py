@@ -1,11 +1,14 @@
 """Turning rows into cases and responses."""
 
 from collections.abc import Iterator, Mapping
+from os import PathLike
 from typing import Any
 
 from ragmeter.cases.columns import Layout, likely_field, make_layout
-from ragmeter.cases.identity import Parsed
-from ragmeter.cases.reading import Place, Reading, Rows
+from ragmeter.cases.containers.files import file_rows
+from ragmeter.cases.containers.objects import object_rows
+from ragmeter.cases.reading import Parsed, Place, Reading
+from ragmeter.cases.shapes.flatten import flat_rows
 from ragmeter.data.case import Case
 from ragmeter.data.fields import normal_name, read_fields
 from ragmeter.data.parse import build_response
@@ -16,11 +19,14 @@ from ragmeter.errors import InputError
 _MAX_LAYOUTS = 1000
 
 
-def parsed_rows(rows: Rows, reading: Reading, *, questions: bool = True) -> Iterator[Parsed]:
+def parsed_rows(source: object, reading: Reading, *, questions: bool = True) -> Iterator[Parsed]:
     """Yield each row's case and, if answers are read, its response and latency."""
     layouts: dict[tuple[Any, ...], Layout] = {}
     answers = reading.answers
-    for place, row in rows:
+    rows = (
+        file_rows(reading) if isinstance(source, str | PathLike) else object_rows(source, reading)
+    )
+    for place, row in flat_rows(rows, reading):
         keys = tuple(row)
         layout = layouts.get(keys)
         if layout is None:
@@ -40,6 +46,8 @@ def parsed_rows(rows: Rows, reading: Reading, *, questions: bool = True) -> Iter
             if answers:
                 given = read_fields(row, layout.response)
                 latency_ms = given.pop("latency_ms", None)
+                if given:
+                    reading.answered = True
                 yield place, Case(**fields), build_response(given), latency_ms
             else:
                 yield place, Case(**fields), None, None

@@ -1,5 +1,6 @@
 """`[read]`: what settles a file that can be read in more than one way."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
@@ -14,12 +15,14 @@ class ReadOptions(Section, frozen=True, kw_only=True):
 
     `list_separator` splits a plain cell into a list; "none" makes each such cell one item.
     `sheet` names a workbook's sheet, or a split of a BEIR folder or a Hugging Face data set.
+    `responses` is a second file that holds the answers to the cases.
     """
 
     encoding: Text | None = None
     delimiter: Text | None = None
     list_separator: Text | None = None
     sheet: Text | None = None
+    responses: Path | None = None
 
     def __post_init__(self) -> None:
         try:

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from ragmeter.data.contexts import as_contexts
 from ragmeter.data.fields import Reader, Step, name_table, normal_name, read_fields, under
+from ragmeter.data.foreign import reply_fields
 from ragmeter.data.response import Context, Response, Usage
 from ragmeter.data.values import (
     FieldError,
@@ -60,32 +61,58 @@ _TOKEN_NAMES = name_table(
     }
 )
 _TOKEN_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
+_CONTENT = (
+    *("answer", "contexts", "context_ids", "context_sources", "retrieved"),
+    *("status", "labels", "entities", "sql", "error"),
+)
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
 
 
 def parse_response(value: object) -> Response:
-    """Return the response in a string, a mapping of fields or a loosely filled Response."""
+    """Return the response in text, a mapping of fields, a Response or a list of documents.
+
+    What LangChain's runnables and LlamaIndex's engines return is read too.
+    """
     if isinstance(value, str):
         return Response(answer=as_text(value))
+    return build_response(_fields_of(value))
+
+
+def _fields_of(value: Any) -> dict[str, Any]:
+    given = value if isinstance(value, Mapping) else None
     if isinstance(value, Response):
-        value = asdict(value)
-    if not isinstance(value, Mapping):
+        given = asdict(value)
+    elif isinstance(value, list):
+        given = {"contexts": value}
+    elif not isinstance(value, str | int | float | tuple | None):
+        given = reply_fields(value) or given or getattr(value, "__dict__", None)
+    if given is None:
         raise FieldError(
             f"a response must be text, a dict of response fields or a Response, not {shown(value)}"
         )
-    steps = _reply_steps(tuple(value))
-    if not any(field in ("answer", "error", *_CONTENT) for _, field, _ in steps):
+    steps = _reply_steps(tuple(given))
+    if not any(field in _CONTENT for _, field, _ in steps):
         raise FieldError(
-            f'the response has no "answer" or "contexts". Its keys are {shown(list(value))}'
+            f'the response has no "answer" or "contexts". Its keys are {shown(list(given))}'
         )
-    return build_response(read_fields(value, steps))
+    return read_fields(given, steps)
 
 
-_CONTENT = ("contexts", "context_ids", "retrieved", "status", "labels", "entities", "sql")
+def _as_answer(value: object) -> str | dict[str, Any] | None:
+    """Read an answer: text, or a message or an object that holds the response's fields."""
+    if type(value) is str:
+        return value if value.isascii() else as_text(value)
+    if isinstance(value, Mapping):
+        return _fields_of(plain(value))
+    if reply_fields(value):
+        return _fields_of(value)
+    return as_text(value)
 
 
 def build_response(fields: dict[str, Any]) -> Response:
     """Return the response that fields read by `response_reader` make."""
+    while type(fields.get("answer")) is dict:
+        fields = fields.pop("answer") | fields
     if "usage" in fields:
         fields["usage"] = Usage(**fields["usage"]) if fields["usage"] else None
     if "context_ids" in fields:
@@ -166,7 +193,7 @@ def _as_error(value: object) -> str | None:
 
 
 RESPONSE_READERS: dict[str, Reader] = {
-    "answer": as_text,
+    "answer": _as_answer,
     "contexts": as_contexts,
     "context_ids": as_ids,
     "context_sources": as_ids,

@@ -40,22 +40,17 @@ def _likeliest_delimiter(head: str, reading: Reading) -> str:
 
 
 def _best_header(head: str, delimiter: str, reading: Reading) -> tuple[int, int]:
-    best = (0, 0)
+    ranks = []
     rows = csv.reader(StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True)
     with suppress(csv.Error):
         for cells in islice(filter(any, rows), HEADER_SEARCH_ROWS):
-            rank = header_rank(cells, reading)
-            if (
-                rank[0] > best[0]
-                or best == (0, 0)
-                or (rank[0] == best[0] and best[1] == 1 and rank[0])
-            ):
-                best = max(best, rank)
-    return best
+            ranks.append(header_rank(cells, reading))
+    # With no field named anywhere, commas in the rows below must not outvote the first row.
+    return max((rank for rank in ranks if rank[0]), default=ranks[0] if ranks else (0, 0))
 
 
 def _quotes_are_markup(head: str) -> bool:
-    """Tell a spreadsheet's TSV from a database's, in which a quote is a character like any other."""
+    """Tell a spreadsheet's TSV from a database's, in which a quote is an ordinary character."""
     try:
         for _ in csv.reader(StringIO(head, newline=""), delimiter="\t", strict=True):
             pass

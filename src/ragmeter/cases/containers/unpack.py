@@ -53,6 +53,13 @@ def opened(reading: Reading) -> Iterator[tuple[IO[bytes], ExitStack]]:
         yield file, stack
 
 
+@contextmanager
+def opened_text(reading: Reading) -> Iterator[IO[bytes]]:
+    """Open a source that can only be text, as UTF-8."""
+    with opened(reading) as (file, stack):
+        yield as_utf8(file, stack, reading)
+
+
 def peek(file: IO[bytes], size: int) -> bytes:
     """Return the first bytes of a file, and leave it at its start."""
     file.seek(0)
@@ -104,7 +111,7 @@ def _encoding(file: IO[bytes], reading: Reading) -> str:
         return "utf-16-be" if head[0] == 0 else "utf-16-le"
     if b"\0" in head[:64]:
         raise reading.error(None, "it is not text, a workbook, Parquet or gzip, so it has no cases")
-    line = _first_bad_line(file, "utf-8", reading)
+    line = _first_bad_line(file)
     if line is None:
         return "utf-8"
     file.seek(0)
@@ -122,8 +129,8 @@ def _encoding(file: IO[bytes], reading: Reading) -> str:
     return "cp1252"
 
 
-def _first_bad_line(file: IO[bytes], encoding: str, reading: Reading) -> int | None:
-    decoder = codecs.getincrementaldecoder(encoding)()
+def _first_bad_line(file: IO[bytes]) -> int | None:
+    decoder = codecs.getincrementaldecoder("utf-8")()
     file.seek(0)
     while True:
         block = file.read(MEGABYTE)

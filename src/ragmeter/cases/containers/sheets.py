@@ -1,0 +1,87 @@
+"""Workbooks: Excel's formats and OpenDocument's."""
+
+import zipfile
+from collections.abc import Iterator
+from datetime import date, time, timedelta
+from itertools import islice
+from typing import IO, Any
+
+from ragmeter.cases.containers.objects import choose_part
+from ragmeter.cases.containers.tables import HEADER_SEARCH_ROWS, Cells, header_rank, table_rows
+from ragmeter.cases.containers.unpack import check_expansion
+from ragmeter.cases.reading import Reading, Rows
+from ragmeter.errors import import_extra
+
+# Excel cuts a longer text off without a word.
+_CELL_CAPACITY = 32_767
+_EXACT_DIGITS = 15
+
+
+def sheet_rows(file: IO[bytes], reading: Reading) -> Rows:
+    calamine = import_extra("python_calamine", "files", "Reading a workbook")
+    reading.notes.format, reading.unit = "Excel", "row"
+    try:
+        _check_size(file, reading)
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        name, sheet = _sheet_of_cases(book, calamine.SheetVisibleEnum.Visible, reading)
+    except (calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
+        raise reading.error(
+            None,
+            f"it cannot be read as a workbook: {error}. It may be damaged, have a password, or "
+            "be an archive that has to be unpacked first",
+        ) from None
+    if len(book.sheet_names) > 1:
+        reading.notes.format = f'Excel, sheet "{name}"'
+    return table_rows(_cells(sheet, reading), reading)
+
+
+def _check_size(file: IO[bytes], reading: Reading) -> None:
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_expansion(unpacked, file.seek(0, 2), reading)
+    file.seek(0)
+
+
+def _sheet_of_cases(book: Any, visible: object, reading: Reading) -> tuple[str, Any]:
+    """Return the sheet that was asked for, or the one whose header names fields."""
+    if reading.options.sheet:
+        name = choose_part(book.sheet_names, "sheet", reading)
+        return name, book.get_sheet_by_name(name)
+    names = [about.name for about in book.sheets_metadata if about.visible == visible]
+    sheets = {name: book.get_sheet_by_name(name) for name in names}
+    ranks = {name: _strength(sheet, reading) for name, sheet in sheets.items() if sheet.start}
+    if not ranks:
+        raise reading.error(None, "the workbook is empty")
+    # A cover sheet may hold a stray word such as "Status", but a table of cases names more.
+    enough = min(2, max(ranks.values()))
+    name = choose_part([name for name, rank in ranks.items() if rank >= enough], "sheet", reading)
+    return name, sheets[name]
+
+
+def _strength(sheet: Any, reading: Reading) -> int:
+    top = islice((cells for cells in sheet.iter_rows() if any(cells)), HEADER_SEARCH_ROWS)
+    return max((header_rank(cells, reading)[0] for cells in top), default=0)
+
+
+def _cells(sheet: Any, reading: Reading) -> Iterator[Cells]:
+    for number, values in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+        cells = [_as_typed(value) for value in values]
+        if _CELL_CAPACITY in map(len, cells):
+            reading.warn(
+                f"row {number} has a cell of {_CELL_CAPACITY:,} characters, the most that Excel "
+                "keeps, so its end was probably cut off.",
+                kind="full cell",
+            )
+        yield number, cells
+
+
+def _as_typed(value: object) -> str:
+    """Return a cell as the text that a CSV file would hold, so that both are read alike."""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float):
+        return f"{value:.{_EXACT_DIGITS}G}"
+    if isinstance(value, date | time):
+        return value.isoformat().removesuffix("T00:00:00")
+    return str(value) if isinstance(value, int | timedelta | str) else ""
