@@ -52,19 +52,17 @@ def updated_entries(
 ) -> dict[str, Entry]:
     """Return the entries after reading `roots` again. Only changed documents are split again.
 
-    Documents from elsewhere stay while their files exist. With no roots, the corpus is all.
+    Documents from elsewhere stay. With no roots, the corpus is all there is.
     """
     covered = [file_name(root) for root in roots or ()]
     entries = {
         source: entry
         for source, entry in before.items()
-        if roots is not None
-        and not any(map(Path(entry.file).is_relative_to, covered))
-        and Path(entry.file).exists()
+        if roots is not None and not any(map(Path(entry.file).is_relative_to, covered))
     }
     for document in corpus.documents:
         source, file = document.source, corpus.files[document.source]
-        if source in entries:
+        if source in entries and Path(entries[source].file).exists():  # else it has only moved
             cause = f'the index has the source "{source}" already, from {entries[source].file}.'
             raise InputError(file, None, f"{cause} Rename one, or ingest a folder above both.")
         digest, known = sha256_of([document, size, overlap]), before.get(source)

@@ -13,6 +13,7 @@ from ragmeter.text.sentences import Span, sentence_spans, trim
 
 HEADING = re.compile(r"(?P<level>#{1,6})[ \t]+(?P<name>[^\n]+)")
 _WORD_START = re.compile(r"(?<=\s)\S")
+_SUFFIX = re.compile(r"\.[a-zA-Z]{2,4}$")
 _MAX_HEADING = 200
 
 
@@ -65,7 +66,9 @@ def _split(document: Document, size: int, overlap: int) -> Iterator[Chunk]:
 
 def _outline(document: Document, spans: list[Span]) -> tuple[list[int], list[str]]:
     """Return where each heading starts, and the path of headings before the first and at each."""
-    names = {0: document.title[:_MAX_HEADING]} if document.title else {}
+    titled = bool(spans and HEADING.match(document.text, *spans[0]))
+    title = document.title or ("" if titled else _words_of(document.source))
+    names = {0: title[:_MAX_HEADING]} if title else {}
     starts, paths = [], [names.get(0, "")]
     for start, end in spans:
         if heading := HEADING.match(document.text, start, end):
@@ -75,6 +78,12 @@ def _outline(document: Document, spans: list[Span]) -> tuple[list[int], list[str
             starts.append(start)
             paths.append(" > ".join(dict.fromkeys(names.values())))
     return starts, paths
+
+
+def _words_of(source: str) -> str:
+    """Return a source as a title: "billing/refund_policy.pdf" says what its pages may not."""
+    parts = re.split(r"[\W_]+", _SUFFIX.sub("", source))
+    return " ".join(part for part in parts if part.isalpha() and len(part) > 1)
 
 
 def _boundaries(text: str, spans: list[Span], sections: list[int]) -> list[list[int]]:

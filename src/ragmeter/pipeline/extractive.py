@@ -72,7 +72,8 @@ def _passage(text: str, sentence: Sentence) -> str:
         elif sentence.text.endswith(("?", "？")):
             belongs = same_paragraph or not following
         else:
-            belongs = same_paragraph and not following and _REFERS_BACK.match(text, next_start)
+            refers_back = bool(_REFERS_BACK.match(text, next_start))
+            belongs = same_paragraph and not following and refers_back
         if not belongs or HEADING.match(text, next_start):
             break
         end = next_end

@@ -17,9 +17,16 @@ _PARAGRAPHS = word_set(
     "address article aside blockquote dl div figure footer form header hr main ol p pre section "
     "table ul h1 h2 h3 h4 h5 h6 title"
 )
-_OPENINGS = {"br": "\n", "dt": "\n", "dd": "\n", "li": "\n- ", "tr": "\n|", "title": "\n\n# "} | {
-    f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)
-}
+_OPENINGS = {
+    "br": "\n",
+    "dt": "\n",
+    "dd": "\n",
+    "li": "\n- ",
+    "tr": "\n",
+    "td": " | ",
+    "th": " | ",
+    "title": "\n\n# ",
+} | {f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)}
 
 
 def plain_text(data: bytes, encoding: str = "utf-8-sig") -> str:
@@ -86,8 +93,7 @@ class _Page(HTMLParser):
         if tag == "tr" and self._rows == 2 and not self._unseen:
             self.parts.append("\n| --- |")
         if not self._unseen:
-            cell = " " if tag in ("td", "th") else ""
-            self.parts.append(_OPENINGS.get(tag, "\n\n" if tag in _PARAGRAPHS else cell))
+            self.parts.append(_OPENINGS.get(tag, "\n\n" if tag in _PARAGRAPHS else ""))
 
     def handle_endtag(self, tag: str) -> None:
         self._preformatted &= tag != "pre"
@@ -95,7 +101,7 @@ class _Page(HTMLParser):
             self._unseen = max(self._unseen - 1, 0)
         elif tag in _PARAGRAPHS:
             self.parts.append("\n\n")
-        elif tag in ("td", "th") and not self._unseen:
+        elif tag == "tr" and not self._unseen:
             self.parts.append(" |")
 
     def handle_data(self, data: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 from msgspec.structs import asdict
 
-from ragmeter.config.load import config_from_dict, load_config
+from ragmeter.config.load import load_config, with_settings
 from ragmeter.config.root import Config
 from ragmeter.data.case import Turn
 from ragmeter.data.response import Context, Response
@@ -40,8 +40,9 @@ class Answer(Response, frozen=True):
 class Pipeline:
     """Index documents and answer questions about them.
 
-    The keyword arguments are the keys of a `pipeline` target, and override those of `config`, a
-    config file. Without an `ingest`, the first question indexes `corpus` or opens `index`.
+    The keyword arguments are the keys of a `pipeline` target, and `cache_dir`, `seed` and `sql`.
+    They override those of `config`, a config file. Without an `ingest`, the first question indexes
+    `corpus` or opens `index`.
     """
 
     def __init__(self, config: StrPath | Config | None = None, **settings: Any) -> None:
@@ -117,13 +118,10 @@ def _configure(config: StrPath | Config | None, settings: dict[str, Any]) -> tup
     if config.target is not None and config.target.kind != "pipeline":
         raise InputError(config.origin, "target.kind", 'must be "pipeline" to ask questions.')
     given = msgspec.to_builtins(settings, enc_hook=str)
-    written = config.written | (
-        {"cache_dir": given.pop("cache_dir")} if "cache_dir" in given else {}
-    )
-    target = {"kind": "pipeline", **written.get("target", {}), **given}
+    shared = {key: given.pop(key, None) for key in ("cache_dir", "seed", "sql")}
+    target = {"kind": "pipeline", **config.written.get("target", {}), **given}
     # A target must name its corpus. Here the documents may come later, or from a named index.
-    written["target"] = {"corpus": "."} | target
-    return config_from_dict(written, origin=config.origin, folder=config.folder), "corpus" in target
+    return with_settings(config, **shared, target={"corpus": "."} | target), "corpus" in target
 
 
 def _serve(loop: asyncio.AbstractEventLoop, engine: Engine) -> None:

@@ -4,6 +4,7 @@ import uuid
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import compress
 from math import ceil
 from pathlib import Path
 from threading import Lock
@@ -128,7 +129,7 @@ class QdrantStore:
     def _filter(self, visible: Mask) -> Any:
         """Name the sources to search or those to leave out, whichever list is shorter."""
         few = visible.mean() < 0.5
-        sources = {self._chunks[at].source for at in np.flatnonzero(visible if few else ~visible)}
+        sources = {chunk.source for chunk in compress(self._chunks, visible if few else ~visible)}
         named = self._types.FieldCondition(key="source", match={"any": sorted(sources)})
         return self._types.Filter(**{"must" if few else "must_not": [named] if sources else []})
 

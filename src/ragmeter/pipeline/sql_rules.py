@@ -38,7 +38,7 @@ _UNPLACED = re.compile(
 
 # Words that ask for a calculation, and so count towards routing a question to the tables.
 CALCULATING = (
-    "many much number count total sum altogether combined average mean median highest largest "
+    "count total sum altogether combined average mean median highest largest "
     "biggest maximum top latest least fewest lowest smallest minimum earliest different distinct "
     f"unique greater less fewer per list table row {_MONTHS}"
 )

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from ragmeter.config.root import Config
 from ragmeter.data.target import Ask, Reply, Target, TargetFacts
+from ragmeter.pipeline.chunks import chunk_documents
 from ragmeter.pipeline.documents import Corpus, read_corpus
 from ragmeter.pipeline.engine import Engine, Timings, timed
 from ragmeter.sql.database import table_digests
@@ -20,6 +21,7 @@ class PipelineTarget(Target):
         self._config = config
         self._engine = Engine(config)
         self._setup_ms: Timings = {}
+        self.uses_tokens = self._engine.settings.generator is not None
 
     @cached_property
     def _corpus(self) -> Corpus:
@@ -29,6 +31,12 @@ class PipelineTarget(Target):
     def fingerprint(self) -> dict[str, str]:
         tables = table_digests(self._config.sql) if self._config.sql else {}
         return {"corpus": self._corpus.sha256, **tables}
+
+    def contents(self) -> tuple[dict[str, str], set[str]]:
+        documents, settings = self._corpus.documents, self._engine.settings
+        chunks = chunk_documents(documents, settings.chunk_size, settings.chunk_overlap)
+        tables = dict.fromkeys(self._config.sql.tables if self._config.sql else (), "")
+        return tables | {d.source: d.text for d in documents}, {chunk.id for chunk in chunks}
 
     async def open(self) -> TargetFacts:
         with timed(self._setup_ms, "load"):

@@ -1,6 +1,7 @@
 """Where chunk vectors are kept and searched. This one is a matrix; qdrant.py has the other."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -34,11 +35,12 @@ class MemoryStore:
         self._matrix = np.zeros((0, 0), np.float32)
 
     def align(self, chunks: Sequence[Chunk]) -> list[int]:
-        known = {self._chunks[at].searched: self._matrix[at] for at in np.flatnonzero(self._filled)}
+        held = compress(zip(self._chunks, self._matrix, strict=True), self._filled)
+        known = {chunk.searched: vector for chunk, vector in held}
         self._chunks = chunks
         self._filled = np.array([chunk.searched in known for chunk in chunks], bool)
         self._matrix = np.zeros((len(chunks), self._matrix.shape[1]), np.float32)
-        for at in np.flatnonzero(self._filled):
+        for at in compress(range(len(chunks)), self._filled):
             self._matrix[at] = known[chunks[at].searched]
         return [int(at) for at in np.flatnonzero(~self._filled)]
 
