@@ -74,8 +74,11 @@ def _list_cell(text: str, path: str, column: str, reading: Reading) -> Any:
     bare = text.strip()
     if not bare or (bare in ("nan", "NaN") and path != "references"):
         return None
-    if bare == "{}" or spelled_out(bare) is not None:
-        return bare
+    if (spelled := spelled_out(bare)) is not None:
+        # Whether "[1, 2]" is a list or a text is for the field to say.
+        return spelled if "'" in bare or '"' in bare else bare
+    if bare == "{}":
+        return None
     separator = reading.options.list_separator
     if path in _TEXT_LISTS:
         return _texts(text, path, column, separator, reading)

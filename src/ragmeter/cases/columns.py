@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from ragmeter.cases.cells import cell_reader
@@ -11,7 +10,7 @@ from ragmeter.cases.fields import CASE_NAMES, CASE_READERS, as_reference
 from ragmeter.cases.reading import Place, Reading
 from ragmeter.data.fields import Reader, Step, normal_name, under
 from ragmeter.data.parse import RESPONSE_NAMES, RESPONSE_READERS, response_reader
-from ragmeter.data.values import as_amount, plain
+from ragmeter.data.values import as_milliseconds, plain
 
 NAMES = {
     **CASE_NAMES,
@@ -86,7 +85,7 @@ def make_layout(keys: Iterable[Any], place: Place, reading: Reading) -> Layout:
         elif field in RESPONSE_READERS:
             steps, read = layout.response, response_reader(path)[1]
         else:
-            steps, read = layout.response, as_amount
+            steps, read = layout.response, as_milliseconds
         steps.append((key, field, cell_reader(path, str(key), read, reading)))
         reading.notes.columns[str(key)] = "evidence" if use == "passages" else use
     return layout
@@ -166,7 +165,8 @@ def likely_field(key: Any) -> str | None:
     names = [name for name in NAMES if len(name) > 4 and name not in _LOOSE]
     for name in get_close_matches(given, names, 3, 0.8):
         # A shared first word makes any two names look alike: "expected_outcome" is no slip.
-        shared = commonprefix([given, name]).rfind("_") + 1
-        if get_close_matches(given[shared:], [name[shared:]], 1, 0.72):
+        first, _, rest = name.partition("_")
+        is_shared = rest and given.startswith(f"{first}_")
+        if not is_shared or get_close_matches(given[len(first) + 1 :], [rest], 1, 0.72):
             return name
     return None

@@ -72,7 +72,7 @@ _HOP = re.compile(r"\A<[0-9]+-hop>\s*")
 
 
 def _as_question(value: object) -> str | None:
-    text = as_text(value)
+    text = value if type(value) is str and value.isascii() else as_text(value)
     return text if text and not text.isspace() else None
 
 

@@ -1,21 +1,19 @@
 """Giving every case an id of its own, and keeping each group in one split."""
 
-import pickle
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from itertools import islice
+from itertools import chain, islice
 from tempfile import TemporaryFile
-from typing import TypeVar
 
+import msgspec
 from msgspec.structs import force_setattr
 
 from ragmeter.cases.reading import Pair, Parsed, Place, Reading
 from ragmeter.data.case import Case
 from ragmeter.data.response import Record
 
-T = TypeVar("T")
-
 _HELD_IN_MEMORY = 25_000
+_BATCH = 50
 
 
 def question_id(question: str, history: Iterable[str] = ()) -> str:
@@ -34,7 +32,7 @@ def identified(rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
     pairs = map(register.add, rows)
     for pair in pairs:
         if register.derives:
-            for held in _held_back(pair, pairs):
+            for held in _held_back(chain([pair], pairs)):
                 if held[0].id in register.repeats and held[0].group is None:
                     force_setattr(held[0], "group", held[0].id)
                 yield held
@@ -92,18 +90,18 @@ class _Register:
         self.groups[case.split].setdefault(group, place)
 
 
-def _held_back(first: T, rest: Iterator[T]) -> Iterator[T]:
-    """Yield the items once all have been read. Many wait in a nameless temporary file."""
-    batch = [first, *islice(rest, _HELD_IN_MEMORY)]
-    if len(batch) <= _HELD_IN_MEMORY:
-        yield from batch
+def _held_back(pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """Yield the pairs once all have been read. Many wait in a nameless temporary file."""
+    held = list(islice(pairs, _HELD_IN_MEMORY))
+    if len(held) < _HELD_IN_MEMORY:
+        yield from held
         return
     with TemporaryFile() as file:
-        batches = 0
-        while batch:
-            pickle.dump(batch, file)
-            batches += 1
-            batch = list(islice(rest, 1000))
+        sizes = []
+        while batch := list(islice(pairs, _BATCH)):
+            sizes.append(file.write(msgspec.json.encode(batch)))
+        yield from held
         file.seek(0)
-        for _ in range(batches):
-            yield from pickle.load(file)
+        decode = msgspec.json.Decoder(list[Pair]).decode
+        for size in sizes:
+            yield from decode(file.read(size))

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from math import isfinite
 from typing import Any
+
+import msgspec
 
 from ragmeter.data.fields import Step, name_table, normal_name, read_fields
 from ragmeter.data.foreign import document_fields
@@ -28,12 +31,13 @@ _NAMES = name_table(
     }
 )
 _RANK = {name: rank for rank, name in enumerate(_NAMES)}
+_OWN_KEYS = frozenset(Context.__struct_fields__)
 _KINDS = ("document", "table", "web")
 _DOCUMENT_IDS = ("doc_id", "document_id", "docid")
 
 
 def as_contexts(value: object) -> list[Context] | None:
-    items = as_list(value)
+    items = value if type(value) is list else as_list(value)
     if items is None:
         return None
     if type(value) is str and items and all(type(item) in (int, float) for item in items):
@@ -44,15 +48,30 @@ def as_contexts(value: object) -> list[Context] | None:
             contexts.append(Context(item))
             continue
         try:
-            contexts.append(as_context(item))
+            contexts.append(_clean_context(item) or as_context(item))
         except ValueError as error:
             raise ValueError(f"item {len(contexts) + 1}: {error}") from None
     return contexts
 
 
+def _clean_context(item: object) -> Context | None:
+    """Let msgspec read an object that is already in our own form."""
+    if type(item) is not dict or not item or not _OWN_KEYS.issuperset(item):
+        return None
+    try:
+        context = msgspec.convert(item, Context)
+        msgspec.json.encode(context)  # refuses half of a surrogate pair
+    except ValueError:
+        return None
+    is_clean = context.id != "" and context.source != "" and isfinite(context.score or 0)
+    return context if is_clean else None
+
+
 def as_context(item: Any) -> Context:
     if isinstance(item, str):
         return Context(plain(item))
+    if isinstance(item, Context):
+        item = msgspec.structs.asdict(item)
     if (
         isinstance(item, tuple | list)
         and len(item) == 2
@@ -73,7 +92,7 @@ def as_context(item: Any) -> Context:
         simple = {key: value for key, value in metadata.items() if isinstance(value, str | int)}
         steps = [step for step in _steps(tuple(simple)) if step[1] in ("id", "source")]
         fields = read_fields(simple, steps) | fields
-    if not fields and not isinstance(item, Context):
+    if given and not fields and not _steps(tuple(given)):
         raise ValueError(f"has no text or id. Its keys are {shown(list(given))}")
     return Context(**fields)
 

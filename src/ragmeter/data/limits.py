@@ -5,11 +5,12 @@ MEGABYTE = 1 << 20
 # One row of a file, or one JSON value or YAML file that has to be read whole.
 MAX_ROW_BYTES = 64 * MEGABYTE
 MAX_DEPTH = 100
+MAX_SHEET_CELLS = 50_000_000
 # Compressed input may grow to this size at any ratio, and beyond it at up to MAX_EXPANSION to 1.
 FREE_EXPANSION_BYTES = 64 * MEGABYTE
 MAX_EXPANSION = 500
-# What a YAML file's aliases may add to it, counting a character of text or a value as one.
-MAX_ALIAS_GROWTH = 256 * MEGABYTE
+# How large a YAML file may be with its aliases written out.
+MAX_ALIAS_CHARACTERS = 250_000_000
 MAX_ALIAS_VALUES = 5_000_000
 
 TOO_LARGE = f"is larger than the limit of {MAX_ROW_BYTES // MEGABYTE} MB"

@@ -51,8 +51,10 @@ _decode_json = msgspec.json.Decoder(float_hook=typed).decode
 
 def parse_literal(text: str) -> Any:
     """Return the list or object that the text spells. A tuple or a set becomes a list."""
+    # With no other quote and no escape in it, Python's way to write a list is JSON's but for this.
+    is_simple = '"' not in text and "\\" not in text
     try:
-        return _decode_json(text)
+        return _decode_json(text.replace("'", '"') if is_simple else text)
     except (ValueError, RecursionError):
         parser = _Parser(text.rstrip())
         value = parser.value(parser.token(), 0)

@@ -12,11 +12,11 @@ from ragmeter.data.foreign import reply_fields
 from ragmeter.data.response import Context, Response, Usage
 from ragmeter.data.values import (
     FieldError,
-    as_amount,
     as_count,
     as_id,
     as_list,
     as_mapping,
+    as_milliseconds,
     as_name,
     as_text,
     as_texts,
@@ -205,7 +205,7 @@ RESPONSE_READERS: dict[str, Reader] = {
     "sql": as_name,
     "finish_reason": _as_finish_reason,
     "usage": _as_usage,
-    "timings": _each_value(as_amount),
+    "timings": _each_value(as_milliseconds),
     "error": _as_error,
 }
 

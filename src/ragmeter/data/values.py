@@ -8,6 +8,7 @@ from enum import Enum
 from math import isfinite
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 
@@ -21,7 +22,12 @@ _FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"),
 # "[1] Tea is hot." is a passage, but what opens like this was meant as a list.
 _SURELY_A_LIST = re.compile(r"""\[\s*(?:u?['"]|\{\s*['"]|\[\s*['"]|[\w.]+\((?:['"]|\w+=))""")
 _MAYBE_A_LIST = re.compile(r"""\s*(?:\[|array\(\[|[({]\s*['"])""")
-_DECIMAL_COMMA = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|-?0,[0-9]+")
+# "1,234" fits neither: it is a thousand and more in some countries, and one and a bit in others.
+_DECIMAL_COMMA = re.compile(
+    r"-?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+)"
+)
+_GROUPING_COMMAS = re.compile(r"-?[0-9]{1,3}(?:(?:,[0-9]{3})+\.[0-9]+|(?:,[0-9]{3}){2,})")
+_GROUPING_SPACE = re.compile(r"(?<=[0-9])[ '’](?=[0-9]{3}(?![0-9]))")
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -103,7 +109,7 @@ def as_text(value: object) -> str | None:
 
 def as_name(value: object) -> str | None:
     """Read text in which spaces at the ends mean nothing, and which is missing when empty."""
-    text = as_text(value)
+    text = value if type(value) is str and value.isascii() else as_text(value)
     return (text.strip() or None) if text else None
 
 
@@ -120,23 +126,33 @@ def as_id(value: object) -> str | None:
 
 
 def as_number(value: object) -> float | None:
-    value = plain(value)
-    if isinstance(value, str):
-        text = value.strip().replace("−", "-")
-        if text.lower() in MISSING:
-            return None
-        try:
-            value = plain(float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text))
-        except ValueError:
-            raise ValueError(f"must be a plain number such as 1234.5, not {shown(text)}") from None
-    if value is None:
+    number = plain(_written_number(value) if isinstance(value, str) else value)
+    if number is None:
         return None
-    if isinstance(value, int | float) and abs(value) < 1e300:
-        return float(value)
-    raise ValueError(f"must be a number, not {shown(value)}")
+    if isinstance(number, int | float) and abs(number) < 1e300:
+        return float(number)
+    raise ValueError(f"must be a number, not {shown(number)}")
 
 
-def as_amount(value: object) -> float | None:
+def _written_number(written: str) -> float | None:
+    text = _GROUPING_SPACE.sub("", normalize("NFKC", written).strip().replace("−", "-"))
+    if text.lower() in MISSING:
+        return None
+    if _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(".", "").replace(",", ".")
+    elif _GROUPING_COMMAS.fullmatch(text):
+        text = text.replace(",", "")
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"must be a plain number such as 1234.5, not {shown(written)}") from None
+
+
+def as_milliseconds(value: object) -> float | None:
+    return _as_amount(value.strip().removesuffix("ms") if isinstance(value, str) else value)
+
+
+def _as_amount(value: object) -> float | None:
     number = as_number(value)
     if number is not None and number < 0:
         raise ValueError(f"cannot be negative, but is {number:g}")
@@ -144,7 +160,7 @@ def as_amount(value: object) -> float | None:
 
 
 def as_count(value: object) -> int | None:
-    number = as_amount(value)
+    number = _as_amount(value)
     if number is not None and not (number.is_integer() and number <= _LARGEST_EXACT_FLOAT):
         raise ValueError(f"must be a whole number, not {number:g}")
     return None if number is None else int(number)
@@ -195,10 +211,15 @@ def _is_one_value(value: object) -> bool:
 
 def as_texts(value: object) -> list[str] | None:
     """Read a list of texts, without the empty ones."""
-    items = as_list(value)
+    items = value if type(value) is list else as_list(value)
     if items is None:
         return None
-    return [text for text in map(as_text, items) if text and not text.isspace()]
+    texts = []
+    for item in items:
+        text = item if type(item) is str and item.isascii() else as_text(item)
+        if text and not text.isspace():
+            texts.append(text)
+    return texts
 
 
 def as_mapping(value: object) -> dict[str, Any] | None:

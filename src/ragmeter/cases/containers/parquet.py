@@ -1,13 +1,15 @@
 """Parquet, a batch at a time."""
 
-from typing import IO
+from collections.abc import Iterator
+from typing import IO, Any
 
 from ragmeter.cases.containers.objects import arrow_rows
 from ragmeter.cases.containers.unpack import check_expansion
 from ragmeter.cases.reading import Reading, Rows
 from ragmeter.errors import import_extra
 
-_BATCH = 1000
+# A repeated value is stored once, so only small batches keep the memory small.
+_BATCH = 64
 
 
 def parquet_rows(file: IO[bytes], reading: Reading) -> Rows:
@@ -19,6 +21,16 @@ def parquet_rows(file: IO[bytes], reading: Reading) -> Rows:
         table = parquet.ParquetFile(file)
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         check_expansion(sum(group.total_byte_size for group in groups), size, reading)
-        yield from enumerate(arrow_rows(table.iter_batches(_BATCH)), 1)
+        yield from enumerate(
+            arrow_rows(_within_limit(table.iter_batches(_BATCH), size, reading)), 1
+        )
     except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise reading.error(None, f"it cannot be read as Parquet: {error}") from None
+
+
+def _within_limit(batches: Iterator[Any], size: int, reading: Reading) -> Iterator[Any]:
+    unpacked = 0
+    for batch in batches:
+        unpacked += batch.nbytes
+        check_expansion(unpacked, size, reading)
+        yield batch

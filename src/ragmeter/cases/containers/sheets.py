@@ -1,8 +1,11 @@
 """Workbooks: Excel's formats and OpenDocument's."""
 
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from datetime import date, time, timedelta
+from functools import reduce
 from itertools import islice
 from typing import IO, Any
 
@@ -10,11 +13,14 @@ from ragmeter.cases.containers.objects import choose_part
 from ragmeter.cases.containers.tables import HEADER_SEARCH_ROWS, Cells, header_rank, table_rows
 from ragmeter.cases.containers.unpack import check_expansion
 from ragmeter.cases.reading import Reading, Rows
+from ragmeter.data.limits import MAX_SHEET_CELLS, MEGABYTE
 from ragmeter.errors import import_extra
 
 # Excel cuts a longer text off without a word.
 _CELL_CAPACITY = 32_767
 _EXACT_DIGITS = 15
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
 
 
 def sheet_rows(file: IO[bytes], reading: Reading) -> Rows:
@@ -24,7 +30,7 @@ def sheet_rows(file: IO[bytes], reading: Reading) -> Rows:
         _check_size(file, reading)
         book = calamine.CalamineWorkbook.from_filelike(file)
         name, sheet = _sheet_of_cases(book, calamine.SheetVisibleEnum.Visible, reading)
-    except (calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
+    except (calamine.CalamineError, *_ARCHIVE_ERRORS) as error:
         raise reading.error(
             None,
             f"it cannot be read as a workbook: {error}. It may be damaged, have a password, or "
@@ -39,8 +45,28 @@ def _check_size(file: IO[bytes], reading: Reading) -> None:
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-        check_expansion(unpacked, file.seek(0, 2), reading)
+            check_expansion(unpacked, file.seek(0, 2), reading)
+            for name in archive.namelist():
+                if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                    with archive.open(name) as sheet:
+                        _check_area(sheet, reading)
     file.seek(0)
+
+
+def _check_area(sheet: IO[bytes], reading: Reading) -> None:
+    """Refuse a sheet with a value in a far corner. It is loaded as one rectangle of cells."""
+    columns = rows = 0
+    while block := sheet.read(MEGABYTE):
+        if cells := _FILLED_CELL.findall(block):
+            widest = max({letters for letters, _ in cells}, key=lambda name: (len(name), name))
+            columns = max(columns, reduce(lambda total, code: total * 26 + code - 64, widest, 0))
+            rows = max(rows, int(cells[-1][1]))
+        if columns * rows > MAX_SHEET_CELLS:
+            raise reading.error(
+                None,
+                f"a sheet's values span {rows:,} rows and {columns:,} columns, over the limit of "
+                f"{MAX_SHEET_CELLS:,} cells. Look for a stray value far from the table",
+            )
 
 
 def _sheet_of_cases(book: Any, visible: object, reading: Reading) -> tuple[str, Any]:
@@ -65,8 +91,20 @@ def _strength(sheet: Any, reading: Reading) -> int:
 
 
 def _cells(sheet: Any, reading: Reading) -> Iterator[Cells]:
-    for number, values in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+    if not sheet.start:
+        return
+    # A cell that is merged down several rows, such as a category, belongs to each of them.
+    merged = {
+        (row + 1, left - sheet.start[1])
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ()
+        for row in range(top + 1, min(bottom, sheet.end[0]) + 1)
+    }
+    above: list[str] = []
+    for number, values in enumerate(sheet.iter_rows(), 1):
         cells = [_as_typed(value) for value in values]
+        if merged and above and any(cells):
+            cells = [above[at] if (number, at) in merged else cell for at, cell in enumerate(cells)]
+        above = cells if any(cells) else above
         if _CELL_CAPACITY in map(len, cells):
             reading.warn(
                 f"row {number} has a cell of {_CELL_CAPACITY:,} characters, the most that Excel "

@@ -38,7 +38,9 @@ def opened(reading: Reading) -> Iterator[tuple[IO[bytes], ExitStack]]:
     with ExitStack() as stack:
         try:
             file: IO[bytes] = (
-                stack.enter_context(reading.path.open("rb")) if reading.path else sys.stdin.buffer
+                stack.enter_context(reading.path.open("rb", 1 << 16))
+                if reading.path
+                else sys.stdin.buffer
             )
             if reading.path is None or not file.seekable():
                 file, stream = _scratch(stack), file
@@ -99,7 +101,24 @@ def as_utf8(file: IO[bytes], stack: ExitStack, reading: Reading) -> IO[bytes]:
     if encoding != "utf-8" or reading.options.encoding:
         file = _recoded(file, encoding, _scratch(stack), reading)
     file.seek(3 if peek(file, 3) == codecs.BOM_UTF8 else 0)
-    return file
+    return _unfenced(file, stack)
+
+
+def _unfenced(file: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    """Drop the Markdown code fence around text that was copied from a chat or a page."""
+    start = file.tell()
+    is_fenced = file.read(3) == b"```"
+    file.seek(start)
+    if not is_fenced:
+        return file
+    copy = _scratch(stack)
+    file.readline(MEGABYTE)
+    copy.write(b"\n")
+    shutil.copyfileobj(file, copy)
+    tail = copy.seek(max(0, copy.tell() - 64))
+    copy.truncate(tail + len(copy.read().rstrip().removesuffix(b"```")))
+    copy.seek(0)
+    return copy
 
 
 def _encoding(file: IO[bytes], reading: Reading) -> str:

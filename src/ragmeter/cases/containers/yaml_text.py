@@ -10,7 +10,7 @@ import yaml
 
 from ragmeter.cases.reading import Located, Reading, Rows
 from ragmeter.data.limits import (
-    MAX_ALIAS_GROWTH,
+    MAX_ALIAS_CHARACTERS,
     MAX_ALIAS_VALUES,
     MAX_DEPTH,
     MAX_ROW_BYTES,
@@ -125,11 +125,11 @@ class _Builder:
         value, values, characters = self.anchors[event.anchor]
         self.values += values
         self.characters += characters
-        if self.values > MAX_ALIAS_VALUES or self.characters > MAX_ALIAS_GROWTH:
+        if self.values > MAX_ALIAS_VALUES or self.characters > MAX_ALIAS_CHARACTERS:
             raise self.reading.error(
                 _line(event),
                 f"aliases expand the file past the limit of {MAX_ALIAS_VALUES:,} values or "
-                f"{MAX_ALIAS_GROWTH:,} characters",
+                f"{MAX_ALIAS_CHARACTERS:,} characters",
             )
         return value
 
