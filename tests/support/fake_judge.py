@@ -9,7 +9,7 @@ def shown(request):
 
 
 def verdicts(request, **changes):
-    """Return the best verdicts that the request's schema allows, with `task={id: verdict}` changed."""
+    """Return the best verdicts that the schema allows, with `task={id: verdict}` changed."""
     tasks = request.json["response_format"]["json_schema"]["schema"]["properties"]
     best = {"string": "Looks right.", "boolean": True}
     return {

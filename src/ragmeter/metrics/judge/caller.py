@@ -106,13 +106,9 @@ class Caller:
                     self.stopped or f"the judge failed {self._faults} times in a row: {error}"
                 )
 
-    async def finish(self) -> None:
-        """Give the calls that are already paid for a moment to be saved, then end all work."""
+    async def drain(self) -> None:
+        """Send nothing more, and give the calls that are already paid for a moment to be saved."""
         self.stopped = self.stopped or "the run was interrupted"
         deadline = monotonic() + _GRACE_S
         while self._sent and monotonic() < deadline:
             await asyncio.sleep(0.01)
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)

@@ -46,6 +46,7 @@ class Judge:
         self._chosen: set[str] | None = None
         self._caller: Caller | None = None
         self._spreads: dict[str, Spread] = defaultdict(Spread)
+        self._workers: list[asyncio.Task[None]] = []
         self._calls_saved = 0
         self._wall_ms = 0.0
         with ExitStack() as stack:
@@ -92,7 +93,7 @@ class Judge:
         spend = self._open.enter_context(closing(Spend(self._config, self._session.folder)))
         caller = self._caller = Caller(self._config, self._provider, self._cache, spend)
         self._open.callback(self._report, spend)
-        self._open.callback(lambda: self._loop.submit(caller.finish()).result())
+        self._open.callback(lambda: self._loop.submit(self._end_work(caller)).result())
         return caller
 
     def _lot(self, case_id: str) -> bytes:
@@ -113,8 +114,16 @@ class Judge:
                 except Exception as error:
                     results[place] = dict.fromkeys(self._names, failed(error))
 
-        await asyncio.gather(*(work() for _ in range(min(self._config.concurrency, len(samples)))))
+        count = min(self._config.concurrency, len(samples))
+        self._workers = [asyncio.create_task(work()) for _ in range(count)]
+        await asyncio.gather(*self._workers)
         return results
+
+    async def _end_work(self, caller: Caller) -> None:
+        await caller.drain()
+        for worker in self._workers:
+            worker.cancel()
+        await asyncio.gather(*self._workers, return_exceptions=True)
 
     async def _judge_one(
         self, caller: Caller, sample: Sample, local: dict[Cascade, Score]

@@ -7,6 +7,7 @@ from typing import Any
 from ragmeter.data.case import Case
 from ragmeter.data.response import Response
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.text.citations import named_contexts
 from ragmeter.text.claims import Claim, claims, whole_claims
 from ragmeter.text.sentences import sentences
 
@@ -40,12 +41,26 @@ class Material:
         return self._claims
 
     def citations(self) -> dict[str, list[str]]:
-        """Return the contexts that each citing claim names."""
+        """Return the contexts that each claim cites. Without markers, all cite `source_ids`."""
         cited = {
             name: sorted({place for citation in claim.citations for place in citation.contexts})
             for name, claim in self.claims.items()
         }
+        if not any(cited.values()):
+            contexts, listed = self.response.contexts or [], self.response.source_ids or []
+            places = sorted({at for each in listed for at in named_contexts(each, contexts)})
+            cited = dict.fromkeys(cited, places)
         return {name: [f"c{at + 1}" for at in places] for name, places in cited.items() if places}
+
+    def ruling(self, name: str, supported: bool) -> dict[str, Any]:
+        """Return a claim with its verdict, in the form that the local metrics save."""
+        start, end = self.claims[name].start, self.claims[name].end
+        return {
+            "text": (self.response.answer or "")[start:end],
+            "start": start,
+            "end": end,
+            "verdict": "supported" if supported else "unsupported",
+        }
 
     def shown(self, parts: Iterable[str]) -> dict[str, Any]:
         """Return the question with the named parts, in one fixed order."""

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from ragmeter.config.judge import Rubric
 from ragmeter.data.score import Score
 from ragmeter.metrics.judge.material import Material
-from ragmeter.text.citations import citations
 
 PROMPT_VERSION = 1
 GRADE = "grade"
@@ -57,11 +56,13 @@ def faithfulness(material: Material) -> Task | Score:
 
 def citation_support(material: Material) -> Task | Score:
     """A citation of something that was not retrieved scores 0, and the judge is not asked."""
+    from ragmeter.metrics.citations import _citation_validity
+
     if material.refused:
         return _NOTHING_CLAIMED
-    contexts = material.response.contexts or []
-    if not all(each.contexts for each in citations(material.response.answer or "", contexts)):
-        return Score(0.0, "the answer cites something that was not retrieved")
+    validity = _citation_validity(material.case, material.response)
+    if isinstance(validity, Score) and validity.value is not None and validity.value < 1:
+        return Score(0.0, validity.reason)
     if not (cited := material.citations()):
         return Score(None, "no claim has a citation")
     return _without_contexts(material) or _per_claim(
@@ -77,7 +78,7 @@ def context_precision(material: Material) -> Task | Score:
     def score(verdicts: Verdicts) -> Scored:
         ranks = [rank for rank, useful in enumerate(verdicts.values(), 1) if useful]
         precisions = [found / rank for found, rank in enumerate(ranks, 1)]
-        return fmean(precisions or [0]), {"useful": list(verdicts.values())}
+        return fmean(precisions or [0]), {"relevant_ranks": ranks}
 
     return _without_contexts(material) or Task(
         "for each context, true if it holds information that helps to answer the question.",
@@ -155,11 +156,7 @@ def _per_claim(
     instruction: str, material: Material, ids: tuple[str, ...], *shows: str
 ) -> Task | Score:
     def score(verdicts: Verdicts) -> Scored:
-        ruled = [(material.claims[name], supported) for name, supported in verdicts.items()]
-        claims = [
-            {"text": claim.statement, "start": claim.start, "end": claim.end, "supported": yes}
-            for claim, yes in ruled
-        ]
+        claims = [material.ruling(name, bool(verdict)) for name, verdict in verdicts.items()]
         return fmean(verdicts.values()), {"claims": claims}
 
     if not ids:
