@@ -35,7 +35,8 @@ def hide_credentials(value: Any, found: Secrets, keys: tuple[str, ...] = ()) -> 
         return value
     if value.startswith(("http://", "https://")):
         return _hide_in_url(value, found)
-    if _SENT.intersection(keys) and _is_secret(name, value, by_look="headers" in keys):
+    sent = _SENT.intersection(keys) or name.endswith("api_key")
+    if sent and _is_secret(name, value, by_look="headers" in keys):
         cookies = re.findall(r"=([^;\s]+)", value)
         found.add(value, value.rpartition(" ")[2], *cookies)
         return HIDDEN

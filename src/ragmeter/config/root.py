@@ -80,6 +80,10 @@ class Config(Settings, frozen=True, kw_only=True):
         """The folder for caches and named indexes."""
         return self.cache_dir or self.folder / ".ragmeter"
 
+    def shown(self, path: Path) -> Path:
+        """Return a path as short as the working folder allows, for messages."""
+        return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
     def require_environment(self, section: str) -> None:
         """Refuse an unset variable in a section, once that section is about to be used."""
         for key, variable in self.unset.items():

@@ -4,6 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+# The error of a call that an early stop left without an outcome.
+NOT_ASKED = "no reply, because the run stopped early"
+
 
 class Context(Struct, frozen=True, omit_defaults=True, gc=False):
     """A passage that was retrieved."""

@@ -58,6 +58,12 @@ class Run:
     rows: Rows
     path: Path | None = None
 
+    @property
+    def too_many_errors(self) -> bool:
+        """Whether more than the run's `max_error_share` of its cases had an error."""
+        allowed: float = self.info.config.get("max_error_share", 0.05)
+        return self.summary.error_cases > allowed * self.summary.cases + 1e-9
+
     def trials(self) -> Iterator[tuple[Case, Record, Result]]:
         """Stream every trial with its case."""
         cases = self.rows.cases()

@@ -39,7 +39,7 @@ class Target(ABC):
 
     # False for a target that calls no model, so that the plan estimates no tokens for it.
     uses_tokens = True
-    # True where the work competes with ours for the processor. Scoring then waits for the last call.
+    # True where its work competes with ours for the processor, so scoring waits for the last call.
     in_process = True
 
     def fingerprint(self) -> dict[str, str]:

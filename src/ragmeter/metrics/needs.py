@@ -52,10 +52,12 @@ class Survey:
 
     fields: set[str] = field(default_factory=set)
     labels: set[str] = field(default_factory=set)
+    categories: set[str | None] = field(default_factory=set)
     answered: bool = False
 
     def add_cases(self, cases: Sequence[Case]) -> None:
         self._add("case", cases)
+        self.categories.update(map(attrgetter("category"), cases))
         if "case.expected_labels" in self.fields:
             self.labels.update(label for case in cases for label in case.expected_labels)
 

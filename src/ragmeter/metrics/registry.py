@@ -6,28 +6,29 @@ from typing import Any
 
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
-from ragmeter.metrics import custom, overlap, ranking, reply
+from ragmeter.metrics import coverage, custom, overlap, ranking, reply, sql
 from ragmeter.metrics.base import Metric
 from ragmeter.metrics.needs import Survey
 
 Wanted = str | Callable[..., Any]
 
-FAMILIES = (ranking, reply, overlap)
+FAMILIES = (ranking, coverage, reply, overlap, sql)
 BUILT_IN = {metric.name: metric for family in FAMILIES for metric in family.METRICS}
 
 # ragas's names, where the meaning is the same. The report uses ours.
 ALIASES = {"string_present": "answer_match"}
 
 # These run on every case that has their inputs, whatever the run's metrics are.
-_ALWAYS_CHECKED = (
-    "reply_contract",
-    "expected_status",
-    "target_source",
-    "answer_match",
-    "keyword_match",
-    "citation_validity",
-    "sql_match",
-)
+_ALWAYS_CHECKED = {
+    "reply_contract": 1.0,
+    "expected_status": 1.0,
+    "target_source": 1.0,
+    "answer_match": 1.0,
+    "keyword_match": 1.0,
+    "citation_validity": 1.0,
+    "sql_match": 1.0,
+    "source_coverage": 0.5,
+}
 _CHECKED_WHEN_SCORED = {"grounded": 0.5, "correctness": 0.5}
 
 
@@ -72,7 +73,7 @@ def find_metric(name: str, config: Config) -> Metric | None:
     return installed.get(name) or reply.find(name)
 
 
-def _require(wanted: Wanted, config: Config, key: str) -> Metric:
+def require_metric(wanted: Wanted, config: Config, key: str = "metrics") -> Metric:
     if callable(wanted):
         return custom.metric_of(wanted)
     if metric := find_metric(str(wanted).strip(), config):
@@ -91,23 +92,29 @@ def choose(config: Config, survey: Survey, wanted: Sequence[Wanted] | None = Non
     wanted = config.metrics if wanted is None else wanted
     labels = [reply.label_accuracy(label) for label in sorted(survey.labels)]
     own = _configured(config)
+
+    def allowed(metric: Metric) -> bool:
+        if metric.name == "source_coverage" and coverage.OVERVIEW not in survey.categories:
+            return False
+        return survey.allows(metric.needs) and (metric.name != "sql_match" or bool(config.sql))
+
     if wanted is None:
         offered = (metric for metric in (*BUILT_IN.values(), *labels) if metric.default)
-        defaults = [metric for metric in offered if survey.allows(metric.needs)]
+        defaults = [metric for metric in offered if allowed(metric)]
         asked = [*defaults, *own]
     else:
-        defaults, asked = [], [_require(each, config, "metrics") for each in wanted]
+        defaults, asked = [], [require_metric(each, config, "metrics") for each in wanted]
     for metric in (*own, *asked):
         if metric.function and (metric.name in BUILT_IN or ranking.find(metric.name)):
             raise InputError("metrics", None, f'"{metric.name}" is built in. Rename your metric.')
     metrics = {metric.name: metric for metric in asked}
 
     always = [*(BUILT_IN[name] for name in _ALWAYS_CHECKED if name in BUILT_IN), *labels]
-    checks = {metric.name: 1.0 for metric in always}
+    checks = {metric.name: _ALWAYS_CHECKED.get(metric.name, 1.0) for metric in always}
     checks |= {name: bar for name, bar in _CHECKED_WHEN_SCORED.items() if name in metrics}
     configured = [_check(name, metrics, config) for name in config.checks]
     checks |= config.checks
-    needed = [metric for metric in always if survey.allows(metric.needs)]
+    needed = [metric for metric in always if allowed(metric)]
     hidden = {m.name: m for m in (*needed, *filter(None, configured)) if m.name not in metrics}
     optional = frozenset(metric.name for metric in defaults) - config.checks.keys()
     return Choice(list(metrics.values()), checks, list(hidden.values()), optional)
@@ -119,7 +126,7 @@ def _check(name: str, metrics: dict[str, Metric], config: Config) -> Metric | No
     metric = metrics.get(name) or find_metric(name, config)
     if metric is None and several:
         return None
-    metric = metric or _require(name, config, "checks")
+    metric = metric or require_metric(name, config, "checks")
     if metric.direction is None or name == reply.PASS_RATE or name != metric.name:
         raise InputError(config.origin, f"checks.{name}", f"{name} cannot be a check.")
     if metric.range and not metric.range[0] <= config.checks[name] <= metric.range[1]:

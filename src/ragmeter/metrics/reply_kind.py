@@ -3,7 +3,9 @@
 from ragmeter.data.response import Response
 from ragmeter.text.refusal import is_refusal
 
-_CUT_OFF = frozenset({"length", "cut_off", "max_tokens", "content_filter", "model_context_window_exceeded"})
+_CUT_OFF = frozenset(
+    {"length", "cut_off", "max_tokens", "content_filter", "model_context_window_exceeded"}
+)
 
 
 def incomplete_reason(response: Response) -> str | None:

@@ -22,7 +22,7 @@ _REASON_LENGTH = 300
 
 
 def prepare(choice: Choice, session: Session) -> Choice:
-    """Get every metric ready before anything is spent. A default one that cannot run is set aside."""
+    """Get every metric ready before any spending. A default one that cannot run is set aside."""
     not_run = dict(choice.not_run)
     session.metrics = [metric.name for metric in (*choice.metrics, *choice.hidden)]
     for metric in (*choice.metrics, *choice.hidden):
@@ -61,14 +61,17 @@ def score_columns(
 
 
 class Scorer:
-    """Turns records into results for a prepared choice. `infos` describes the reported scores."""
+    """Turns records into results for a prepared choice.
+
+    `infos` describes the reported scores, and `known` those behind the checks too.
+    """
 
     def __init__(self, choice: Choice, session: Session) -> None:
         self.choice, self.session = choice, session
         self.infos = {metric.name: _info(metric) for metric in choice.metrics}
         every = (*choice.metrics, *choice.hidden)
         self.metrics = [metric for metric in every if metric.name != PASS_RATE]
-        self._known = {metric.name: _info(metric) for metric in every}
+        self.known = {metric.name: _info(metric) for metric in every}
         self._prices = session.config.target.prices if session.config.target else None
 
     def score(
@@ -87,7 +90,7 @@ class Scorer:
             columns |= self._spread(metric, done[metric.name])
         names, checks = list(columns), self.choice.checks
         layout = [
-            (name, name in self.infos, checks.get(name), self._known[name].direction == "lower")
+            (name, name in self.infos, checks.get(name), self.known[name].direction == "lower")
             for name in names
         ]
         rows = zip(*columns.values(), strict=True) if columns else [()] * len(cases)
@@ -110,12 +113,12 @@ class Scorer:
         return spread
 
     def _claim(self, name: str, metric: Metric) -> bool:
-        if name not in self._known and name not in BUILT_IN and NAME.fullmatch(name):
-            self._known[name] = _info(metric, parent=metric.name)
+        if name not in self.known and name not in BUILT_IN and NAME.fullmatch(name):
+            self.known[name] = _info(metric, parent=metric.name)
             if metric.name in self.infos:
-                self.infos[name] = self._known[name]
+                self.infos[name] = self.known[name]
         return name == metric.name or (
-            name in self._known and self._known[name].parent == metric.name
+            name in self.known and self.known[name].parent == metric.name
         )
 
     def _result(
@@ -179,7 +182,7 @@ class Scorer:
             return "incomplete", "incomplete", reason
         if not extras.failures:
             return "passed" if checks else "unchecked", None, None
-        retrieval = {name for name in extras.failures if self._known[name].stage == "retrieval"}
+        retrieval = {name for name in extras.failures if self.known[name].stage == "retrieval"}
         return "failed", *diagnose(case, response, extras.failures, retrieval)
 
 

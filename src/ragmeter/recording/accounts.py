@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from ragmeter.config.root import Config
-from ragmeter.data.response import Record, Response
+from ragmeter.data.response import Response
 from ragmeter.data.summary import Calls
 from ragmeter.data.target import Ask
 from ragmeter.store.journal import Journal
@@ -27,12 +27,8 @@ class Accounts:
         self.spent, self.priced = 0.0, 0
         self.answered = False
         self.censored = 0
-        self.earlier = Progress.empty(calls if folder else 0)
-        self._journal = None
-        if folder is not None:
-            for entry in self.earlier.replay(folder):
-                self._count(entry)
-            self._journal = Journal(folder / LEDGER, Entry)
+        self.earlier = Progress(folder, calls, self._count)
+        self._journal = folder and Journal(folder / LEDGER, Entry)
 
     @property
     def reserved(self) -> int:
@@ -41,12 +37,6 @@ class Accounts:
 
     def totals(self) -> Calls:
         return Calls(**self._counts, wait_ms=round(self._wait_ms, 3))
-
-    def saved(self, index: int) -> Record | None:
-        """Return the outcome that an earlier process saved for this call."""
-        if self._journal is None or not self.earlier.ends[index]:
-            return None
-        return self._journal.read(self.earlier.starts[index], self.earlier.ends[index]).record
 
     def log(
         self,

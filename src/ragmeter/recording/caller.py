@@ -44,7 +44,9 @@ class Caller:
             if not self._may_send(resend):
                 return None
             request = self._target.request(ask)
-            self._accounts.log("request", index, ask, attempt=attempt, resend=resend, request=request)
+            self._accounts.log(
+                "request", index, ask, attempt=attempt, resend=resend, request=request
+            )
             response, raw, latency_ms, failure = await self._attempt(ask)
             if not (failure and failure.retryable and attempt <= self._settings.retries):
                 break

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from ragmeter.config.root import Config
-from ragmeter.data.response import Record, Response
+from ragmeter.data.response import NOT_ASKED, Record, Response
 from ragmeter.data.target import Ask
 from ragmeter.recording.accounts import Accounts
 from ragmeter.recording.caller import Caller
 from ragmeter.recording.response_cache import ResponseCache
 from ragmeter.store.rows import RowFile
-from ragmeter.text.safe import one_line
 
 # The run stops when this many first calls all fail and none has succeeded.
 DEAD_AFTER = 10
@@ -75,7 +74,9 @@ class Recorder:
             self.out.flush()
             self.on_progress(self._written + len(self._waiting))
             if running and monotonic() - started > self.config.max_wall_s:
-                self.caller.stop(f"the wall limit of {self.config.max_wall_s:g} s passed (max_wall_s)")
+                self.caller.stop(
+                    f"the wall limit of {self.config.max_wall_s:g} s passed (max_wall_s)"
+                )
                 return
             if monotonic() - synced > _SYNC_EVERY_S:
                 await asyncio.to_thread(self.accounts.sync)
@@ -94,7 +95,7 @@ class Recorder:
 
     def _known(self, index: int, ask: Ask) -> Record | None:
         reusable = next(self.reusable) if self.reusable else None
-        if saved := self.accounts.saved(index):
+        if saved := self.accounts.earlier.record(index):
             return saved
         if reusable:
             self.accounts.log("reused", index, ask, record=reusable)
@@ -117,8 +118,7 @@ class Recorder:
         elif index in self._first_errors and not self.accounts.answered:
             self._first_errors[index] = record.response.error
             if sum(map(bool, self._first_errors.values())) == DEAD_AFTER:
-                cause = one_line(record.response.error, 300)
-                self.caller.stop(f"the first {DEAD_AFTER} calls all failed: {cause}")
+                self.caller.stop(f"the first {DEAD_AFTER} calls all failed")
         return record
 
     def _settle(self, index: int, record: Record) -> None:
@@ -129,12 +129,12 @@ class Recorder:
             self._written += 1
 
     def _give_up(self, jobs: Iterator[tuple[int, Ask]]) -> str | None:
-        """Count the calls without an outcome as errors. The ledger leaves them open for a resume."""
-        missing = Response(error="not asked, because the run stopped early")
+        """Count the calls without an outcome as errors. In the ledger they stay open."""
+        missing = Response(error=NOT_ASKED)
         stopped = None
         for jobs_left in (list(self._unsettled.items()), jobs):
             for index, ask in jobs_left:
-                saved = self.accounts.saved(index)
+                saved = self.accounts.earlier.record(index)
                 stopped = stopped if saved else self.caller.stopped
                 self._settle(index, saved or Record(ask.id, missing, ask.trial, attempts=0))
         return stopped

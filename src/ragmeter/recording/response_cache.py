@@ -38,7 +38,9 @@ class ResponseCache:
 
     def _key(self, ask: Ask) -> str:
         case_id = ask.id if self._by_id else None
-        return cache_key(self._identity, case_id, ask.question, ask.history, ask.metadata, ask.trial)
+        return cache_key(
+            self._identity, case_id, ask.question, ask.history, ask.metadata, ask.trial
+        )
 
     def get(self, ask: Ask) -> Response | None:
         saved = self._cache.get(self._key(ask))

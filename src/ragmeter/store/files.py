@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from errno import EDQUOT, ENOSPC
+from errno import EDQUOT, EFBIG, ENOSPC
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,10 @@ def writing(path: Path | str) -> Iterator[None]:
     """Turn a failed write into one of our errors: a stop for a full disk, else bad input."""
     try:
         yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        if error.errno in (ENOSPC, EDQUOT) or error.strerror == "File too large":
+        if error.errno in (ENOSPC, EDQUOT, EFBIG):
             raise StoppedError(f"{path}: cannot be written: {error.strerror}.") from None
         raise InputError(path, None, f"cannot be written: {error.strerror}.") from None
 

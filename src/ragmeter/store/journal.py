@@ -33,9 +33,8 @@ def read_journal(path: Path, kind: type[T]) -> Iterator[tuple[int, int, T]]:
 class Journal(Generic[T]):
     """One writer's handle. Each entry reaches the operating system before `append` returns."""
 
-    def __init__(self, path: Path, kind: type[T]) -> None:
+    def __init__(self, path: Path, kind: type[T] | None = None) -> None:
         self.path = path
-        self._decoder = msgspec.json.Decoder(kind)
         self._encoder = msgspec.json.Encoder(enc_hook=repr)
         with writing(path):
             self._file = path.open("a+b", buffering=0)
@@ -62,11 +61,6 @@ class Journal(Generic[T]):
                 self._file.truncate(self._size)  # a later entry must not join a torn one
                 raise
         self._size += len(line)
-
-    def read(self, start: int, end: int) -> T:
-        """Return the entry at a place that `read_journal` gave."""
-        self._file.seek(start)
-        return self._decoder.decode(self._file.read(end - start))
 
     def sync(self) -> None:
         """Push the entries to the disk itself, against a power cut."""

@@ -1,12 +1,11 @@
 """The ledger: every request and raw reply of a run, written as they happen."""
 
 from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from ragmeter.data.response import Record
 from ragmeter.errors import InputError
@@ -39,35 +38,42 @@ def read_ledger(folder: Path) -> Iterator[Entry]:
     return (entry for _, _, entry in read_journal(folder / LEDGER, Entry))
 
 
-@dataclass
 class Progress:
-    """What an unfinished run's ledger holds, in a few bytes per call.
+    """What a ledger already holds, in a few bytes per call.
 
     `open_attempts` maps a call without an outcome to the attempt that is due, and `in_flight`
-    holds those whose last request has no reply.
+    holds those whose last request has no reply. `each` is shown every entry.
     """
 
-    starts: "array[int]"
-    ends: "array[int]"
-    open_attempts: dict[int, int] = field(default_factory=dict)
-    in_flight: set[int] = field(default_factory=set)
+    def __init__(
+        self, folder: Path | None, calls: int, each: Callable[[Entry], None] | None = None
+    ) -> None:
+        self.open_attempts: dict[int, int] = {}
+        self.in_flight: set[int] = set()
+        self._path = folder and folder / LEDGER
+        self._starts = array("q", [-1]) * calls
+        for start, _, entry in read_journal(self._path, Entry) if self._path else ():
+            self._take(entry, start)
+            if each is not None:
+                each(entry)
 
-    @classmethod
-    def empty(cls, calls: int) -> "Progress":
-        return cls(array("q", bytes(8 * calls)), array("q", bytes(8 * calls)))
+    def _take(self, entry: Entry, start: int) -> None:
+        if not 0 <= entry.index < len(self._starts):
+            raise InputError(str(self._path), None, "holds a call that the plan does not.")
+        if entry.event == "request":
+            self.open_attempts[entry.index] = entry.attempt
+            self.in_flight.add(entry.index)
+            return
+        self.in_flight.discard(entry.index)
+        self.open_attempts[entry.index] = entry.attempt + 1
+        if entry.record is not None:
+            self._starts[entry.index] = start
+            del self.open_attempts[entry.index]
 
-    def replay(self, folder: Path) -> Iterator[Entry]:
-        """Take in the ledger, yielding each entry."""
-        for start, end, entry in read_journal(folder / LEDGER, Entry):
-            if not 0 <= entry.index < len(self.starts):
-                raise InputError(folder / LEDGER, None, "holds a call that the plan does not.")
-            if entry.event == "request":
-                self.open_attempts[entry.index] = entry.attempt
-                self.in_flight.add(entry.index)
-            else:
-                self.in_flight.discard(entry.index)
-                self.open_attempts[entry.index] = entry.attempt + 1
-            if entry.record is not None:
-                self.starts[entry.index], self.ends[entry.index] = start, end
-                del self.open_attempts[entry.index]
-            yield entry
+    def record(self, index: int) -> Record | None:
+        """Return the saved outcome of a call."""
+        if self._path is None or self._starts[index] < 0:
+            return None
+        with self._path.open("rb") as file:
+            file.seek(self._starts[index])
+            return json.decode(file.readline(), type=Entry).record

@@ -25,6 +25,7 @@ LEDGER = "ledger.jsonl"
 RESPONSES = "responses.jsonl"
 SCORES = "scores.jsonl"
 SUMMARY = "summary.json"
+GATE = "gate.json"
 SOURCE = "source"
 MANIFEST = "manifest.json"
 LOCK = ".lock"
@@ -59,6 +60,12 @@ class SavedRows:
 
 def is_finished(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
+
+
+def owns(folder: Path, path: Path) -> bool:
+    """Tell whether a path is one of a finished run's own files."""
+    names = [MANIFEST, GATE, *read_json(folder / MANIFEST, Manifest).files]
+    return path.resolve() in {(folder / name).resolve() for name in names}
 
 
 def read_json(path: Path, kind: type[T]) -> T:

@@ -1,14 +1,16 @@
 """Writing a run: into a folder that no other process may touch, or nowhere."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ragmeter.data.case import Case
 from ragmeter.data.response import Record
-from ragmeter.data.run import RUN_FORMAT, Run, RunInfo
+from ragmeter.data.run import RUN_FORMAT, Rows, Run, RunInfo
 from ragmeter.data.score import Result
 from ragmeter.data.summary import Summary
 from ragmeter.errors import InputError
@@ -31,8 +33,6 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def _try_lock(descriptor: int) -> bool:
-    import sys
-
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -58,9 +58,8 @@ def check_out(folder: Path | None, *, resume: bool) -> None:
             raise InputError(folder, None, f"already exists. Choose another folder; {advice}.")
     elif not folder.is_dir():
         raise InputError(folder, None, "no such run folder, so there is nothing to resume.")
-    elif not (folder / names.LOCK).exists() and not (folder / names.INFO).exists():
-        if any(folder.iterdir()):
-            raise InputError(folder, None, f"is not a run folder: it has no {names.INFO}.")
+    elif (held := {path.name for path in folder.iterdir()}) and not held & {names.LOCK, names.INFO}:
+        raise InputError(folder, None, f"is not a run folder: it has no {names.INFO}.")
 
 
 @contextmanager
@@ -120,9 +119,13 @@ class RunWriter:
         self.results = RowFile(Result, folder / names.SCORES)
         write_atomic(folder / names.INFO, pretty_json(info))
 
+    @property
+    def rows(self) -> Rows:
+        return _OpenRows(self.cases, self.records, self.results)
+
     def unsaved(self, info: RunInfo, summary: Summary) -> Run:
         """Return the run as it stands, leaving its folder unfinished."""
-        return Run(info, summary, _OpenRows(self.cases, self.records, self.results))
+        return Run(info, summary, self.rows)
 
     def finish(
         self, info: RunInfo, summary: Summary, files: Mapping[str, bytes] | None = None
@@ -134,9 +137,12 @@ class RunWriter:
         for name, content in {**written, **(files or {})}.items():
             write_atomic(self.folder / name, content)
         hashes = {}
-        rows = {names.CASES: self.cases, names.RESPONSES: self.records, names.SCORES: self.results}
+        rows: dict[str, RowFile[Any]] = {
+            names.CASES: self.cases,
+            names.RESPONSES: self.records,
+            names.SCORES: self.results,
+        }
         for name, file in rows.items():
-            assert isinstance(file, RowFile)
             file.sync()
             hashes[name] = file.sha256
         for path in self.folder.rglob("*"):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from ragmeter.data.case import Case
+from ragmeter.data.response import NOT_ASKED
 from ragmeter.data.score import MetricInfo, Outcome, Result
 from ragmeter.data.summary import Failure
 from ragmeter.text.safe import one_line
@@ -12,6 +13,7 @@ from ragmeter.text.safe import one_line
 WORST_CASES = 10
 _CAUSES_SHOWN = 5
 _CAUSES_COUNTED = 1000
+_SHARE = ((0.0, 1.0), "higher")
 
 ADVICE = {
     "error": "Fix the cause of the errors, then call only those cases with `run --retry-errors`.",
@@ -43,7 +45,8 @@ class Failures:
         names = [name for name, info in infos.items() if (info.range, info.direction) == _SHARE]
         for case, result in zip(cases, results, strict=True):
             if result.outcome == "error":
-                if result.reason in self._causes or len(self._causes) < _CAUSES_COUNTED:
+                known = result.reason in self._causes or len(self._causes) < _CAUSES_COUNTED
+                if known and result.reason != NOT_ASKED:
                     self._causes[result.reason or ""] += 1
             elif result.outcome != "passed":
                 self._consider(case, result, names)
@@ -56,12 +59,16 @@ class Failures:
         rank = (unchecked, not case.critical, mean)
         if len(self._worst) == WORST_CASES and rank >= self._worst[-1][0]:
             return
-        if (unchecked and (not scored or mean == 1)) or any(f.id == case.id for _, f in self._worst):
+        if (unchecked and (not scored or mean == 1)) or any(
+            f.id == case.id for _, f in self._worst
+        ):
             return
         reason = result.reason or f"{min(scored)[1]} is {min(scored)[0]:.2f}"
         question = one_line(case.question, 300)
         failure = Failure(case.id, result.trial, question, result.outcome, result.diagnosis, reason)
-        self._worst = sorted([*self._worst, (rank, failure)], key=lambda kept: kept[0])[:WORST_CASES]
+        self._worst = sorted([*self._worst, (rank, failure)], key=lambda kept: kept[0])[
+            :WORST_CASES
+        ]
 
     def fields(self) -> dict[str, Any]:
         """Return the summary's fields on outcomes."""
@@ -73,6 +80,3 @@ class Failures:
             "error_causes": dict(self._causes.most_common(_CAUSES_SHOWN)),
             "worst": [failure for _, failure in self._worst],
         }
-
-
-_SHARE = ((0.0, 1.0), "higher")

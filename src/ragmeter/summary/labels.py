@@ -39,10 +39,11 @@ class _IdKinds:
 
     def warnings(self) -> Iterator[str]:
         if self._labels and self._ids and not self._met:
+            label, retrieved = one_line(min(self._labels), 80), one_line(min(self._ids), 80)
             yield (
-                f"No retrieved {self._field} matches any label in `{self._labels_name}`, so the ids "
-                f'are probably of different kinds: a label is "{one_line(min(self._labels), 80)}" '
-                f'and a retrieved {self._field} is "{one_line(min(self._ids), 80)}".'
+                f"No retrieved {self._field} matches any label in `{self._labels_name}`, so the "
+                f'ids are probably of different kinds: a label is "{label}" '
+                f'and a retrieved {self._field} is "{retrieved}".'
             )
 
 
@@ -65,7 +66,9 @@ class Labels:
                     right = [value for value in accepted if value.casefold() == given.casefold()]
                     pair = (right[0], right[0]) if right else (" or ".join(accepted), given)
                     counts = self._confusions[label]
-                    counts[pair if pair in counts or len(counts) < _MOST_CONFUSIONS else ("other",) * 2] += 1
+                    counts[
+                        pair if pair in counts or len(counts) < _MOST_CONFUSIONS else ("other",) * 2
+                    ] += 1
 
     def warnings(self) -> list[str]:
         return [warning for kind in self._kinds for warning in kind.warnings()]

@@ -69,5 +69,7 @@ class Resources:
     def notes(self) -> list[str]:
         reported = max(self._counts["input_tokens"], self._counts["output_tokens"])
         if 0 < reported < self._answered:
-            return [f"Tokens and cost cover the {reported:,} of {self._answered:,} replies with counts."]
+            return [
+                f"Tokens and cost cover the {reported:,} of {self._answered:,} replies with counts."
+            ]
         return []

@@ -9,7 +9,7 @@ Canned = tuple[str | None, str | None, Response]
 
 
 class MockTarget(Target):
-    """Answers by case id, or else by question. Several rows for one case serve its trials in turn."""
+    """Answers by case id, or else by question. A case's rows serve its trials in turn."""
 
     def __init__(self, rows: list[Canned]) -> None:
         self._rows = rows

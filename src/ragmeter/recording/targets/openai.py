@@ -15,7 +15,14 @@ from ragmeter.recording.targets.paths import follow, mapped_fields, read_respons
 from ragmeter.recording.targets.remote import RemoteTarget
 
 # Looked for in the reply, its choice and its message. The last is Azure's "on your data".
-_CONTEXT_PATHS = ("contexts", "retrieved_contexts", "context.citations", "context", "sources", "citations")
+_CONTEXT_PATHS = (
+    "contexts",
+    "retrieved_contexts",
+    "context.citations",
+    "context",
+    "sources",
+    "citations",
+)
 _OTHER_EXTENSIONS = ("retrieved", "status", "source_ids", "labels", "entities", "sql", "timings")
 
 
@@ -45,7 +52,10 @@ class OpenAITarget(RemoteTarget):
         settings = self._settings
         system = [{"role": "system", "content": settings.system}] if settings.system else []
         messages = [*system, *msgspec.to_builtins(ask.history)]
-        body = {"model": settings.model, "messages": [*messages, {"role": "user", "content": ask.question}]}
+        body = {
+            "model": settings.model,
+            "messages": [*messages, {"role": "user", "content": ask.question}],
+        }
         streaming = {"stream": True, "stream_options": {"include_usage": True}}
         metadata = {"metadata": ask.metadata} if ask.metadata else {}
         return {**(streaming if settings.stream else {}), **metadata, **settings.body, **body}
@@ -64,7 +74,9 @@ class OpenAITarget(RemoteTarget):
 
     def _fields(self, reply: Any) -> dict[str, Any]:
         if problem := follow(reply, "error"):
-            raise CallError(f"the target reported an error: {follow(problem, 'message') or problem}")
+            raise CallError(
+                f"the target reported an error: {follow(problem, 'message') or problem}"
+            )
         choice, message = follow(reply, "choices.0"), follow(reply, "choices.0.message")
         if not isinstance(message, dict):
             raise CallError("the reply has no choices[0].message")

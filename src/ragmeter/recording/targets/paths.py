@@ -44,7 +44,11 @@ def mapped_fields(reply: Any, paths: Mapping[str, str]) -> dict[str, Any]:
             if path and fields[name] is None and name in _REQUIRED:
                 raise CallError(f'the reply has nothing at "{path}" (fields.{name})', raw=reply)
     for name, path in paths.items():
-        owner, _, part = f"usage.{name}".partition(".") if name in Usage.__struct_fields__ else name.partition(".")
+        owner, _, part = (
+            f"usage.{name}".partition(".")
+            if name in Usage.__struct_fields__
+            else name.partition(".")
+        )
         if part and owner in ("contexts", "retrieved"):
             items = fields.get(owner, follow(reply, owner))
             if isinstance(items, list):

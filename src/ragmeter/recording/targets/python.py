@@ -64,7 +64,9 @@ class PythonTarget(Target):
         return TargetFacts()
 
     async def call(self, ask: Ask) -> Reply:
-        named = ask.metadata | ({"history": msgspec.to_builtins(ask.history)} if ask.history else {})
+        named = ask.metadata | (
+            {"history": msgspec.to_builtins(ask.history)} if ask.history else {}
+        )
 
         def start() -> Any:
             try:
@@ -79,7 +81,9 @@ class PythonTarget(Target):
         if inspect.isawaitable(value):
             pending = _finish(value)
             own_loop = not self._on_this_loop
-            value = await (asyncio.wrap_future(shared_loop().submit(pending)) if own_loop else pending)
+            value = await (
+                asyncio.wrap_future(shared_loop().submit(pending)) if own_loop else pending
+            )
         raw = plain(value)
         return Reply(read_response(value, raw), raw)
 

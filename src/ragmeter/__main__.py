@@ -1,0 +1,5 @@
+"""`python -m ragmeter`."""
+
+from ragmeter.cli.main import entry
+
+entry()

@@ -1,0 +1,185 @@
+"""The second half of every run: score the records, summarise, gate and seal."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from ragmeter.api.freezing import Frozen
+from ragmeter.api.provenance import git_commit, versions
+from ragmeter.api.report import Report
+from ragmeter.config.root import Config
+from ragmeter.data.case import Case
+from ragmeter.data.comparison import GateResult
+from ragmeter.data.response import Record
+from ragmeter.data.run import Run, RunInfo
+from ragmeter.data.summary import Summary
+from ragmeter.errors import StoppedError
+from ragmeter.metrics.base import Session
+from ragmeter.metrics.registry import Choice
+from ragmeter.metrics.scorer import Scorer, prepare
+from ragmeter.store.files import pretty_json
+from ragmeter.store.run_folder import GATE, SOURCE
+from ragmeter.store.run_writer import RunWriter
+from ragmeter.summary.tally import Tally
+from ragmeter.text.safe import counted
+
+# Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+Batch = tuple[list[Case], list[Record]]
+
+
+def _silent(_doing: str, _done: int, _total: int) -> None:
+    """Show no progress."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to carry out a run, apart from its config. None of it changes a score but `encoder`.
+
+    `finish` may add to the summary of a complete run before it is saved. `gated` applies the
+    config's gate, against `baseline` if one is given.
+    """
+
+    out: Path | None = None
+    resume: bool = False
+    gated: bool = True
+    baseline: Path | None = None
+    common_cases: bool = False
+    encoder: Any = None
+    scheduler: str | None = None
+    progress: Progress = _silent
+    finish: Callable[[Run], Summary] | None = None
+
+
+def batches(cases: Iterable[Case], records: Iterable[list[Record]]) -> Iterator[Batch]:
+    """Put each record's case beside it. The trials of a case are neighbours."""
+    stream, case = iter(cases), Case("")
+    for batch in records:
+        yield [(case := next(stream) if each.trial == 1 else case) for each in batch], batch
+
+
+class Evaluation:
+    """One run's scoring. `prepare` comes before the first paid call, and `close` always comes."""
+
+    def __init__(self, config: Config, frozen: Frozen, choice: Choice, options: Options) -> None:
+        self._config, self._frozen, self._options = config, frozen, options
+        self.session = Session(config, (), lambda: frozen.cases, options.out, options.encoder)
+        self._choice = choice
+        self._scorer: Scorer
+        self._tally: Tally
+
+    @property
+    def _has_gate(self) -> bool:
+        return self._options.gated and bool(self._config.gate or self._options.baseline)
+
+    def prepare(self) -> None:
+        if self._has_gate:
+            from ragmeter.api.comparing import check_baseline
+
+            check_baseline(self._config, self._options.baseline)
+        self._scorer = Scorer(prepare(self._choice, self.session), self.session)
+
+    def score(self, writer: RunWriter, trials: int) -> None:
+        """Score the writer's records as they arrive, until their file is complete."""
+        scorer, total = self._scorer, writer.cases.count * trials
+        self._tally = Tally(trials, self._config.slices)
+        self._options.progress("scoring", 0, total)
+        for cases, records in batches(writer.cases, writer.records.batches()):
+            if self.session.stop.is_set():
+                raise StoppedError("scoring was interrupted.")
+            results = scorer.score(cases, records)
+            writer.results.add_all(results)
+            self._tally.add(cases, records, results, scorer.infos)
+            self._options.progress("scoring", writer.results.count, total)
+        writer.results.complete()
+
+    def close(self) -> None:
+        self.session.close()
+
+    def conclude(
+        self, writer: RunWriter, info: RunInfo, sources: Mapping[str, str], **recorded: Any
+    ) -> Report:
+        """Return the report, and seal the folder unless the run stopped early.
+
+        `recorded` holds the summary's fields that only the recording knows.
+        """
+        self.close()
+        config, findings, options = self._config, self.session.findings, self._options
+        summary = self._summary(writer, info, recorded)
+        left_out = self._scorer.infos.keys() - summary.metrics.keys() - summary.checks.keys()
+        info = replace(
+            info,
+            metrics={
+                name: each for name, each in self._scorer.known.items() if name not in left_out
+            },
+            models=config.secrets.hide_in(info.models | findings.models),
+            versions=versions(),
+            git_commit=git_commit(config.folder) if options.out else None,
+        )
+        if summary.stopped:
+            return Report.of(writer.unsaved(info, summary))
+        if options.finish is not None:
+            summary = options.finish(writer.unsaved(info, summary))
+        archive = {**sources, **findings.archive}
+        files = {
+            f"{SOURCE}/{name}": config.secrets.hide(text).encode() for name, text in archive.items()
+        }
+        gate = None
+        try:
+            gate = self._gate(Run(info, summary, writer.rows, options.out))
+            if gate is not None:
+                files[GATE] = pretty_json(config.secrets.hide_in(gate.to_dict()))
+        finally:  # a baseline that cannot be compared must not cost the run
+            run = writer.finish(info, summary, files)
+        return Report.of(run, gate)
+
+    def _gate(self, run: Run) -> GateResult | None:
+        if not self._has_gate:
+            return None
+        from ragmeter.api.comparing import apply_gate
+
+        options = self._options
+        return apply_gate(run, self._config, options.baseline, common_cases=options.common_cases)
+
+    def _summary(self, writer: RunWriter, info: RunInfo, recorded: dict[str, Any]) -> Summary:
+        config, frozen, findings = self._config, self._frozen, self.session.findings
+        choice, infos = self._scorer.choice, self._scorer.infos
+        summary = self._tally.summary(
+            infos, choice.checks, config.interval, config.seed or 0, choice.optional
+        )
+        sections = summary.sections | findings.sections
+        if self._tally.has_twins or config.robustness:
+            from ragmeter.summary.robustness import robustness_tables
+
+            shown = {name: infos[name] for name in summary.metrics}
+            sections |= robustness_tables(writer.cases, writer.results, shown, config.robustness)
+        unknown = sorted(config.checks.keys() - self._scorer.known.keys() - choice.not_run.keys())
+        warnings = [
+            *frozen.warnings,
+            *recorded.pop("warnings", ()),
+            *(f"No metric gave a score named {name}, so it was not checked." for name in unknown),
+            *_with_counts(findings.warnings),
+            *summary.warnings,
+        ]
+        notes = [*frozen.notes, *recorded.pop("notes", ()), *_with_counts(findings.notes)]
+        return replace(
+            summary,
+            name=info.name,
+            stopped=recorded.pop("stopped", None) or findings.stopped,
+            judge=findings.judge,
+            sections=sections,
+            not_run=config.secrets.hide_in(choice.not_run),
+            notes=config.secrets.hide_in([*notes, *summary.notes]),
+            warnings=config.secrets.hide_in(warnings),
+            **recorded,
+        )
+
+
+def _with_counts(messages: Mapping[str, int]) -> list[str]:
+    return [
+        f"{message.removesuffix('.')} ({counted(cases, 'case')})." if cases else message
+        for message, cases in messages.items()
+    ]

@@ -1,0 +1,132 @@
+"""Scoring responses that already exist: collected answers, TREC files and saved runs."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ragmeter.api.evaluation import Evaluation, Options
+from ragmeter.api.freezing import Frozen, freeze, freeze_rows
+from ragmeter.api.provenance import metric_sources, new_info, source_hashes
+from ragmeter.api.report import Report, load
+from ragmeter.cases.read import ReadNotes, read_rows
+from ragmeter.config.load import config_from_dict, with_settings
+from ragmeter.config.root import Config
+from ragmeter.data.run import Run, RunInfo
+from ragmeter.errors import InputError
+from ragmeter.metrics.registry import Choice, Wanted, choose, find_metric
+from ragmeter.store.run_folder import INFO, is_finished, read_json
+from ragmeter.store.run_writer import RunWriter, check_out, claim
+
+
+def score_rows(
+    source: object, config: Config, options: Options, metrics: Sequence[Wanted] | None = None
+) -> Report:
+    """Score rows that each hold a case and its response."""
+    check_out(options.out, resume=options.resume)
+    notes = ReadNotes()
+    rows = read_rows(source, answers=True, columns=config.columns, notes=notes, options=config.read)
+    frozen = freeze_rows(rows, answered=True)
+    frozen.describe(source, notes)
+    return _score_collected(frozen, config, options, metrics)
+
+
+def score_trec(qrels: Path, trec_run: Path, config: Config, options: Options) -> Report:
+    """Score a TREC run against its judgments."""
+    from ragmeter.cases.trec import read_trec
+
+    check_out(options.out, resume=options.resume)
+    notes = ReadNotes()
+    frozen = freeze_rows(read_trec(qrels, trec_run, notes), answered=True)
+    frozen.describe(qrels, notes)
+    return _score_collected(frozen, config, options, None)
+
+
+def _score_collected(
+    frozen: Frozen, config: Config, options: Options, metrics: Sequence[Wanted] | None
+) -> Report:
+    choice = choose(config, frozen.survey, metrics)
+    sources = metric_sources(config, (*choice.metrics, *choice.hidden))
+    info = new_info("score", config, frozen, fingerprints=source_hashes(sources))
+    return _score(
+        frozen, config, choice, options, info, sources, notes=[*filter(None, [frozen.reading])]
+    )
+
+
+def saved_config(run: Run) -> Config:
+    """Return the settings that a run was scored with, but nothing that would import code."""
+    written = {key: value for key, value in run.info.config.items() if key != "custom_metrics"}
+    folder = Path(run.info.config_folder or ".")
+    origin = str(run.path / INFO) if run.path else "the run's config"
+    return config_from_dict(written, origin=origin, folder=folder if folder.is_dir() else None)
+
+
+def replay(
+    run: Run,
+    options: Options | None = None,
+    *,
+    config: Config | None = None,
+    metrics: Sequence[str] | None = None,
+    level: str | None = None,
+) -> Report:
+    """Score a run's saved responses again, by default as they were scored before.
+
+    A custom metric whose code is not at hand is marked not run, unless `metrics` asks for it.
+    """
+    options = options or Options(gated=False)
+    check_out(options.out, resume=options.resume)
+    config = with_settings(config or saved_config(run), metrics=metrics and list(metrics))
+    roots = [each.parent or name for name, each in run.info.metrics.items()]
+    absent = [
+        name for name in roots if name not in (metrics or ()) and not find_metric(name, config)
+    ]
+    gone = {name for name, each in run.info.metrics.items() if (each.parent or name) in absent}
+    if gone:
+        kept = config.metrics and [name for name in config.metrics if name not in absent]
+        checks = {name: bar for name, bar in config.checks.items() if name not in gone}
+        config = with_settings(config, metrics=["pass_rate"] if kept == [] else kept, checks=checks)
+    frozen = freeze(run.rows.cases(), run.rows.records())
+    frozen.name = run.info.cases_name
+    choice = choose(config, frozen.survey)
+    if metrics is None:
+        reason = "its code is not loaded. Pass the config that names it, with -c."
+        choice = replace(choice, not_run=dict.fromkeys(absent, reason))
+    sources = metric_sources(config, (*choice.metrics, *choice.hidden))
+    info = new_info(
+        "replay",
+        config,
+        frozen,
+        parent=run.path and str(run.path),
+        plan_sha256=run.info.plan_sha256,
+        level=level or run.info.level,
+        trials=run.info.trials,
+        fingerprints=run.info.fingerprints | source_hashes(sources),
+        models=run.info.models,
+    )
+    recorded = {name: getattr(run.summary, name) for name in ("calls", "wall_ms", "setup_ms")}
+    return _score(frozen, config, choice, options, info, sources, **recorded)
+
+
+def _score(
+    frozen: Frozen,
+    config: Config,
+    choice: Choice,
+    options: Options,
+    info: RunInfo,
+    sources: dict[str, str],
+    **recorded: Any,
+) -> Report:
+    out = options.out
+    if out and options.resume and (out / INFO).exists():
+        earlier = read_json(out / INFO, RunInfo)
+        if (earlier.kind, earlier.cases_sha256) != (info.kind, info.cases_sha256):
+            raise InputError(out, None, "holds another run, so this one cannot resume there.")
+        if is_finished(out):
+            return load(out)
+    with closing(Evaluation(config, frozen, choice, options)) as evaluation:
+        evaluation.prepare()
+        with claim(out, resume=options.resume):
+            writer = RunWriter(out, info, frozen.cases, frozen.records)
+            evaluation.score(writer, info.trials)
+            return evaluation.conclude(writer, info, sources, **recorded)

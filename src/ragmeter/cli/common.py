@@ -1,0 +1,84 @@
+"""The flags that several commands share, and turning them into a config."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ragmeter.cli import output
+from ragmeter.config.load import DEFAULT_PATH, config_from_dict, load_config, with_settings
+from ragmeter.config.reading import ReadOptions
+from ragmeter.config.root import Config
+
+
+def positive(text: str) -> int:
+    """Read a whole number of 1 or more, for argparse."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    if not (names := [name.strip() for name in text.split(",") if name.strip()]):
+        raise argparse.ArgumentTypeError("name at least one metric")
+    return names
+
+
+def _pair(text: str) -> tuple[str, str]:
+    field, _, column = text.partition("=")
+    if not field or not column:
+        raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=COLUMN")
+    return field.strip(), column
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-c", "--config", type=Path, metavar="FILE", help=f"default: {DEFAULT_PATH}"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def add_metrics(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--metrics", type=_names, action="extend", metavar="A,B", help="the metrics to score"
+    )
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files")
+    group.add_argument(
+        "--map",
+        type=_pair,
+        action="append",
+        metavar="FIELD=COLUMN",
+        help="take a field from a column",
+    )
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1251")
+    group.add_argument("--delimiter", metavar="CHAR", help='between the cells of a row, or "tab"')
+    group.add_argument(
+        "--list-separator",
+        metavar="TEXT",
+        help='between the items of a list in one cell, or "none"',
+    )
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet or a data set's split")
+
+
+def read_config(args: argparse.Namespace, *, required: bool = False) -> Config:
+    """Load `-c`, or ragmeter.toml if it is there or required, and let the flags override it."""
+    path = args.config or DEFAULT_PATH
+    config = load_config(path) if args.config or required or path.exists() else config_from_dict({})
+    return with_flags(config, args)
+
+
+def with_flags(config: Config, args: argparse.Namespace) -> Config:
+    flags: dict[str, Any] = {key: value for key, value in vars(args).items() if value is not None}
+    changes = {key: flags[key] for key in ("name", "metrics", "trials") if key in flags}
+    if "map" in flags:
+        changes["columns"] = config.columns | dict(flags["map"])
+    if reading := {key: flags[key] for key in ReadOptions.__struct_fields__ if key in flags}:
+        changes["read"] = config.written.get("read", {}) | reading
+    config = with_settings(config, **changes)
+    output.secrets.append(config.secrets)
+    return config

@@ -1,0 +1,79 @@
+"""The entry point. It imports only the command that was asked for, to start quickly."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ragmeter.data.version import VERSION
+
+COMMANDS = {
+    "demo": "run the whole job on a bundled corpus",
+    "init": "write a commented config, sample cases and a CI workflow",
+    "plan": "show what a run would do and cost, without a call",
+    "run": "record a target's answers and score them",
+    "score": "score answers that were collected elsewhere, or TREC files",
+    "replay": "verify a saved run and score its responses again",
+    "report": "show a saved run",
+    "compare": "show how runs differ from a baseline",
+    "gate": "pass or fail a run",
+    "comment": "post a gate's result on a pull request",
+    "history": "list saved runs with their trends",
+    "view": "browse, compare and review saved runs in a browser",
+    "push": "send a run's figures to a Prometheus Pushgateway",
+    "review": "collect a person's verdicts on a sample of a run",
+    "calibrate": "check the automatic scores against the reviews",
+    "feedback": "rate system versions from users' votes",
+    "generate": "write cases from a corpus",
+    "ask": "ask the built-in pipeline a question",
+    "sweep": "run several variants and compare quality with cost",
+    "metrics": "list the metrics, or explain some",
+    "convert": "rewrite another tool's file as cases, or export for ragas",
+    "doctor": "send one question and show how the reply was understood",
+    "schema": "print the config's JSON Schema",
+}
+_EXITS = "exit codes: 0 done, 1 the gate failed, 2 bad input, 3 could not measure"
+
+
+def build_parser(only: str | None) -> argparse.ArgumentParser:
+    """Return the parser, with the arguments of the command `only` filled in."""
+    parser = argparse.ArgumentParser(
+        prog="ragmeter",
+        description="Tells whether a RAG system works, whether a change made it worse, and which "
+        "stage is to blame. Start with: ragmeter demo",
+        epilog=_EXITS,
+    )
+    parser.add_argument("--version", action="version", version=f"ragmeter {VERSION}")
+    commands = parser.add_subparsers(
+        dest="command", title="commands", metavar="COMMAND", required=True
+    )
+    for name, job in COMMANDS.items():
+        command = commands.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
+        if name == only:
+            import_module(f"ragmeter.cli.{name}").configure(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    args = build_parser(words[0]).parse_args(words)
+    from ragmeter.cli.output import run_command
+
+    return run_command(import_module(f"ragmeter.cli.{args.command}").run, args)
+
+
+def entry() -> None:
+    """Run as a process of our own."""
+    # SIGTERM, which CI sends to cancel a job, ends a run as cleanly as Ctrl-C does.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    code = main()
+    threading = sys.modules.get("threading")
+    if code == 3 and threading and threading.active_count() > 1:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)  # a hung target's or metric's threads would keep Python from exiting
+    sys.exit(code)

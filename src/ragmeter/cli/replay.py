@@ -1,0 +1,35 @@
+"""`ragmeter replay`."""
+
+import argparse
+from pathlib import Path
+
+from ragmeter.api.scoring import replay, saved_config
+from ragmeter.cli import common, evaluating, output
+from ragmeter.config.load import DEFAULT_PATH, load_config
+from ragmeter.config.root import Config
+from ragmeter.data.run import Run
+from ragmeter.metrics.custom import configured_metrics
+from ragmeter.store.run_folder import open_run
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a saved run")
+    add("-c", "--config", type=Path, metavar="FILE", help="score by this config, not the run's own")
+    common.add_metrics(parser)
+    evaluating.add_saving(parser, "save the new scores as a run in this new folder")
+
+
+def run(args: argparse.Namespace) -> int:
+    saved = open_run(args.run)
+    config = load_config(args.config) if args.config else _own_config(saved, args.run)
+    output.secrets.append(config.secrets)
+    report = replay(saved, evaluating.options_of(args), config=config, metrics=args.metrics)
+    return evaluating.show(report, args)
+
+
+def _own_config(saved: Run, folder: Path) -> Config:
+    """Return the run's settings. Custom metrics come from the project's config, never the run's."""
+    if DEFAULT_PATH.exists() and not Path.cwd().is_relative_to(folder.resolve()):
+        configured_metrics(load_config(DEFAULT_PATH))
+    return saved_config(saved)

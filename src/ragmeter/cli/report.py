@@ -1,0 +1,85 @@
+"""`ragmeter report`."""
+
+import argparse
+from itertools import dropwhile, takewhile
+from pathlib import Path
+
+from ragmeter.api.report import Report, load
+from ragmeter.cli import common, output
+from ragmeter.errors import InputError
+from ragmeter.reports.json_report import json_chunks
+from ragmeter.store.run_folder import owns
+
+FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a saved run")
+    add("--format", choices=FORMATS, default="text", help="default: text")
+    common.add_json(parser)
+    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    add("--full", action="store_true", help="add slices, the worst cases and the stages' times")
+    add("--by", action="append", default=[], metavar="FIELD", help="slice by a field of the cases")
+    add("--case", metavar="ID", help="show one case in full")
+    add("--interval", choices=("gaffke", "bootstrap"), help="default: the run's own method")
+
+
+def run(args: argparse.Namespace) -> int:
+    form = "json" if args.json else args.format
+    report = load(args.run)
+    _protect(args.run, args.output)
+    if args.case is not None:
+        _show_case(report, args, form)
+        return 0
+    if args.by or args.interval:
+        from ragmeter.api.regrouping import regroup
+
+        report = regroup(report, args.by, args.interval)
+    if form in ("text", "markdown"):
+        _show_blocks(report, args, markdown=form == "markdown")
+    elif form == "json":
+        output.write(json_chunks(report, report.gate), args.output)
+    elif form == "csv":
+        from ragmeter.reports.flat import csv_chunks
+
+        output.write(csv_chunks(report), args.output, bom=True)
+    elif form == "junit":
+        from ragmeter.reports.junit import junit
+
+        output.write(junit(report, report.gate), args.output)
+    return 0
+
+
+def _protect(folder: Path, path: Path | None) -> None:
+    if path is not None and owns(folder, path):
+        raise InputError(
+            path, None, "is part of the run, which never changes. Choose another name."
+        )
+
+
+def _show_blocks(report: Report, args: argparse.Namespace, *, markdown: bool) -> None:
+    from ragmeter.reports.run_blocks import run_blocks, slice_table
+
+    full = args.full or markdown
+    if not full:
+        output.warn(report.summary.warnings)
+    slices = [slice_table(name, report.summary.slices[name]) for name in args.by]
+    blocks = [*run_blocks(report, report.gate, full=full), *slices]
+    output.emit_blocks(blocks, args.output, markdown=markdown)
+
+
+def _show_case(report: Report, args: argparse.Namespace, form: str) -> None:
+    from ragmeter.reports.case_blocks import case_blocks
+
+    rest = dropwhile(lambda trial: trial[0].id != args.case, report.trials())
+    trials = list(takewhile(lambda trial: trial[0].id == args.case, rest))
+    if not trials:
+        raise InputError(args.run, None, f'no case has the id "{args.case}".')
+    if form == "json":
+        listed = [{"record": record, "result": result} for _, record, result in trials]
+        output.emit_json({"format": 1, "case": trials[0][0], "trials": listed}, args.output)
+    elif form in ("text", "markdown"):
+        output.emit_blocks(case_blocks(trials), args.output, markdown=form == "markdown")
+    else:
+        raise InputError("--case", None, "works with the formats text, markdown and json.")

@@ -1,0 +1,31 @@
+"""`ragmeter score`."""
+
+import argparse
+from pathlib import Path
+
+from ragmeter.api.scoring import score_rows, score_trec
+from ragmeter.cli import common, evaluating
+from ragmeter.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", nargs="?", metavar="FILE", help="rows that each hold a case and its response, or -")
+    add("--qrels", type=Path, metavar="FILE", help="TREC judgments, in place of FILE")
+    add("--trec-run", type=Path, metavar="FILE", help="the TREC run to score against them")
+    common.add_config(parser)
+    add("--name", help="the run's name")
+    common.add_metrics(parser)
+    evaluating.add_saving(parser, "save the run in this new folder")
+    evaluating.add_gating(parser)
+    common.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    given = (args.file is not None, args.qrels is not None, args.trec_run is not None)
+    if given not in ((True, False, False), (False, True, True)):
+        raise InputError("score", None, "give either FILE, or both --qrels and --trec-run.")
+    config, options = common.read_config(args), evaluating.options_of(args)
+    if args.file is None:
+        return evaluating.show(score_trec(args.qrels, args.trec_run, config, options), args)
+    return evaluating.show(score_rows(args.file, config, options), args)

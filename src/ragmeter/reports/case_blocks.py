@@ -1,0 +1,85 @@
+"""One case in full."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from ragmeter.data.case import Case
+from ragmeter.data.response import Context, Record, Response
+from ragmeter.data.score import Result
+from ragmeter.data.summary import Table
+from ragmeter.reports.blocks import Block, Heading, number
+from ragmeter.reports.spending import duration
+
+
+def case_blocks(trials: Sequence[tuple[Case, Record, Result]]) -> list[Block]:
+    """Return a case with its labels, and each trial's response, scores and contexts."""
+    case = trials[0][0]
+    blocks: list[Block] = [Heading(f"Case {case.id}"), "\n".join(_field_lines(case, skip=("id",)))]
+    for _, record, result in trials:
+        verdict = result.outcome + (f" ({result.diagnosis})" if result.outcome == "failed" else "")
+        trial = f"Trial {result.trial}" if len(trials) > 1 else "Outcome"
+        lines = [
+            *filter(None, [result.reason]),
+            *_field_lines(record.response, skip=("contexts", "retrieved")),
+        ]
+        if record.latency_ms is not None:
+            lines.append(f"latency: {duration(record.latency_ms)}")
+        blocks += [Heading(f"{trial}: {verdict}"), "\n".join(lines), *_score_tables(result)]
+        blocks += _context_blocks(case, record.response)
+    return blocks
+
+
+def _field_lines(row: Case | Response, skip: tuple[str, ...]) -> Iterator[str]:
+    for name, value in msgspec.to_builtins(row).items():
+        if name not in skip:
+            yield f"{name}: {_written(value)}"
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, str):
+        return value.replace("\n", "\n  ")
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
+def _score_tables(result: Result) -> Iterator[Table]:
+    verdicts = {name: "passed" if passed else "failed" for name, passed in result.checks.items()}
+    rows = [
+        {
+            "metric": name,
+            "score": result.scores.get(name),
+            "check": verdicts.get(name, "error" if name in result.errors else ""),
+            "reason": result.reasons.get(name, ""),
+        }
+        for name in {**result.scores, **result.checks}
+    ]
+    yield Table("", rows)
+    claims = next((each["claims"] for each in result.details.values() if each.get("claims")), None)
+    if isinstance(claims, list) and all(isinstance(claim, dict) for claim in claims):
+        keys = ("verdict", "score", "text")
+        yield Table("Claims", [{key: claim.get(key) for key in keys} for claim in claims])
+
+
+def _context_blocks(case: Case, response: Response) -> Iterator[Block]:
+    for rank, context in enumerate(response.contexts or (), 1):
+        yield f"[{rank}] {_describe(case, context)}\n  {_written(context.text)}".rstrip()
+    if response.retrieved:
+        ranking = (
+            f"  {rank}. {_describe(case, each)}" for rank, each in enumerate(response.retrieved, 1)
+        )
+        yield "\n".join(["Retrieved, before the budget:", *ranking])
+
+
+def _describe(case: Case, context: Context) -> str:
+    grades = (
+        case.relevant.get(context.id or "", 0),
+        case.relevant_sources.get(context.source or "", 0),
+    )
+    parts = [
+        context.id,
+        context.source and f"from {context.source}",
+        None if context.score is None else f"score {number(context.score)}",
+        "labelled relevant" if max(grades) > 0 else None,
+    ]
+    return ", ".join(filter(None, parts))

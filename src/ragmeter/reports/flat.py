@@ -1,0 +1,65 @@
+"""A run as a flat table with one row per case and trial, and that table as CSV."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from ragmeter.data.run import Run
+from ragmeter.text.safe import printable
+
+_BEFORE = ("id", "trial", "outcome", "diagnosis", "reason", "question", "references", "answer")
+_AFTER = ("split", "group", "category", "latency_ms", "input_tokens", "output_tokens", "cost")
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+# Excel spills a longer cell into the next row.
+_EXCEL_CELL = 32_000
+
+
+def flat_rows(run: Run) -> tuple[list[str], Iterator[list[Any]]]:
+    """Return the column names and the rows. Metadata comes last, a column per field."""
+    metrics = list(run.summary.metrics)
+    fields = list(dict.fromkeys(key for case in run.rows.cases() for key in case.metadata))
+    taken = {*_BEFORE, *metrics, *_AFTER}
+    extra = [f"metadata.{name}" if name in taken else name for name in fields]
+
+    def rows() -> Iterator[list[Any]]:
+        for case, record, result in run.trials():
+            usage = result.usage
+            yield [
+                *(case.id, result.trial, result.outcome, result.diagnosis, result.reason),
+                *(case.question, case.references, record.response.answer),
+                *map(result.scores.get, metrics),
+                *(case.split, case.group, case.category, result.latency_ms),
+                *(usage and usage.input_tokens, usage and usage.output_tokens, result.cost),
+                *map(case.metadata.get, fields),
+            ]
+
+    return [*_BEFORE, *metrics, *_AFTER, *extra], rows()
+
+
+def spreadsheet_cell(value: Any) -> Any:
+    """Return a value that a spreadsheet shows as it is, and never runs as a formula."""
+    if isinstance(value, list | dict):
+        value = msgspec.json.encode(value).decode() if value else ""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    if len(text) > _EXCEL_CELL:
+        text = f"{text[:_EXCEL_CELL]} [{len(text) - _EXCEL_CELL:,} more characters are in the run]"
+    return f"'{text}" if text[:1] == "\t" or text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def csv_chunks(run: Run) -> Iterator[str]:
+    header, rows = flat_rows(run)
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    for row in chain([header], rows):
+        writer.writerow(map(spreadsheet_cell, row))
+        if buffer.tell() > 65_536:
+            yield buffer.getvalue()
+            buffer.seek(0)
+            buffer.truncate()
+    yield buffer.getvalue()

@@ -1,0 +1,73 @@
+"""Blocks as plain text for a terminal."""
+
+import textwrap
+from collections.abc import Iterable
+from unicodedata import combining, east_asian_width
+
+from ragmeter.data.summary import Table
+from ragmeter.reports.blocks import Block, Heading, cell_text, columns_of
+from ragmeter.text.safe import one_line, printable
+
+WIDTH = 100
+_NARROWEST = 12
+_GAP = "  "
+
+
+def to_text(blocks: Iterable[Block], width: int = WIDTH) -> str:
+    """Draw blocks with a blank line between them. A cell too long for its column wraps."""
+    parts = []
+    for block in blocks:
+        lines = _table(block, width) if isinstance(block, Table) else _wrap(block, width)
+        parts.append("\n".join(lines) + ("\n" if isinstance(block, Heading) else "\n\n"))
+    return "".join(parts).rstrip("\n")
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    lines = []
+    for line in printable(text).split("\n"):
+        indent = " " * (len(line) - len(line.lstrip()) + 2)
+        # A path or a hash stays whole, so that it can be copied.
+        lines += textwrap.wrap(
+            line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        ) or [""]
+    return lines
+
+
+def _cells_wide(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(each) else 1 + (east_asian_width(each) in "WF") for each in text)
+
+
+def _table(table: Table, width: int) -> list[str]:
+    if table.not_run is not None:
+        return _wrap(f"{table.title}: not run: {table.not_run}", width)
+    columns = columns_of(table)
+    grid = [[one_line(name) for name in columns]]
+    grid += [[one_line(cell_text(row.get(name))) for name in columns] for row in table.rows]
+    widths = [max(map(_cells_wide, column)) for column in zip(*grid, strict=True)]
+    room = width - len(_GAP) * (len(widths) - 1)
+    while sum(widths) > room and max(widths) > _NARROWEST:
+        widths[widths.index(max(widths))] -= 1
+    lines = _wrap(table.title, width) if table.title else []
+    for row in grid if columns else ():
+        lines += _row(row, widths, list(columns.values()))
+    return lines + (_wrap(table.note, width) if table.note else [])
+
+
+def _row(cells: list[str], widths: list[int], numeric: list[bool]) -> list[str]:
+    wrapped = [
+        textwrap.wrap(cell, max(width * len(cell) // _cells_wide(cell), 1))
+        if _cells_wide(cell) > width
+        else [cell]
+        for cell, width in zip(cells, widths, strict=True)
+    ]
+    lines = []
+    for at in range(max(map(len, wrapped))):
+        parts = []
+        for pieces, width, right in zip(wrapped, widths, numeric, strict=True):
+            piece = pieces[at] if at < len(pieces) else ""
+            padding = " " * (width - _cells_wide(piece))
+            parts.append(padding + piece if right else piece + padding)
+        lines.append(_GAP.join(parts).rstrip())
+    return lines
