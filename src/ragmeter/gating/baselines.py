@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -10,9 +9,8 @@ from ragmeter.config.gate import GateConfig
 from ragmeter.data.comparison import Finding
 from ragmeter.data.run import Run
 from ragmeter.errors import InputError
-from ragmeter.gating.errors import too_many_errors
 from ragmeter.gating.pairing import find_mismatch
-from ragmeter.store.run_folder import INFO, MANIFEST, open_run
+from ragmeter.store.run_folder import INFO, MANIFEST, is_finished, open_run
 from ragmeter.text.safe import counted
 
 # Deep enough for runs/SWEEP/VARIANT, and for one folder per branch above that.
@@ -21,21 +19,26 @@ _DEPTH = 3
 
 def list_runs(folder: Path) -> tuple[list[Run], dict[Path, str]]:
     """Return the runs under a folder, oldest first and unverified, and why any are unreadable."""
-    dated, unreadable = [], {}
+    runs, unreadable = [], {}
     for path in _run_folders(folder, _DEPTH):
         try:
-            run = open_run(path, verify=False)
-            dated.append((_age(run), run))
+            runs.append(open_run(path, verify=False))
         except InputError as error:
             unreadable[path] = error.cause
-    return [run for _, run in sorted(dated, key=lambda pair: pair[0])], unreadable
+    return sorted(runs, key=lambda run: run.info.created), unreadable  # all dates are ISO, in UTC
+
+
+def is_one_run(place: Path) -> bool:
+    """Tell whether a path stands for a single run, sound or not, and not for a folder of runs."""
+    return any(os.access(place / name, os.F_OK) for name in (INFO, MANIFEST))
 
 
 def find_baselines(place: Path, run: Run, config: GateConfig) -> tuple[list[Run], list[Finding]]:
     """Open the baseline at `place`: one run, or the newest compatible runs in a folder of them."""
-    if place.is_file() or _holds_run(place):
+    being_written = _is_at(run, place) and not is_finished(place)
+    if place.is_file() or (is_one_run(place) and not being_written):
         return [open_run(place)], []
-    others = [other for other in list_runs(place)[0] if _came_before(other, run)]
+    others = [other for other in list_runs(place)[0] if not _is_at(other, run.path)]
     wanted = config.window or 1
     compatible = (other for other in reversed(others) if _compatible(other, run, config))
     chosen = [open_run(other.path) for other in islice(compatible, wanted) if other.path]
@@ -45,18 +48,14 @@ def find_baselines(place: Path, run: Run, config: GateConfig) -> tuple[list[Run]
     message = f"The baseline {place} does not exist yet, so nothing was compared."
     if others:
         message = (
-            f"Nothing was compared: none of the {counted(len(others), 'earlier run')} in {place} "
-            "has the same cases, a shared metric and few errors."
+            f"Nothing was compared: {place} has no earlier run with the same cases, a shared "
+            "metric and few errors."
         )
     return [], [Finding("baseline", "warn", message)]
 
 
-def _holds_run(folder: Path) -> bool:
-    return any(os.access(folder / name, os.F_OK) for name in (INFO, MANIFEST))
-
-
 def _run_folders(folder: Path, depth: int) -> Iterator[Path]:
-    if _holds_run(folder):
+    if is_one_run(folder):
         yield folder
     elif depth and os.access(folder, os.R_OK | os.X_OK) and folder.is_dir():
         for child in sorted(folder.iterdir()):
@@ -64,22 +63,13 @@ def _run_folders(folder: Path, depth: int) -> Iterator[Path]:
                 yield from _run_folders(child, depth - 1)
 
 
-def _age(run: Run) -> tuple[float, int]:
-    """Order runs by when they were made. Within one second, by when they were sealed."""
-    sealed = (run.path / MANIFEST).stat().st_mtime_ns if run.path else 2**63
-    try:
-        return datetime.fromisoformat(run.info.created).timestamp(), sealed
-    except ValueError:
-        raise InputError(run.path or INFO, None, "its date cannot be read.") from None
-
-
-def _came_before(other: Run, run: Run) -> bool:
-    itself = other.path and run.path and other.path.samefile(run.path)
-    return not itself and _age(other) <= _age(run)
+def _is_at(run: Run, place: Path | None) -> bool:
+    return run.path is not None and place is not None and run.path.resolve() == place.resolve()
 
 
 def _compatible(other: Run, run: Run, config: GateConfig) -> bool:
-    if too_many_errors(other) or not other.summary.metrics.keys() & run.summary.metrics.keys():
+    shared = other.summary.metrics.keys() & run.summary.metrics.keys()
+    if other.info.created > run.info.created or other.too_many_errors or not shared:
         return False
     if not config.common_cases:
         return other.summary.cases == run.summary.cases and not find_mismatch(other, run)

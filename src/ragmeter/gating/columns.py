@@ -83,7 +83,7 @@ class Columns:
         return self.trials.diagnoses[self.telling[case]] or "unknown"
 
     def category(self, case: int) -> str | None:
-        return self.trials.categories[self.telling[case]]
+        return self.trials.categories[int(self.telling[case])]
 
     def side(self, case: int) -> Side:
         """Return how the run did on a case."""

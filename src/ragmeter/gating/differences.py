@@ -8,7 +8,7 @@ from ragmeter.data.run import RunInfo
 from ragmeter.data.summary import Summary
 
 # These keys label or gate a run, and cannot change its answers or scores.
-_IDLE_KEYS = ("name", "cases", "cases_name", "gate", "sweep")
+_IDLE_KEYS = ("name", "cases", "cases_name", "gate", "max_error_share", "sweep")
 
 
 def resources(summary: Summary) -> dict[str, float | None]:

@@ -1,7 +1,7 @@
 """The cases that pass in one run and not in the other, and the stage to blame for them."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,6 +12,8 @@ from ragmeter.data.response import Response
 from ragmeter.data.run import Run
 from ragmeter.data.score import Diagnosis
 from ragmeter.gating.columns import PASS_RATE, Columns, Index
+
+C = TypeVar("C", bound=Comparison)
 
 LISTED_FLIPS = 200
 STAGES: dict[BlamedStage, tuple[Diagnosis, ...]] = {
@@ -54,8 +56,8 @@ def find_flips(base: Columns, candidate: Columns, positions: Index) -> tuple[Fli
         )
 
     return (
-        collect(broke, [candidate.diagnosis(case) for case in broke]),
-        collect(fixed, [base.diagnosis(case) for case in positions[fixed]]),
+        collect(broke, [candidate.diagnosis(case) for case in broke.tolist()]),
+        collect(fixed, [base.diagnosis(case) for case in positions[fixed].tolist()]),
     )
 
 
@@ -78,7 +80,7 @@ class _Text(NamedTuple):
     response: Response
 
 
-def with_texts(comparison: Comparison, base: Run, candidate: Run) -> Comparison:
+def with_texts(comparison: C, base: Run, candidate: Run) -> C:
     """Add the question and both responses to each listed flip, which reads both runs again."""
     listed = [*comparison.broke.cases, *comparison.fixed.cases]
     before = _texts(base, {flip.id: flip.base.outcome for flip in listed})

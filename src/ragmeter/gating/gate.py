@@ -3,28 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ragmeter.config.gate import GateConfig
 from ragmeter.data.comparison import Comparison, Finding, GateResult
 from ragmeter.data.run import Run
 from ragmeter.gating.columns import PASS_RATE, Columns, read_columns
 from ragmeter.gating.compare import compare_columns, label
-from ragmeter.gating.errors import too_many_errors
 from ragmeter.gating.pairing import examples
 from ragmeter.gating.regression import worst_first
 from ragmeter.gating.thresholds import all_cached, threshold_findings
 from ragmeter.text.safe import counted, one_line
 
+_EXIT_CODES = {"fail": 1, "unmeasured": 3}
 _EXPLAINED_CASES = 10
 
 
 def gate_run(
-    run: Run,
-    baselines: Sequence[Run],
-    config: GateConfig,
-    max_error_share: float | None = None,
-    known: Sequence[Finding] = (),
+    run: Run, baselines: Sequence[Run], config: GateConfig, known: Sequence[Finding] = ()
 ) -> GateResult:
     """Apply every rule. `known` holds what came up while looking for the baselines."""
     columns = read_columns(run)
@@ -35,8 +31,14 @@ def gate_run(
     if not findings:
         message = "Nothing is gated. Give a baseline or a min, or mark some cases critical."
         findings.append(Finding("baseline", "warn", message))
-    if errors := too_many_errors(run, max_error_share):
-        findings.insert(0, Finding("errors", "unmeasured", f"{errors}."))
+    if run.summary.stopped:
+        findings.insert(0, Finding("errors", "unmeasured", "The run stopped early."))
+    elif run.too_many_errors:
+        message = (
+            f"{run.summary.error_cases:,} of {counted(run.summary.cases, 'case')} had an error, "
+            "more than max_error_share allows."
+        )
+        findings.insert(0, Finding("errors", "unmeasured", message))
     if all_cached(run):
         message = (
             "Every response came from the cache, so the target was not called. If it has changed, "
@@ -45,9 +47,10 @@ def gate_run(
         findings.append(Finding("cache", "warn", message))
     findings = worst_first(findings)
     worst = findings[0].status
-    decided = {"verdict": "fail" if worst == "unmeasured" else worst, "findings": findings}
-    exit_code = {"unmeasured": 3, "fail": 1}.get(worst, 0)
-    return GateResult(**asdict(comparison) | decided, rule=config.rule, exit_code=exit_code)
+    decided = replace(
+        comparison, verdict="fail" if worst == "unmeasured" else worst, findings=findings
+    )
+    return GateResult(**asdict(decided), rule=config.rule, exit_code=_EXIT_CODES.get(worst, 0))
 
 
 def _critical(columns: Columns) -> Iterator[Finding]:

@@ -8,7 +8,6 @@ from ragmeter.config.gate import GateConfig
 from ragmeter.data.comparison import Comparison, Finding, MetricChange, Status
 from ragmeter.data.run import Run
 from ragmeter.gating.columns import PASS_RATE
-from ragmeter.gating.errors import too_many_errors
 from ragmeter.stats.paired import fewest_units
 from ragmeter.text.safe import counted
 
@@ -32,8 +31,9 @@ def regression_findings(comparison: Comparison, base: Run, config: GateConfig) -
     elif not drops:
         message = f"No metric regressed on {counted(comparison.paired, 'paired case')}."
         findings.append(Finding("regression", "pass", message))
-    if errors := too_many_errors(base):
-        message = f"The baseline is unreliable: {errors}. Record it again."
+    if base.too_many_errors:
+        errors = counted(base.summary.error_cases, "case")
+        message = f"The baseline had errors on {errors}, which flatters the candidate."
         findings.append(Finding("baseline", "warn", message))
     return findings
 

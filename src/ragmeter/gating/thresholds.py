@@ -18,18 +18,18 @@ Limit = Literal["min", "max"]
 _ROUNDING = 1e-9
 
 
-def check_thresholds(run: Run, config: GateConfig, origin: str) -> None:
+def check_thresholds(run: Run, config: GateConfig) -> None:
     """Refuse a rule that cannot mean anything for the run's metrics."""
     for kind, limits in (("min", config.min), ("max", config.max)):
         for name, limit in limits.items():
             span = metric_info(run, name).range if name in estimates(run) else None
             if span and not span[0] <= limit <= span[1]:
                 cause = f"{kind} of {name}: expected {span[0]:g} to {span[1]:g}, not {limit:g}."
-                raise InputError(origin, None, cause)
+                raise InputError("gate", None, cause)
     for name in config.metrics or ():
         if metric_info(run, name).direction is None:
             cause = f"{name} has no better direction, so it cannot regress. Give it a min or a max."
-            raise InputError(origin, "gate.metrics", cause)
+            raise InputError("gate", "metrics", cause)
 
 
 def threshold_findings(run: Run, config: GateConfig) -> Iterator[Finding]:

@@ -47,6 +47,18 @@ class _NoCommentError(Exception):
     """This job has no pull request to write to, or no means to."""
 
 
+def read_report(path: Path) -> str:
+    """Read Markdown, up to a little more than GitHub could show."""
+    try:
+        with path.open("rb") as file:
+            text = file.read(2 * SUMMARY_BYTES).decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(path, None, f"cannot be read: {error.strerror}.") from None
+    if not text.strip():
+        raise InputError(path, None, "is empty.")
+    return text
+
+
 def publish(
     markdown: str,
     environment: Mapping[str, str],

@@ -9,7 +9,6 @@ from ragmeter.errors import InputError
 from ragmeter.gating.baselines import list_runs
 from ragmeter.gating.columns import estimates, metric_info
 from ragmeter.gating.compare import why_not_comparable
-from ragmeter.gating.errors import too_many_errors
 
 DEFAULT_WINDOW = 5
 
@@ -55,7 +54,7 @@ def _trends(runs: dict[str, Run], newest: Run, window: int) -> dict[str, Trend]:
         folder: run
         for folder, run in runs.items()
         if run.info.cases_sha256 == newest.info.cases_sha256
-        and (run is newest or not too_many_errors(run))
+        and (run is newest or not run.too_many_errors)
     }
     trends = {}
     for name, latest in estimates(newest).items():

@@ -1,0 +1,72 @@
+"""`ragmeter gate`."""
+
+import argparse
+from pathlib import Path
+
+from ragmeter.api.comparing import gate
+from ragmeter.cli import common, comparing, output
+from ragmeter.data.comparison import GateResult
+from ragmeter.reports.comparison_tables import comparison_tables
+from ragmeter.reports.junit import junit
+
+FORMATS = ("text", "json", "markdown", "junit")
+
+
+def _threshold(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        if name.strip():
+            return name.strip(), float(value)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not NAME=NUMBER, such as pass_rate=0.8")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="a saved run")
+    comparing.add_shared(parser, FORMATS)
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write Markdown here")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML here")
+    add = parser.add_argument_group("rules, which override the config's").add_argument
+    add("--baseline", type=Path, metavar="RUN", help="a run, or a folder of runs")
+    add("--window", type=common.positive, metavar="N", help="average that folder's last N runs")
+    add("--rule", choices=("significant", "drop"), help="default: significant")
+    for flag, meaning in (("--min", "a floor"), ("--max", "a ceiling, also on latency or cost")):
+        add(flag, type=_threshold, action="append", metavar="METRIC=X", help=meaning)
+    add("--bound", choices=("interval", "mean"), help="what must meet them; default: interval")
+    add("--min-scored-share", type=float, metavar="X", help="share of cases that need a score")
+
+
+def run(args: argparse.Namespace) -> int:
+    form = comparing.format_of(args)
+    comparing.protect([args.run, args.baseline], [args.output, args.markdown, args.junit])
+    result = gate(
+        args.run,
+        args.baseline,
+        texts=bool(args.full or args.markdown or form == "markdown"),
+        config=common.read_config(args),
+        min=args.min and dict(args.min),
+        max=args.max and dict(args.max),
+        bound=args.bound,
+        min_scored_share=args.min_scored_share,
+        window=args.window,
+        common_cases=args.common_cases or None,
+        rule=args.rule,
+        detect=args.detect,
+    )
+    for extra in ("markdown", "junit"):
+        if path := getattr(args, extra):
+            _write(result, extra, path, args.full)
+    _write(result, form, args.output, args.full)
+    if form != "text" or args.output:
+        output.warn(each.message for each in result.findings if each.status == "warn")
+    return result.exit_code
+
+
+def _write(result: GateResult, form: str, path: Path | None, full: bool) -> None:
+    if form == "json":
+        output.emit_json(result, path)
+    elif form == "junit":
+        output.write(junit(None, result), path)
+    else:
+        output.emit_blocks(comparison_tables(result, full=full), path, markdown=form == "markdown")

@@ -1,0 +1,36 @@
+"""`ragmeter history`."""
+
+import argparse
+from pathlib import Path
+
+from ragmeter.cli import common, comparing, output
+from ragmeter.reports.history_tables import history_tables
+from ragmeter.workflows.history import DEFAULT_WINDOW, read_history
+
+FORMATS = ("text", "json", "markdown")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, nargs="?", default=Path("runs"), metavar="DIR", help="default: runs")
+    add("--last", type=common.positive, metavar="N", help="only the newest N runs")
+    add(
+        "--window",
+        type=common.positive,
+        default=DEFAULT_WINDOW,
+        metavar="N",
+        help=f"set the newest against the N runs before it; default: {DEFAULT_WINDOW}",
+    )
+    comparing.add_formats(parser, FORMATS)
+
+
+def run(args: argparse.Namespace) -> int:
+    history = read_history(args.folder, window=args.window, last=args.last)
+    comparing.protect([args.folder / each.folder for each in history.runs], [args.output])
+    output.warn(f"{folder} is left out: {why}" for folder, why in history.unreadable.items())
+    form = comparing.format_of(args)
+    if form == "json":
+        output.emit_json(history, args.output)
+    else:
+        output.emit_blocks(history_tables(history), args.output, markdown=form == "markdown")
+    return 0

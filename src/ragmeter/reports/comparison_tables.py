@@ -1,0 +1,210 @@
+"""A comparison or a gate's result as blocks, for text and Markdown."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from ragmeter.data.comparison import Change, Comparison, Flip, Flips, GateResult, MetricChange
+from ragmeter.data.summary import Table
+from ragmeter.reports.blocks import MISSING, Block, Heading, number
+from ragmeter.text.safe import counted, one_line
+
+_GATE_VERDICTS = {"pass": "passed", "warn": "passed with a warning", "fail": "failed"}
+_VERDICTS = {"pass": "no regression", "warn": "inconclusive", "fail": "worse"}
+_ROWS = 5
+_BRIEF_RESOURCES = (
+    "latency_p50_ms",
+    "latency_p95_ms",
+    "input_tokens_per_case",
+    "output_tokens_per_case",
+    "cost_per_case",
+    "context_characters",
+)
+
+
+def comparison_tables(comparison: Comparison, *, full: bool = False) -> list[Block]:
+    """Return the whole comparison, ending with the stage to blame. `full` lists every flip."""
+    rows = None if full else _ROWS
+    blocks = [
+        Heading(headline(comparison)),
+        _pairing(comparison),
+        _findings(comparison),
+        _metrics(comparison, full),
+        _resources(comparison, full),
+        _changes(comparison, None if full else 2 * _ROWS),
+        _flipped("Cases that broke", comparison.broke, rows, full),
+        _flipped("Cases that were fixed", comparison.fixed, rows, full) if full else None,
+        "\n".join(comparison.notes),
+        "\n".join(_flip_lines(comparison, rows)),
+    ]
+    return [block for block in blocks if block]
+
+
+def gate_tables(gate: GateResult) -> list[Block]:
+    """Return the decision and its reasons, for the end of a run's report."""
+    lines = [*gate.notes, blame_line(gate)]
+    blocks = [Heading(headline(gate)), _findings(gate), "\n".join(filter(None, lines))]
+    return [block for block in blocks if block]
+
+
+def headline(comparison: Comparison) -> str:
+    """Return the verdict and the runs that it is about."""
+    runs, baselines = one_line(comparison.candidate.label, 80), comparison.baselines
+    if len(baselines) > 1:
+        runs += f" against the average of {len(baselines)} runs"
+    elif baselines:
+        runs += f" against {one_line(baselines[0].label, 80)}"
+    if not isinstance(comparison, GateResult):
+        return f"{runs}: {_VERDICTS[comparison.verdict]}"
+    said = "could not measure" if comparison.exit_code == 3 else _GATE_VERDICTS[comparison.verdict]
+    return f"The gate {said}: {runs}"
+
+
+def blame_line(comparison: Comparison) -> str | None:
+    """Name the stage at fault, unless nothing got worse."""
+    blame, broke = comparison.blame, comparison.broke.count
+    if blame is None or comparison.verdict == "pass":
+        return None
+    return (
+        f"Stage to look at: {blame.stage}. It explains {blame.cases:,} of the "
+        f"{counted(broke, 'case')} that broke ({blame.diagnosis})."
+    )
+
+
+def _pairing(comparison: Comparison) -> str | None:
+    if not comparison.baselines:
+        return None
+    grouped = comparison.units < comparison.paired
+    groups = f" in {counted(comparison.units, 'group')}" if grouped else ""
+    return f"Paired on {counted(comparison.paired, 'case')}{groups}."
+
+
+def _findings(comparison: Comparison) -> Table | None:
+    """A comparison's drops are in its table of metrics already. A gate spells out every rule."""
+    rows = [
+        {"result": finding.status, "why": finding.message}
+        for finding in comparison.findings
+        if isinstance(comparison, GateResult)
+        or finding.kind != "regression"
+        or finding.status == "unmeasured"
+    ]
+    return Table("", rows) if rows else None
+
+
+def _signed(value: float) -> str:
+    return f"+{number(value)}" if value > 0 else number(value)
+
+
+def _metrics(comparison: Comparison, full: bool) -> Table | None:
+    changes = comparison.metrics.values()
+    uneven = any(change.paired != comparison.paired for change in changes)
+    rows = [
+        {
+            "metric": name,
+            "base": change.base,
+            "candidate": change.candidate,
+            "difference (95% interval)": _difference(change),
+            "p": _p_value(change.p_value),
+            "verdict": _verdict(change),
+            **({"cases": change.paired} if uneven else {}),
+            **(_sensitivity(change, comparison.detect) if full else {}),
+        }
+        for name, change in comparison.metrics.items()
+        if change.paired or change.lost or change.gained
+    ]
+    return Table("", rows) if rows else None
+
+
+def _difference(change: MetricChange) -> str:
+    if change.difference is None or change.low is None or change.high is None:
+        return MISSING
+    return f"{_signed(change.difference)} ({_signed(change.low)} to {_signed(change.high)})"
+
+
+def _p_value(value: float | None) -> str:
+    return MISSING if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _verdict(change: MetricChange) -> str:
+    if change.direction is None:
+        return "no direction"
+    return change.verdict if change.gated else f"{change.verdict}, not gated"
+
+
+def _sensitivity(change: MetricChange, detect: float) -> dict[str, float | None]:
+    return {"smallest drop caught": change.detectable, f"cases for {detect:g}": change.cases_needed}
+
+
+def _resources(comparison: Comparison, full: bool) -> Table | None:
+    rows = [
+        {
+            "figure": name,
+            "base": each.base,
+            "candidate": each.candidate,
+            "change": f"{each.difference / each.base:+.0%}"
+            if each.base and each.difference is not None
+            else MISSING,
+        }
+        for name, each in comparison.resources.items()
+        if full or (name in _BRIEF_RESOURCES and (each.base or each.candidate))
+    ]
+    return Table("Latency, tokens and cost", rows) if rows else None
+
+
+def _changes(comparison: Comparison, limit: int | None) -> Table | None:
+    rows = [
+        {
+            "what": change.key if change.kind == "config" else f"{change.kind}: {change.key}",
+            "base": _setting(change, change.base),
+            "candidate": _setting(change, change.candidate),
+        }
+        for change in comparison.changes[:limit]
+    ]
+    return Table("What differs", rows, _more(len(comparison.changes), len(rows))) if rows else None
+
+
+def _setting(change: Change, value: Any) -> str:
+    if value is None:
+        return MISSING
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return one_line(text, 120 if change.kind == "config" else 20)  # the start of a hash is enough
+
+
+def _more(total: int, shown: int) -> str | None:
+    return f"And {total - shown:,} more." if total > shown else None
+
+
+def _flipped(title: str, flips: Flips, limit: int | None, answers: bool) -> Table | None:
+    rows = [_flip(flip, answers) for flip in flips.cases[:limit]]
+    return Table(title, rows, _more(flips.count, len(rows))) if rows else None
+
+
+def _flip(flip: Flip, answers: bool) -> dict[str, str]:
+    failing = flip.candidate if flip.candidate.outcome != "passed" else flip.base
+    row = {"case": one_line(flip.id, 80) + (" (critical)" if flip.critical else "")}
+    if flip.question is not None:
+        row["question"] = one_line(flip.question, 200)
+    for name, side in (("base", flip.base), ("candidate", flip.candidate)):
+        if answers and side.response:
+            row[name] = one_line(side.response.answer or MISSING, 200)
+    return row | {"why": one_line(f"{failing.diagnosis}: {failing.reason}", 200)}
+
+
+def _flip_lines(comparison: Comparison, limit: int | None) -> Iterator[str]:
+    for what, flips in (("Broke", comparison.broke), ("Fixed", comparison.fixed)):
+        if flips.count:
+            line = f"{what}: {counted(flips.count, 'case')} ({_tally(flips.by_diagnosis, None)})."
+            categorised = flips.by_category.keys() - {"(none)"}
+            yield line + (
+                f" By category: {_tally(flips.by_category, limit)}." if categorised else ""
+            )
+    if blame := blame_line(comparison):
+        yield blame
+
+
+def _tally(counts: dict[str, int], limit: int | None) -> str:
+    shown = [f"{count:,} {one_line(name, 60)}" for name, count in islice(counts.items(), limit)]
+    rest = sum(islice(counts.values(), len(shown), None))
+    return ", ".join([*shown, f"{rest:,} in others"] if rest else shown)
