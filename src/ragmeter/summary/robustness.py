@@ -144,8 +144,9 @@ def _drops(
     for row, p_drop, p_rise in zip(rows, tested.drop, tested.rise, strict=True):
         verdict = "improved" if p_rise <= _ALPHA else "inconclusive"
         row["verdict"] = "dropped" if p_drop <= _ALPHA else verdict
-    asked: set[str] = set(settings.kinds if settings else ()) - set(ABSTENTION_KINDS)
-    absent = dict.fromkeys(sorted(asked), "it changes no question")
+    asked: Sequence[str] = settings.kinds if settings else ()
+    cause = "it changes no question"
+    absent = {kind: cause for kind in asked if kind not in ABSTENTION_KINDS}
     absent[PARAPHRASE] = "`ragmeter generate --twins` writes them with a provider"
     note = "A drop is how much worse a twin scores than its own case."
     return Table(_ROBUSTNESS, rows, note + _not_run(absent, scores.pairs))

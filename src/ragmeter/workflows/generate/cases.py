@@ -1,7 +1,7 @@
 """Fill a quota of cases for each kind, in an order that only the seed decides."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 from itertools import islice
 from math import ceil
@@ -62,7 +62,7 @@ async def generate_cases(
     check_output(output, lambda rows: all(b'"generated"' in row for row in rows))
     chunks, warnings = _read_chunks(corpus, config)
     material = Material(chunks, seed)
-    drafting = _Drafting(material, model, progress)
+    drafting = _Drafting(material, model, lambda kept: progress("generating", kept, count))
     async with AsyncExitStack() as stack:
         if model is not None:
             await stack.enter_async_context(model)
@@ -106,7 +106,9 @@ class _Drafting:
     So the result does not depend on which reply comes first, and no reply is left unused.
     """
 
-    def __init__(self, material: Material, model: Model | None, progress: Progress) -> None:
+    def __init__(
+        self, material: Material, model: Model | None, progress: Callable[[int], None]
+    ) -> None:
         self.kept: list[tuple[Brief, Draft]] = []
         self.dropped: list[Dropped] = []
         self.counts: Counter[str] = Counter()
@@ -177,4 +179,4 @@ class _Drafting:
             self.dropped.append(Dropped(brief.kind, rejected.reason, written.question))
         else:
             self.counts[brief.kind] += 1
-            self._progress(1)
+            self._progress(len(self.kept))

@@ -30,7 +30,9 @@ _PRONOUN = re.compile(
     r"\b(?:(?P<person>[Ss]?[Hh]e|[Hh]is|[Hh]er|him)|[Tt]he(?:y|ir|m)|[Ii]ts"
     r"|[Ii]t(?! take| cost| \w+ to))\b"
 )
-_QUESTION_WORDS = re.compile(r"^\W*(?:how \w+|(?:in )?(?:what|which) \w+)", re.IGNORECASE)
+_QUESTION_WORDS = re.compile(
+    r"^\W*(?:how (?:many |much )?\w+|(?:in )?(?:what|which) \w+)", re.IGNORECASE
+)
 _QUOTES = {"'": "['’‘]", "’": "['’]", '"': '["“”]', "-": "[-–—]"}
 
 

@@ -36,6 +36,7 @@ _PATTERNS = [
         ),
     )
 ]
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _MARKUP = re.compile(r"^\W*(?:\d+[.)] )?|\s*[(\[][^()\[\]]*[)\]]|[*`]|[.!\s]+$")
 _BREAK = re.compile(r',"?(?= (?!\d{4}\b))|[;—]|:(?= )| [-–] ')
 _COPULA = re.compile(r"(?P<subject>.+?) (?P<verb>is|are|was|were) (?P<fact>.+)")
@@ -70,8 +71,16 @@ def table_facts(header: str, row: str) -> list[Fact]:
     return [
         Fact(f"What is the {_lowered(column)} for the {_lowered(columns[0])} {cells[0]}?", cell, 2)
         for column, cell in zip(columns[1:], cells[1:], strict=False)
-        if column and columns[0] and any(map(str.isalnum, cell)) and len(cell.split()) <= 6
+        if _is_label(column) and _is_label(columns[0]) and _is_short(cells[0]) and _is_short(cell)
     ]
+
+
+def _is_label(column: str) -> bool:
+    return 0 < len(column.split()) <= 3 and column.split()[0].lower() not in english.FUNCTION_WORDS
+
+
+def _is_short(cell: str) -> bool:
+    return any(map(str.isalnum, cell)) and len(cell.split()) <= 4 and "`" not in cell
 
 
 def _lowered(text: str) -> str:
@@ -80,7 +89,7 @@ def _lowered(text: str) -> str:
 
 def _main_clause(sentence: str) -> str | None:
     """Return the first statement of a sentence, with any "In 1901," moved to its end."""
-    plain = _MARKUP.sub("", " ".join(sentence.split()))
+    plain = _MARKUP.sub("", _LINK.sub(r"\1", " ".join(sentence.split())))
     parts = [part.strip() for part in _BREAK.split(plain) if part.strip()]
     if len(parts) > 1 and parts[0].lower() in english.CONNECTIVES:
         del parts[0]
@@ -162,9 +171,9 @@ def _closing_noun(clause: str) -> Iterator[Fact]:
         guessable = noun[0] == "the" and length == 2 and noun[1].islower()
         if not bare or guessable or not english.FUNCTION_WORDS.isdisjoint(bare):
             return
-        governs = previous in english.PREPOSITIONS - {"to"} or bare != noun
-        governs |= english.is_verb(previous) and previous not in english.AUXILIARIES
-        if governs and previous not in english.LINKS and not english.is_verb(bare[-1]):
+        acts = english.is_verb(previous) and english.AUXILIARIES.isdisjoint(words[-length - 3 :])
+        acts |= bare != noun and previous.endswith("s")
+        if (acts or previous in english.PREPOSITIONS - {"to"}) and not english.is_verb(bare[-1]):
             start = len(clause) - len(" ".join(noun))
             yield from _ask(clause, (start, len(clause)), "what", " ".join(bare).strip('"'), 1)
             return

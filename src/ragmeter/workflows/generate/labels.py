@@ -1,5 +1,6 @@
 """Give checked questions their labels, groups and splits, as the rows of a cases file."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,14 +15,15 @@ _SHORT_ANSWER = 4  # tokens; all of such a reference is one keyword
 def case_rows(
     kept: Sequence[tuple[Brief, Draft]], material: Material, generator: str, held_out: float
 ) -> Iterator[dict[str, Any]]:
-    for (brief, draft), group in zip(kept, _groups(kept), strict=True):
-        is_held_out = material.random("split", group).random() < held_out
+    groups = _groups(kept)
+    held = _held_out(groups, held_out, material)
+    for (brief, draft), group in zip(kept, groups, strict=True):
         row: dict[str, Any] = {
             "id": question_id(draft.question),
             "question": draft.question,
             "category": brief.kind,
             "group": group,
-            "split": "held_out" if is_held_out else "development",
+            "split": "held_out" if group in held else "development",
             "expected_status": "not_in_docs" if brief.kind == "unanswerable" else "answered",
         }
         if brief.kind != "unanswerable":
@@ -56,6 +58,18 @@ def _groups(kept: Sequence[tuple[Brief, Draft]]) -> list[str]:
         f"overview:{brief.name}" if brief.kind == "overview" else root(brief.chunks[0].id)
         for brief, _ in kept
     ]
+
+
+def _held_out(groups: Sequence[str], share: float, material: Material) -> set[str]:
+    """Draw whole groups for as long as their cases stay within the share."""
+    room, held = share * len(groups), set()
+    sizes = list(Counter(groups).items())
+    material.random("split").shuffle(sizes)
+    for group, size in sizes:
+        if size <= room:
+            room -= size
+            held.add(group)
+    return held
 
 
 def _keywords(brief: Brief, draft: Draft, material: Material) -> list[str]:

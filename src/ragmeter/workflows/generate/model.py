@@ -66,8 +66,12 @@ class Model:
         """Return the reply as `shape`, a Struct. One that is of no use raises RejectedError."""
         fields = msgspec.structs.fields(shape)  # type: ignore[arg-type]
         properties = {field.name: msgspec.json.schema(field.type) for field in fields}
-        schema = {"type": "object", "properties": properties, "required": list(properties)}
-        schema["additionalProperties"] = False
+        schema = {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
         prompt = Prompt(system=system, user=user, schema=schema, seed=self._seed)
         key = cache_key(*self._provider.identity(prompt))
         async with self._asking.setdefault(key, asyncio.Lock()):  # a corpus may repeat itself
@@ -120,7 +124,7 @@ class Model:
         if usage is not None:
             spend.input_tokens = _plus(spend.input_tokens, usage.input_tokens)
             spend.output_tokens = _plus(spend.output_tokens, usage.output_tokens)
-            spend.cost = _plus(spend.cost, prices and prices.cost(usage))
+            spend.cost = _plus(spend.cost, prices.cost(usage) if prices else None)
         return completion
 
     def _count_call(self, _waited_ms: float) -> None:

@@ -9,6 +9,7 @@ from ragmeter.workflows.generate.english import CALENDAR, FUNCTION_WORDS
 _CAPITALISED = r"(?:[A-Z]\. )*[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]\w+(?:[-&]\w+)*"
 _RUN = re.compile(rf"(?<![\w./-]){_CAPITALISED}(?: (?:(?:of|de|van|von) )?{_CAPITALISED})*")
 _WORD = re.compile(r"(?<=[a-zà-ÿа-я,] )\w+")
+_OPENING = re.compile(r"(?:^|[:?.|])\W*$")
 _LONGEST = 5
 
 
@@ -21,7 +22,7 @@ class Names:
     def spans(self, sentence: str) -> Iterator[Span]:
         for run in _RUN.finditer(sentence):
             words = run[0].split()
-            opens = not any(map(str.isalnum, sentence[: run.start()]))
+            opens = _OPENING.search(sentence[max(run.start() - 8, 0) : run.start()])
             if words[0].lower() in FUNCTION_WORDS or (opens and not self._opens_name(words)):
                 words = words[1:]
             if words and words[0][0].isupper() and len(words) <= _LONGEST:

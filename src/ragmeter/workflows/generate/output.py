@@ -10,7 +10,7 @@ from msgspec import Struct, json
 from ragmeter.errors import InputError
 from ragmeter.store.files import write_atomic, writing
 
-Progress = Callable[[int], object]
+Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 
 
 class Spend(Struct):
@@ -32,6 +32,7 @@ class Dropped(Struct, frozen=True):
 class Generated(Struct, frozen=True, kw_only=True):
     """`kinds` counts what was kept and `dropped` counts reasons. With nothing kept, no file."""
 
+    format: int = 1
     output: str | None
     generator: str
     requested: int | None = None

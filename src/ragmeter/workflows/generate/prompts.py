@@ -20,7 +20,7 @@ and yes or no must not answer it."""
 _ANSWERED = """
 
 Reply with JSON: {"question": ..., "answer": ..., "evidence": [...]}. "evidence" has one phrase \
-for each passage, in their order: 4 to 12 words in a row, copied exactly, that the answer rests on."""
+for each passage, in their order: 4 to 12 words in a row, copied exactly, that give the answer."""
 
 _SHORT = "The answer is at most 8 words, copied from the sentence that holds the evidence."
 _TASKS = {

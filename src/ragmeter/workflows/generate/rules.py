@@ -90,7 +90,10 @@ def _pattern_of(name: str) -> re.Pattern[str]:
 
 def _overview(brief: Brief, _material: Material) -> Iterator[Draft]:
     written = re.compile(rf"\b{re.escape(brief.name)}\b")
-    said = [next(filter(written.search, statements(chunk)), "") for chunk in brief.chunks]
+    said = [
+        min(filter(written.search, statements(chunk)), key=lambda text: text[0] == "|", default="")
+        for chunk in brief.chunks
+    ]
     if not all(said):
         return
     evidence = [_around(sentence, brief.name or sentence.split()[0]) for sentence in said]

@@ -1,6 +1,7 @@
 """Write cases with their twins to a file, which freezes a provider's paraphrases for good."""
 
 from collections import Counter
+from itertools import count
 from pathlib import Path
 
 from ragmeter.cases.read import ReadNotes, read_rows
@@ -37,7 +38,10 @@ async def generate_twins(
     check_output(output, lambda rows: any(b'"twin_of"' in row for row in rows))
     notes = ReadNotes()
     cases = [
-        case for case, _ in read_rows(source, answers=False, columns=config.columns, notes=notes)
+        case
+        for case, _ in read_rows(
+            source, answers=False, columns=config.columns, notes=notes, options=config.read
+        )
     ]
     settings = config.robustness or RobustnessConfig()
     rows = list(with_twins(lambda: cases, settings, seed, can_hide=False))
@@ -45,8 +49,14 @@ async def generate_twins(
     if model is not None:
         done = {case.twin_of for case in cases if case.twin_kind == PARAPHRASE}
         wanted = [case for case in cases if not case.twin_of and case.id not in done]
+        started = count()
+
+        async def write(case: Case) -> Case:
+            progress("paraphrasing", next(started), len(wanted))
+            return await _paraphrased(case, model)
+
         async with model:
-            written = await model.each(lambda case: _paraphrased(case, model, progress), wanted)
+            written = await model.each(write, wanted)
         rows += [twin for twin in written if isinstance(twin, Case)]
         failures = (twin for twin in written if isinstance(twin, RejectedError))
         drops = [Dropped(PARAPHRASE, failure.reason, failure.question) for failure in failures]
@@ -65,9 +75,8 @@ async def generate_twins(
     )
 
 
-async def _paraphrased(case: Case, model: Model, progress: Progress) -> Case:
+async def _paraphrased(case: Case, model: Model) -> Case:
     question = await paraphrase(case.question, model)
-    progress(1)
     before, after = tokens(case.question), tokens(question)
     twin = reworded(case, PARAPHRASE, question)
     if twin is None or before == after:

@@ -1,0 +1,120 @@
+import json
+from collections import defaultdict
+
+import pytest
+
+from ragmeter.pipeline.interface import Pipeline
+
+
+def test_the_count_is_what_is_kept_and_every_kind_is_there(generate):
+    report, rows = generate("--count", 20)
+    assert (report["kept"], len(rows)) == (20, 20)
+    assert report["kinds"] == {
+        "single_fact": 12,
+        "multi_hop": 2,
+        "overview": 1,
+        "ambiguous_name": 2,
+        "unanswerable": 3,
+    }
+    assert "smoke set" in report["notes"][0]
+    assert {(row["generated"], row["generator"]) for row in rows} == {(True, "rules")}
+
+
+def test_an_answerable_case_has_its_labels_and_word_for_word_evidence(generate, corpus):
+    _, rows = generate("--count", 30)
+    answerable = [row for row in rows if row["category"] != "unanswerable"]
+    assert len(answerable) == 25
+    for row in answerable:
+        texts = [
+            (corpus / source).read_text(encoding="utf-8") for source in row["relevant_sources"]
+        ]
+        assert all(any(phrase in text for text in texts) for phrase in row["evidence"])
+        assert all(row[key] for key in ("evidence", "expected_keywords", "expected_entities"))
+        assert row["references"][0].lower() not in row["question"].lower()
+
+
+def test_rules_turn_figures_names_and_table_cells_into_questions(generate):
+    _, rows = generate("--count", 100)
+    answers = {row["question"]: row.get("references") for row in rows}
+    assert answers["The Rhine flows through how many countries?"] == ["six"]
+    assert answers["In what year was the first lock on the Moselle opened?"] == ["1951"]
+    assert answers["Fares: What is the price for the ticket Weekly?"] == ["€31"]
+    assert answers["The physician Darwin wrote how many books about plants?"] == ["four"]
+    assert not any("8080" in json.dumps(row) for row in rows)
+
+
+def test_a_multi_hop_case_hides_the_name_that_links_its_two_sources(generate):
+    _, rows = generate("--count", 5, "--kinds", "multi_hop")
+    [row] = [row for row in rows if "Rotterdam" in row["expected_entities"]]
+    assert row["relevant_sources"] == ["rivers/rhine.md", "ports/rotterdam.txt"]
+    assert "Rotterdam" not in row["question"]
+
+
+def test_a_few_cases_are_spread_over_all_sources(generate):
+    _, rows = generate("--count", 6, "--kinds", "single_fact")
+    assert len({row["relevant_sources"][0] for row in rows}) == 6
+
+
+def test_cases_from_one_chunk_share_a_group_and_a_split(generate):
+    _, rows = generate("--count", 30, "--held-out", 0.5)
+    places = defaultdict(set)
+    for row in rows:
+        if row["category"] != "overview":
+            for source in row.get("relevant_sources", []):  # each document is one chunk
+                places[source].add((row["group"], row["split"]))
+    assert [len(found) for found in places.values()] == [1] * 6
+    assert {row["split"] for row in rows} == {"development", "held_out"}
+
+
+def test_the_seed_decides_the_cases(generate):
+    first, again, other = (generate("--count", 12, "--seed", seed)[1] for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("count", [1, 4, 5, 9, 14, 1000])
+def test_at_most_a_fifth_is_unanswerable(generate, count):
+    _, rows = generate("--count", count)
+    unanswerable = [row for row in rows if row["expected_status"] == "not_in_docs"]
+    assert len(rows) == count or count == 1000
+    assert 5 * len(unanswerable) <= len(rows)
+    assert bool(unanswerable) == (count >= 5)
+
+
+def test_a_tiny_corpus_gives_fewer_cases_and_the_reason(generate, corpus):
+    row = {"id": 7, "text": "Der Speicher ist 512 Megabyte groß."}
+    (corpus.parent / "tiny.jsonl").write_text(json.dumps(row))
+    report, [row] = generate("--count", 1_000_000, source="tiny.jsonl")
+    assert (row["question"], row["references"]) == ("Der Speicher ist ____ Megabyte groß?", ["512"])
+    assert "Kept 1 of 1,000,000 cases: the corpus has 1 chunk" in report["notes"][1]
+
+
+def test_a_corpus_with_nothing_to_ask_writes_no_file(generate, corpus):
+    (corpus.parent / "hello.txt").write_text("Hello.")
+    report, rows = generate("--count", 5, source="hello.txt", code=3)
+    assert (report["kept"], report["output"], rows) == (0, None, [])
+
+
+def test_a_named_index_is_a_corpus(generate, corpus):
+    with Pipeline(index="rivers") as pipeline:
+        pipeline.ingest(corpus)
+    assert generate("--count", 8, source="rivers")[1] == generate("--count", 8)[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "source", "message"),
+    [
+        (["--count", 5], "nowhere", "no such file or folder"),
+        (["--count", 5, "--kinds", "riddle"], "docs", "riddle"),
+        (["--count", 5, "--kinds", "unanswerable"], "docs", "a fifth"),
+        (["--count", 5, "--output", "cases.csv"], "docs", ".jsonl"),
+    ],
+)
+def test_bad_input_is_one_message(generate, flags, source, message):
+    assert message in generate(*flags, source=source, code=2)[0]["stderr"]
+
+
+def test_cases_that_a_person_wrote_are_never_overwritten(generate, corpus):
+    (corpus.parent / "out.jsonl").write_text('{"question": "Mine?"}\n')
+    report, rows = generate("--count", 5, code=2)
+    assert "not generated" in report["stderr"]
+    assert rows == [{"question": "Mine?"}]
