@@ -30,6 +30,9 @@ from ragmeter.text.safe import counted
 Progress = Callable[[str, int, int], None]
 Batch = tuple[list[Case], list[Record]]
 
+# A judge's calls drain at the end of every batch, so its batches are large.
+_PAID_BATCH_BYTES = 16 << 20
+
 
 def _silent(_doing: str, _done: int, _total: int) -> None:
     """Show no progress."""
@@ -40,12 +43,14 @@ class Options:
     """How to carry out a run, apart from its config. None of it changes a score but `encoder`.
 
     `finish` may add to the summary of a complete run before it is saved. `gated` applies the
-    config's gate, against `baseline` if one is given.
+    config's gate, against `baseline` if one is given. `lenient` marks a metric whose model cannot
+    be had as not run, even though it was named.
     """
 
     out: Path | None = None
     resume: bool = False
     gated: bool = True
+    lenient: bool = False
     baseline: Path | None = None
     common_cases: bool = False
     encoder: Any = None
@@ -80,14 +85,18 @@ class Evaluation:
             from ragmeter.api.comparing import check_baseline
 
             check_baseline(self._config, self._options.baseline)
-        self._scorer = Scorer(prepare(self._choice, self.session), self.session)
+        self._scorer = Scorer(
+            prepare(self._choice, self.session, self._options.lenient), self.session
+        )
 
     def score(self, writer: RunWriter, trials: int) -> None:
         """Score the writer's records as they arrive, until their file is complete."""
         scorer, total = self._scorer, writer.cases.count * trials
         self._tally = Tally(trials, self._config.slices)
         self._options.progress("scoring", 0, total)
-        for cases, records in batches(writer.cases, writer.records.batches()):
+        paid = any(metric.paid for metric in scorer.metrics)
+        arriving = writer.records.batches(_PAID_BATCH_BYTES) if paid else writer.records.batches()
+        for cases, records in batches(writer.cases, arriving):
             if self.session.stop.is_set():
                 raise StoppedError("scoring was interrupted.")
             results = scorer.score(cases, records)

@@ -158,6 +158,7 @@ def _config_sha256(config: Config) -> str:
 def describe_plan(plan: Plan) -> PlanSummary:
     """Return what `ragmeter plan` shows."""
     from ragmeter.cases.stale import stale_warnings
+    from ragmeter.metrics.judge.estimate import estimate_judging
 
     config, frozen = plan.config, plan.frozen
     assert config.target is not None
@@ -165,6 +166,10 @@ def describe_plan(plan: Plan) -> PlanSummary:
     warnings = [*frozen.warnings, *stale_warnings(lambda: plan.all_cases, documents, chunk_ids)]
     if plan.call_cap < plan.calls:
         warnings.append(f"max_calls is {plan.call_cap:,}, so the run will stop before its end.")
+    names = [metric.name for metric in (*plan.choice.metrics, *plan.choice.hidden)]
+    judge = estimate_judging(config, names, frozen.cases, config.trials)
+    notes = [*filter(None, [frozen.reading]), *frozen.notes]
+    notes += [f"The judge's estimate assumes {judge.assumes}."] if judge else []
     return PlanSummary(
         name=config.saved.get("name"),
         cases_name=config.saved.get("cases_name") or config.secrets.hide_in(frozen.name),
@@ -176,12 +181,14 @@ def describe_plan(plan: Plan) -> PlanSummary:
         calls=plan.calls,
         call_cap=plan.call_cap,
         estimate=_target_estimate(plan),
+        judge=judge
+        and TokenEstimate(judge.calls, judge.input_tokens, judge.output_tokens, judge.cost),
         metrics=[metric.name for metric in plan.choice.metrics],
         checks=plan.choice.checks,
         cases_sha256=frozen.cases.sha256,
         fingerprints=plan.fingerprints,
         plan_sha256=plan.sha256,
-        notes=[*filter(None, [frozen.reading]), *frozen.notes],
+        notes=notes,
         warnings=config.secrets.hide_in(warnings),
     )
 

@@ -41,11 +41,13 @@ def new_info(
     kind: Literal["run", "score", "replay"], config: Config, frozen: Frozen, **fields: Any
 ) -> RunInfo:
     """Describe a run that starts now. Names come from the saved config, with variables unread."""
+    # The config's name for its own cases does not fit rows from another file.
+    named = config.saved.get("cases_name") if kind != "score" or config.cases is None else None
     return RunInfo(
         kind=kind,
         name=config.saved.get("name"),
         created=datetime.now(UTC).isoformat(timespec="microseconds"),
-        cases_name=config.saved.get("cases_name") or config.secrets.hide_in(frozen.name),
+        cases_name=named or config.secrets.hide_in(frozen.name),
         cases_sha256=frozen.cases.sha256,
         config=config.saved,
         config_folder=config.secrets.hide(str(config.folder)),

@@ -77,6 +77,8 @@ def with_flags(config: Config, args: argparse.Namespace) -> Config:
     changes = {key: flags[key] for key in ("name", "metrics", "trials") if key in flags}
     if "map" in flags:
         changes["columns"] = config.columns | dict(flags["map"])
+    if "responses" in flags:  # a flag's path starts at the working folder, not at the config's
+        flags["responses"] = str(flags["responses"].absolute())
     if reading := {key: flags[key] for key in ReadOptions.__struct_fields__ if key in flags}:
         changes["read"] = config.written.get("read", {}) | reading
     config = with_settings(config, **changes)

@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("file", nargs="?", metavar="FILE", help="rows that each hold a case and its response, or -")
     add("--qrels", type=Path, metavar="FILE", help="TREC judgments, in place of FILE")
     add("--trec-run", type=Path, metavar="FILE", help="the TREC run to score against them")
+    add("--responses", type=Path, metavar="FILE", help="the responses, if FILE holds only cases")
     common.add_config(parser)
     add("--name", help="the run's name")
     common.add_metrics(parser)

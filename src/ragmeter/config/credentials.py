@@ -30,13 +30,12 @@ def hide_credentials(value: Any, found: Secrets, keys: tuple[str, ...] = ()) -> 
     if not isinstance(value, str):
         return value
     name = str(keys[-1])
-    if name == "api_key_env":
+    if name.endswith("api_key_env"):
         found.add(os.environ.get(value, "").strip())
         return value
     if value.startswith(("http://", "https://")):
         return _hide_in_url(value, found)
-    sent = _SENT.intersection(keys) or name.endswith("api_key")
-    if sent and _is_secret(name, value, by_look="headers" in keys):
+    if _SENT.intersection(keys) and _is_secret(name, value, by_look="headers" in keys):
         cookies = re.findall(r"=([^;\s]+)", value)
         found.add(value, value.rpartition(" ")[2], *cookies)
         return HIDDEN

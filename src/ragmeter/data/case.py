@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ragmeter.data.fields import normal_name
+
 Status = Literal["answered", "not_in_docs"]
 
 
@@ -43,3 +45,13 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
     twin_of: str | None = None
     twin_kind: str | None = None
     metadata: dict[str, Any] = {}
+
+
+def field_of(case: Case, name: str) -> Any:
+    """Return a field or a metadata value. `hop_depth` also finds a column typed as "Hop Depth"."""
+    if name in Case.__struct_fields__:
+        return getattr(case, name)
+    if name in case.metadata:
+        return case.metadata[name]
+    wanted = normal_name(name)
+    return next((value for key, value in case.metadata.items() if normal_name(key) == wanted), None)

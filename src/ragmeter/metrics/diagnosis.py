@@ -66,8 +66,9 @@ def diagnose(
         return "over_refusal", _over_refusal(case, response)
     for cause, names in _LATER_CAUSES:
         for name in names:
-            if reason := failures.get(name) or failures.get(f"judge_{name}"):
-                return cause, reason
+            for prefix in ("", "judge_", "cascade_"):
+                if reason := failures.get(prefix + name):
+                    return cause, reason
     return "unknown", next(iter(failures.values()))
 
 

@@ -6,17 +6,30 @@ from typing import Any
 
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
-from ragmeter.metrics import coverage, custom, overlap, ranking, reply, sql
+from ragmeter.metrics import citations, coverage, custom, judge, local, overlap, ranking, reply, sql
 from ragmeter.metrics.base import Metric
 from ragmeter.metrics.needs import Survey
 
 Wanted = str | Callable[..., Any]
 
-FAMILIES = (ranking, coverage, reply, overlap, sql)
+FAMILIES = (ranking, coverage, reply, overlap, local, citations, sql, judge)
 BUILT_IN = {metric.name: metric for family in FAMILIES for metric in family.METRICS}
 
 # ragas's names, where the meaning is the same. The report uses ours.
-ALIASES = {"string_present": "answer_match"}
+ALIASES = {
+    "string_present": "answer_match",
+    "answer_relevancy": "answer_relevance",
+    "response_relevancy": "answer_relevance",
+    "answer_correctness": "correctness",
+    "answer_similarity": "embedding_similarity",
+    "semantic_similarity": "embedding_similarity",
+    "faithfulness_with_hhem": "faithfulness",
+    "context_utilization": "context_precision",
+    "context_precision_without_reference": "context_precision",
+    "llm_context_precision_without_reference": "judge_context_precision",
+    "llm_context_precision_with_reference": "judge_context_precision",
+    "llm_context_recall": "judge_context_recall",
+}
 
 # These run on every case that has their inputs, whatever the run's metrics are.
 _ALWAYS_CHECKED = {
@@ -55,7 +68,7 @@ def catalogue(config: Config) -> list[Metric]:
 
 
 def _configured(config: Config) -> list[Metric]:
-    return custom.configured_metrics(config)
+    return [*custom.configured_metrics(config), *judge.rubric_metrics(config)]
 
 
 def find_metric(name: str, config: Config) -> Metric | None:
@@ -82,7 +95,11 @@ def require_metric(wanted: Wanted, config: Config, key: str = "metrics") -> Metr
 
     names = [metric.name.replace("@k", "@5") for metric in catalogue(config)]
     close = get_close_matches(str(wanted).lower(), [*names, *custom.declared], n=1)
-    hint = f'Did you mean "{close[0]}"?' if close else "`ragmeter metrics` lists them."
+    hint = (
+        f'Did you mean "{close[0]}"?'
+        if close
+        else "`ragmeter metrics` lists them, and docs/peers.md maps other tools' names."
+    )
     origin = config.origin if wanted in (*(config.metrics or ()), *config.checks) else key
     raise InputError(origin, key if origin != key else None, f'unknown metric "{wanted}". {hint}')
 
@@ -101,7 +118,7 @@ def choose(config: Config, survey: Survey, wanted: Sequence[Wanted] | None = Non
     if wanted is None:
         offered = (metric for metric in (*BUILT_IN.values(), *labels) if metric.default)
         defaults = [metric for metric in offered if allowed(metric)]
-        asked = [*defaults, *own]
+        asked = [*defaults, *(metric for metric in own if not metric.paid)]
     else:
         defaults, asked = [], [require_metric(each, config, "metrics") for each in wanted]
     for metric in (*own, *asked):

@@ -10,6 +10,7 @@ from ragmeter.data.score import Diagnosis, MetricInfo, Outcome, Result, Score
 from ragmeter.errors import UnavailableError
 from ragmeter.metrics.base import Metric, Sample, Session, failed
 from ragmeter.metrics.columns import Cell, Column, score_column
+from ragmeter.metrics.coverage import OVERVIEW
 from ragmeter.metrics.custom import NAME
 from ragmeter.metrics.diagnosis import diagnose, has_short_reference
 from ragmeter.metrics.registry import BUILT_IN, Choice
@@ -19,9 +20,10 @@ from ragmeter.text.safe import one_line
 
 _PASS_VALUE: dict[Outcome, float | None] = {"passed": 1.0, "unchecked": None}
 _REASON_LENGTH = 300
+_WORDING_CHECKS = frozenset({"answer_match", "correctness", "keyword_match"})
 
 
-def prepare(choice: Choice, session: Session) -> Choice:
+def prepare(choice: Choice, session: Session, lenient: bool = False) -> Choice:
     """Get every metric ready before any spending. A default one that cannot run is set aside."""
     not_run = dict(choice.not_run)
     session.metrics = [metric.name for metric in (*choice.metrics, *choice.hidden)]
@@ -30,7 +32,8 @@ def prepare(choice: Choice, session: Session) -> Choice:
             if metric.prepare is not None:
                 metric.prepare(session)
         except UnavailableError as error:
-            if metric.name not in choice.optional or choice.checks.get(metric.name) == 1:
+            needed = metric.name not in choice.optional or choice.checks.get(metric.name) == 1
+            if needed and not lenient:
                 raise
             not_run[metric.name] = str(error)
     session.metrics = [name for name in session.metrics if name not in not_run]
@@ -213,10 +216,20 @@ class _Extras:
 
 
 def _applies(check: str, case: Case) -> bool:
-    """A reference cannot be asked of a refusal, and a long one not word for word."""
-    if check == "answer_match":
-        return case.expected_status != "not_in_docs" and has_short_reference(case)
-    return check != "correctness" or case.expected_status != "not_in_docs"
+    """Tell whether a check on the answer's wording is fair for a case.
+
+    An overview has no one right wording, a refusal no reference, and a long reference is not
+    repeated word for word.
+    """
+    if check not in _WORDING_CHECKS:
+        return True
+    if case.category == OVERVIEW and case.relevant_sources:
+        return False
+    if check == "keyword_match":
+        return True
+    return case.expected_status != "not_in_docs" and (
+        check == "correctness" or has_short_reference(case)
+    )
 
 
 def _info(metric: Metric, parent: str | None = None) -> MetricInfo:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ragmeter.config.target import TargetConfig
-from ragmeter.data.case import Case
+from ragmeter.data.case import Case, field_of
 from ragmeter.data.target import Ask
 
 
@@ -12,7 +12,6 @@ def asks_for(cases: Iterable[Case], settings: TargetConfig, trials: int) -> Iter
     # An abstention twin tells the built-in pipeline which sources to do without.
     names = [*settings.metadata, *["without_sources"] * (settings.kind == "pipeline")]
     for case in cases:
-        known = {**case.metadata, "id": case.id, "category": case.category} if names else {}
-        metadata = {name: known[name] for name in names if known.get(name) is not None}
+        metadata = {name: value for name in names if (value := field_of(case, name)) is not None}
         for trial in range(1, trials + 1):
             yield Ask(case.id, trial, case.question, case.history, metadata)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from threading import Condition
@@ -115,7 +115,7 @@ class RowFile(Generic[T]):
     def sha256(self) -> str:
         return self._hash.hexdigest()
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, merged_bytes: int = BLOCK_BYTES // 8) -> Iterator[bytes]:
         """Yield whole lines, waiting for more until the file is complete. Small blocks merge."""
         at = 0
         while True:
@@ -126,25 +126,16 @@ class RowFile(Generic[T]):
                     return
                 start, size = self._blocks[at]
                 at += 1
-                while at < len(self._blocks) and size + self._blocks[at][1] <= BLOCK_BYTES // 8:
+                while at < len(self._blocks) and size + self._blocks[at][1] <= merged_bytes:
                     size += self._blocks[at][1]
                     at += 1
                 self._file.seek(start)
                 block = self._file.read(size)
             yield block
 
-    def batches(self) -> Iterator[list[T]]:
-        return map(msgspec.json.Decoder(self.kind).decode_lines, self.blocks())
+    def batches(self, merged_bytes: int = BLOCK_BYTES // 8) -> Iterator[list[T]]:
+        return map(msgspec.json.Decoder(self.kind).decode_lines, self.blocks(merged_bytes))
 
     def __iter__(self) -> Iterator[T]:
         for batch in self.batches():
             yield from batch
-
-
-def row_file(kind: type[T], rows: Iterable[T], *, sort_keys: bool = False) -> RowFile[T]:
-    """Return a complete, unsaved file of these rows."""
-    file = RowFile(kind, sort_keys=sort_keys)
-    for row in rows:
-        file.add(row)
-    file.complete()
-    return file

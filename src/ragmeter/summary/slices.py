@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ragmeter.data.case import Case
+from ragmeter.data.case import Case, field_of
 
 # A metadata field is sliced by itself while it looks like a label and not like free text.
 MOST_VALUES = 30
@@ -62,8 +62,8 @@ class Slicer:
         for name, field in self._fields.items():
             if field is None:
                 continue
-            if field.named and name in Case.__struct_fields__:
-                values = [getattr(case, name) for case in cases]
+            if field.named:
+                values = [field_of(case, name) for case in cases]
             else:
                 values = [case.metadata.get(name) for case in cases]
             if not field.add(self._cases, values):

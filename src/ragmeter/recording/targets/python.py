@@ -84,7 +84,10 @@ class PythonTarget(Target):
             value = await (
                 asyncio.wrap_future(shared_loop().submit(pending)) if own_loop else pending
             )
-        raw = plain(value)
+        try:
+            raw = plain(value)
+        except ValueError as error:
+            raise CallError(f"the reply was not understood: {error}") from None
         return Reply(read_response(value, raw), raw)
 
     async def close(self) -> None:

@@ -1,0 +1,46 @@
+# Every target sets up what it needs in .venv. Pass PYTHON=python3.12 to choose the interpreter.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DATA ?= data
+
+.PHONY: demo install fmt lint test test-live docs check bench
+
+demo: .venv/.base
+	$(BIN)/ragmeter demo
+
+install: .venv/.dev
+
+fmt: install
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+lint: install
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-live: install
+	$(BIN)/python scripts/with_ollama.py
+
+docs: install
+	$(BIN)/python scripts/write_reference.py
+
+check: lint test
+
+bench: install
+	$(BIN)/python benchmarks/run_all.py $(DATA)
+
+.venv/.base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) "pip>=25.1"
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: .venv/.base
+	$(PIP) --editable ".[all]" --group dev
+	touch $@

@@ -1,0 +1,57 @@
+"""`ragmeter demo`."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from ragmeter.api.evaluation import Options
+from ragmeter.api.report import Report
+from ragmeter.cli import common, output
+from ragmeter.data.summary import Table
+from ragmeter.reports.blocks import Block, Heading
+from ragmeter.reports.comparison_tables import gate_tables
+from ragmeter.reports.run_blocks import run_blocks
+from ragmeter.workflows.demo import WORSE, Demo, free_folder, run_demo
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="a new folder; default: ragmeter-demo"
+    )
+    common.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    demo = run_demo(args.out or free_folder(), Options(progress=output.progress))
+    output.warn(demo.baseline.summary.warnings)
+    if args.json:
+        runs = {"collected": demo.collected.to_dict(), "worse": demo.worse.to_dict()}
+        output.emit_json({**demo.baseline.to_dict(), **runs, "comparison": demo.comparison})
+    else:
+        output.emit_blocks(_story(demo))
+    return 0
+
+
+def _story(demo: Demo) -> Iterator[Block]:
+    yield Heading("1. Does it work? The built-in pipeline answers questions on a product's manual.")
+    yield from run_blocks(demo.baseline)
+    yield Heading("2. Is it true? Another system's answers all cite a valid source.")
+    yield _claims(demo.collected)
+    change = " and ".join(f"{key} = {value}" for key, value in WORSE.items())
+    yield Heading(f"3. Did a change make it worse? The pipeline again, with {change}.")
+    yield from gate_tables(demo.comparison)
+
+
+def _claims(report: Report) -> Table:
+    if reason := report.summary.not_run.get("grounded"):
+        return Table("grounded", not_run=reason)
+    rows = [
+        {
+            "answer": record.response.answer,
+            "citation": "valid" if result.checks["citation_validity"] else "invalid",
+            "grounded": result.scores["grounded"],
+            "outcome": result.diagnosis or result.outcome,
+        }
+        for _, record, result in report.trials()
+    ]
+    return Table("", rows, "\n".join(f"{each.id}: {each.reason}" for each in report.summary.worst))
