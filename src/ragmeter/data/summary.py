@@ -93,6 +93,18 @@ class JudgeSpend(Struct, frozen=True):
     wall_ms: float = 0.0
 
 
+class ReviewCounts(Struct, frozen=True):
+    """People's reviews of a saved run, counted when it is opened. None: the file is damaged.
+
+    A review is `pending` until it has a judgment. `partial` counts reviewed ones that lack some.
+    """
+
+    total: int | None = 0
+    reviewed: int | None = 0
+    pending: int | None = 0
+    partial: int | None = 0
+
+
 class Failure(Struct, frozen=True):
     """One of the worst cases."""
 
@@ -145,6 +157,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     cost: Cost = field(default_factory=Cost)
     calls: Calls | None = None
     judge: JudgeSpend | None = None
+    reviews: ReviewCounts = field(default_factory=ReviewCounts)
     slices: dict[str, dict[str, Slice]] = {}
     worst: list[Failure] = []
     sections: dict[str, Table] = {}

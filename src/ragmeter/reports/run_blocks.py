@@ -6,7 +6,7 @@ from typing import get_args
 from ragmeter.data.comparison import GateResult
 from ragmeter.data.run import Run
 from ragmeter.data.score import Stage
-from ragmeter.data.summary import Slice, Summary, Table
+from ragmeter.data.summary import ReviewCounts, Slice, Summary, Table
 from ragmeter.reports.blocks import Block, Heading, cell_text, interval_cell, number
 from ragmeter.reports.spending import spending_lines, timing_table
 from ragmeter.text.safe import counted, one_line
@@ -129,6 +129,15 @@ def slice_table(field: str, slices: dict[str, Slice], most: int | None = None) -
     return Table(f"By {field}", rows)
 
 
+def review_line(counts: ReviewCounts) -> str:
+    if counts.total is None:
+        return "Human reviews: unknown, because the review file cannot be read."
+    if not counts.total:
+        return "Human reviews: 0 pending, 0 done. `ragmeter review` draws a sample."
+    partly = f" ({counts.partial:,} in part)" if counts.partial else ""
+    return f"Human reviews: {counts.pending:,} pending, {counts.reviewed:,} done{partly}."
+
+
 def _remarks(run: Run, full: bool) -> Iterator[str]:
     summary = run.summary
     by_reason: dict[str, list[str]] = {}
@@ -139,5 +148,7 @@ def _remarks(run: Run, full: bool) -> Iterator[str]:
     if summary.interval == "bootstrap":
         yield "Intervals are the percentile bootstrap's, which is too narrow on few cases."
     yield from map(one_line, summary.notes)
+    if run.path is not None:
+        yield review_line(summary.reviews)
     if full:
         yield from (f"Warning: {one_line(warning)}" for warning in summary.warnings)

@@ -12,9 +12,10 @@ from ragmeter.data.case import Case
 from ragmeter.data.response import Record
 from ragmeter.data.run import RUN_FORMAT, Run, RunInfo
 from ragmeter.data.score import Result
-from ragmeter.data.summary import Summary
+from ragmeter.data.summary import ReviewCounts, Summary
 from ragmeter.errors import InputError
 from ragmeter.store.files import sha256_of_file
+from ragmeter.store.reviews import count_reviews, read_reviews
 from ragmeter.store.rows import read_rows_file
 
 T = TypeVar("T")
@@ -90,7 +91,17 @@ def open_run(path: str | os.PathLike[str], *, verify: bool = True) -> Run:
     if verify:
         _verify(folder)
     info = read_json(folder / INFO, RunInfo)
-    return Run(info, read_json(folder / SUMMARY, Summary), SavedRows(folder), folder)
+    summary = _with_reviews(read_json(folder / SUMMARY, Summary), folder)
+    return Run(info, summary, SavedRows(folder), folder)
+
+
+def _with_reviews(summary: Summary, folder: Path) -> Summary:
+    try:
+        return msgspec.structs.replace(summary, reviews=count_reviews(read_reviews(folder)))
+    except InputError as error:
+        warnings = [*summary.warnings, f"the reviews were not counted: {error}"]
+        unknown = ReviewCounts(None, None, None, None)
+        return msgspec.structs.replace(summary, reviews=unknown, warnings=warnings)
 
 
 def _why_not_a_run(folder: Path) -> str:

@@ -1,0 +1,169 @@
+"""The review file in a run's folder. It is outside the manifest, so it never changes the run.
+
+Every change takes a lock, reads the file afresh and replaces it in one step. So writers never undo
+each other or an edit made by hand, and a killed process leaves the old file or the new one.
+"""
+
+import codecs
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from ragmeter.data.review import RUBRIC, Judgment, ReviewSet
+from ragmeter.data.summary import ReviewCounts
+from ragmeter.data.values import shown
+from ragmeter.errors import InputError, StoppedError
+from ragmeter.store.files import write_atomic, writing
+from ragmeter.store.reviews import csv_form, json_form
+from ragmeter.store.reviews.document import (
+    Document,
+    as_judgment,
+    key_of,
+    merge,
+    normalise,
+    review_set,
+)
+
+_STEM = "human-review"
+_FORMS = {".json": json_form, ".csv": csv_form}
+_LOCK_WAIT_S = 30
+
+
+def read_reviews(place: Path) -> ReviewSet:
+    """Return the reviews in a run's folder, none if it has no review file, or those in a file."""
+    paths = _paths(place) if place.is_dir() else [place]
+    return review_set(_read_all(paths)) if paths else ReviewSet()
+
+
+def count_reviews(reviews: ReviewSet) -> ReviewCounts:
+    total = len(reviews.reviews)
+    pending = sum(review.pending for review in reviews.reviews)
+    partial = sum(bool(review.unanswered) and not review.pending for review in reviews.reviews)
+    return ReviewCounts(total=total, reviewed=total - pending, pending=pending, partial=partial)
+
+
+def add_sample(folder: Path, sample: ReviewSet, form: str | None = None) -> ReviewSet:
+    """Add a random sample's reviews and criteria, keeping all that the file has.
+
+    With `form`, "json" or "csv", the file is converted, and the old one stays as a backup.
+    """
+    with _editing(folder, form) as document:
+        head = document.head
+        head["seed"] = sample.seed
+        head["rubric"] |= {k: v for k, v in sample.rubric.items() if k not in head["rubric"]}
+        known = {key_of(entry): entry for entry in document.entries}
+        for review in sample.reviews:
+            fresh = msgspec.to_builtins(review)
+            if (entry := known.get(review.key)) is None:
+                document.entries.append(fresh)
+            else:
+                entry.pop("picked", None)
+                entry |= fresh | entry | {"judgments": fresh["judgments"] | entry["judgments"]}
+    return review_set(document)
+
+
+def save_judgments(
+    folder: Path,
+    key: tuple[str, int],
+    judgments: Mapping[str, Judgment],
+    note: str | None = None,
+) -> ReviewSet:
+    """Save judgments, and a note if one is given, for a case's id and trial. None clears one.
+
+    A response that is not in the file is added as picked. The caller checks that the run has it.
+    """
+    with _editing(folder) as document:
+        entry = next((entry for entry in document.entries if key_of(entry) == key), None)
+        if entry is None:
+            entry = {"id": key[0], "trial": key[1], "judgments": {}, "note": "", "picked": True}
+            document.entries.append(entry)
+        rubric = document.head["rubric"]
+        for name, judgment in judgments.items():
+            if name not in rubric and name not in RUBRIC:
+                raise InputError(document.path, None, f"{shown(name)} is not in the rubric.")
+            rubric.setdefault(name, RUBRIC.get(name))
+            try:
+                entry["judgments"][name] = as_judgment(judgment)
+            except ValueError as error:
+                raise InputError(document.path, None, f"{shown(name)} {error}.") from None
+        if note is not None:
+            entry["note"] = note
+    return review_set(document)
+
+
+@contextmanager
+def _editing(folder: Path, form: str | None = None) -> Iterator[Document]:
+    with _locked(folder):
+        paths = _paths(folder)
+        empty = Document(folder / f"{_STEM}.json", {"rubric": {}, "seed": None})
+        document = _read_all(paths) if paths else empty
+        path = document.path = folder / f"{_STEM}.{form}" if form else document.path
+        yield document
+        if path in paths and _decoded(_content(path))[1]:
+            _back_up(path)
+        write_atomic(path, _FORMS[path.suffix].render(document))
+        for other in paths:
+            if other != path:
+                _back_up(other)
+                other.unlink()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # slow to import, and readers need no lock
+
+    lock = FileLock(folder / f".{_STEM}.lock", timeout=_LOCK_WAIT_S)
+    with writing(folder):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StoppedError(f"{folder}: another process keeps the reviews locked.") from None
+        try:
+            for draft in folder.glob(f".{_STEM}.*.tmp"):  # left by a killed writer
+                draft.unlink()
+            yield
+        finally:
+            lock.release()
+
+
+def _back_up(path: Path) -> None:
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+    write_atomic(next(name for name in names if not name.exists()), _content(path))
+
+
+def _paths(folder: Path) -> list[Path]:
+    return [path for suffix in _FORMS if (path := folder / f"{_STEM}{suffix}").exists()]
+
+
+def _read_all(paths: Iterable[Path]) -> Document:
+    """Read a run's file. If it has both forms, as after an interrupted conversion, join them."""
+    document, *others = map(_read, paths)
+    for other in others:
+        merge(document, other)
+    return document
+
+
+def _read(path: Path) -> Document:
+    form = _FORMS.get(path.suffix.lower(), json_form)
+    document: Document = form.parse(_decoded(_content(path))[0], path)
+    normalise(document)
+    return document
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(path, None, f"cannot be read: {error.strerror}.") from None
+
+
+def _decoded(content: bytes) -> tuple[str, bool]:
+    """Return the text, and whether its encoding had to be guessed, which may garble a note."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if is_wide else "utf-8-sig"), False
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace"), True

@@ -1,0 +1,127 @@
+"""Reviews as a table that survives being opened and saved by a spreadsheet."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ragmeter.data.limits import MAX_ROW_BYTES
+from ragmeter.data.review import RUBRIC, Review
+from ragmeter.data.values import shown
+from ragmeter.errors import InputError
+from ragmeter.store.reviews.document import REVIEW_FORMAT, Document, Entry, check_format
+from ragmeter.text.safe import printable
+
+_SHOWN = ("history", "question", "references", "expected_status", "contexts", "answer", "sql")
+_OURS = {*Review.__struct_fields__, "rubric", "seed", "format"}
+_DOES_NOT_APPLY = "n/a"
+_JUDGMENTS = {True: "yes", False: "no", None: "", "unsure": "unsure"}
+_CRITERION = re.compile(r"^([\w@.-]+): (.*\S)", re.MULTILINE)
+# Excel spills a longer cell into the next row.
+_LONGEST_CELL = 32_000
+# What a spreadsheet would run as a formula, or rewrite as a number, a date or a truth value.
+# An apostrophe before it keeps it text. Short whole numbers come back as they were.
+_FRAGILE = re.compile(
+    r"(?!(?:0|[1-9][0-9]{0,10})\Z)'*(?:\s*[=+\-@＝＋－＠]|\s|(?:true|false)\Z|"
+    r"(?=[^0-9]{0,12}[0-9])(?:[0-9\s.,:/%$€£()+-]|[ap]m|e|t|"
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*+){1,64}+\Z)",
+    re.IGNORECASE,
+)
+
+
+def parse(text: str, path: Path) -> Document:
+    document = Document(path, {"rubric": {}})
+    rows = list(_rows(text, document))
+    for _, row in rows:
+        check_format(row.pop("format", None), path)
+        document.head["rubric"] |= _CRITERION.findall(row.pop("rubric", ""))
+        if re.fullmatch(r"-?[0-9]{1,20}", seed := row.pop("seed", "")):
+            document.head["seed"] = int(seed)
+    criteria = {name.lower(): name for name in RUBRIC | document.head["rubric"]}
+    for number, row in rows:
+        cells = {
+            criteria[key.lower()]: row.pop(key) for key in list(row) if key.lower() in criteria
+        }
+        asked = {name: cell for name, cell in cells.items() if cell.lower() != _DOES_NOT_APPLY}
+        entry: Entry = {key: cell for key, cell in row.items() if cell or key not in _OURS}
+        document.entries.append(entry | {"judgments": asked})
+        document.places.append(f"row {number}")
+    return document
+
+
+def _rows(text: str, document: Document) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row that is not blank, with the number that a spreadsheet shows beside it."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    text = re.sub(r'(?i)\A"?sep=.+\n', "", text)
+    top = re.split(r"[\r\n]", text, maxsplit=1)[0]
+    document.delimiter = max(",;\t", key=top.count)
+    lines = csv.reader(io.StringIO(text, newline=""), delimiter=document.delimiter, strict=True)
+    number = 0
+    try:
+        header = _header(next(lines, []), document.path)
+        number = 1
+        for number, cells in enumerate(lines, 2):
+            header += [f"column {at + 1}" for at in range(len(header), len(cells))]
+            if any(map(str.strip, cells)):
+                named = zip(header, map(_unshielded, cells + [""] * len(header)), strict=False)
+                yield number, {k: cell for k, cell in named if cell or not k.startswith("column ")}
+    except csv.Error:
+        cause = 'a quoted cell is not closed. Inside quotes, write a quote twice ("").'
+        raise InputError(document.path, f"row {number + 1}", cause) from None
+
+
+def _header(cells: list[str], path: Path) -> list[str]:
+    names = [_unshielded(cell).strip() or f"column {at}" for at, cell in enumerate(cells, 1)]
+    names = [name.lower() if name.lower() in _OURS else name for name in names]
+    if "id" not in names:
+        raise InputError(path, "row 1", 'has no column "id". The first row must name the columns.')
+    seen = set()
+    for name in names:
+        if name.lower() in seen:
+            raise InputError(path, "row 1", f"two columns are named {shown(name)}. Rename one.")
+        seen.add(name.lower())
+    return names
+
+
+def render(document: Document) -> bytes:
+    rubric, entries = document.head["rubric"], document.entries
+    keys = dict.fromkeys(key for entry in entries for key in entry)
+    header = [
+        *("id", "trial", *(key for key in _SHOWN if key in keys), *rubric, "note"),
+        *(key for key in keys if key == "picked" or (key not in _OURS and key not in rubric)),
+        *("rubric", "seed", "format"),
+    ]
+    every_row = {
+        "rubric": "\n".join(f"{name}: {' '.join(text.split())}" for name, text in rubric.items())
+        + "\nAnswer yes, no or unsure.",
+        "seed": document.head.get("seed"),
+        "format": REVIEW_FORMAT,
+    }
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, delimiter=document.delimiter)
+    writer.writerow(map(_cell, header))
+    for entry in entries:
+        row = entry | every_row | dict.fromkeys(rubric, _DOES_NOT_APPLY)
+        row |= {name: _JUDGMENTS[judgment] for name, judgment in entry["judgments"].items()}
+        row |= {key: _for_reading(entry[key]) for key in _SHOWN if entry.get(key)}
+        writer.writerow(_cell(row.get(key)) for key in header)
+    return buffer.getvalue().encode("utf-8-sig", errors="backslashreplace")
+
+
+def _for_reading(value: Any) -> str:
+    text = printable("\n\n".join(map(str, value)) if isinstance(value, list) else str(value))
+    ending = " [the rest is in the run]"
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - len(ending)] + ending
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if _FRAGILE.match(value) else value
+
+
+def _unshielded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FRAGILE.match(cell[1:]) else cell

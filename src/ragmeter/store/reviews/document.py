@@ -1,0 +1,150 @@
+"""A review file as it was typed, and the checked reviews in it.
+
+Changes are made to the typed form, so that keys and columns which people added survive them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ragmeter.data.review import RUBRIC, Judgment, Review, ReviewSet
+from ragmeter.data.values import as_count, as_flag, as_id, as_mapping, as_text, shown
+from ragmeter.errors import InputError
+
+T = TypeVar("T")
+Entry = dict[str, Any]
+
+REVIEW_FORMAT = 1
+_WORDS: dict[str, Judgment] = {
+    **dict.fromkeys(("unsure", "u", "?"), "unsure"),
+    # What a spreadsheet in another language makes of true and false, beyond `as_flag`'s words.
+    **dict.fromkeys(("pass", "verdadero", "verdadeiro", "vero", "waar", "prawda", "истина"), True),
+    **dict.fromkeys(("fail", "falso", "onwaar", "fałsz", "ложь"), False),
+}
+
+
+@dataclass
+class Document:
+    """`head` holds all but the entries. `places` says where in the file each entry was read."""
+
+    path: Path
+    head: dict[str, Any] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    delimiter: str = ","
+
+
+def as_judgment(value: object) -> Judgment:
+    if isinstance(value, str) and value.strip().lower() in _WORDS:
+        return _WORDS[value.strip().lower()]
+    try:
+        return as_flag(value)
+    except ValueError:
+        raise ValueError(f'must be true, false, "unsure" or empty, not {shown(value)}') from None
+
+
+def check_format(found: object, path: Path) -> None:
+    version = _read({"format": found}, "format", as_count, path, None) or REVIEW_FORMAT
+    if version > REVIEW_FORMAT:
+        cause = f"has format {version}, and this ragmeter reads up to {REVIEW_FORMAT}. Upgrade it."
+        raise InputError(path, None, cause)
+
+
+def normalise(document: Document) -> None:
+    """Check a document that was just read, and spell its ids and judgments in one way."""
+    path, head = document.path, document.head
+    written = _read(head, "rubric", as_mapping, path, None) or {}
+    rubric = head["rubric"] = {
+        name: _read(written, name, as_text, path, "rubric") for name in written
+    }
+    head["seed"] = head.get("seed") if isinstance(head.get("seed"), int) else None
+    first: dict[tuple[str, int], str] = {}
+    for entry, place in zip(document.entries, document.places, strict=True):
+        if not isinstance(entry, dict):
+            raise InputError(path, place, f"must be an object, not {shown(entry)}.")
+        entry["id"] = _read(entry, "id", as_id, path, place)
+        if entry["id"] is None:
+            raise InputError(path, place, 'has no "id". Give the id of the case.')
+        entry["trial"] = _read(entry, "trial", as_count, path, place) or 1
+        if (other := first.setdefault(key_of(entry), place)) != place:
+            raise InputError(path, place, f"id {shown(entry['id'])} is also at {other}. Keep one.")
+        where = f"{place} (id {shown(entry['id'])})"
+        entry["judgments"] = _judgments(entry, rubric, path, where)
+        entry["note"] = _read(entry, "note", as_text, path, where) or ""
+        if _read(entry, "picked", as_flag, path, where):
+            entry["picked"] = True
+        else:
+            entry.pop("picked", None)
+        rubric |= {name: RUBRIC[name] for name in entry["judgments"] if name not in rubric}
+
+
+def _judgments(entry: Entry, rubric: dict[str, Any], path: Path, where: str) -> dict[str, Judgment]:
+    given = entry.get("judgments") or {}
+    if not isinstance(given, dict):
+        cause = f'"judgments" must be an object such as {{"correct": true}}, not {shown(given)}.'
+        raise InputError(path, where, cause)
+    for name in RUBRIC | rubric:  # a judgment may also stand beside the id
+        if name in entry and given.get(name) is None and name not in Review.__struct_fields__:
+            given[name] = entry.pop(name)
+    for name in given:
+        if name not in rubric and name not in RUBRIC:
+            known = ", ".join(rubric or RUBRIC)
+            cause = f"{shown(name)} is not in the rubric, which has {known}. Rename it or add it."
+            raise InputError(path, where, cause)
+    return {name: _read(given, name, as_judgment, path, where) for name in given}
+
+
+def _read(entry: Entry, key: str, read: Callable[[Any], T], path: Path, place: str | None) -> T:
+    try:
+        return read(entry.get(key))
+    except ValueError as error:
+        raise InputError(path, place, f"{shown(key)} {error}.") from None
+
+
+def key_of(entry: Entry) -> tuple[str, int]:
+    return entry["id"], entry["trial"]
+
+
+def merge(into: Document, other: Document) -> None:
+    """Add what only `other` has. Two different answers to one question are an error."""
+    into.head = other.head | into.head | {"rubric": other.head["rubric"] | into.head["rubric"]}
+    known = {key_of(entry): entry for entry in into.entries}
+    for entry, place in zip(other.entries, other.places, strict=True):
+        mine = known.get(key_of(entry))
+        if mine is None:
+            into.entries.append(entry)
+            continue
+        for name, theirs in entry["judgments"].items():
+            if mine["judgments"].get(name) is None:
+                mine["judgments"][name] = theirs
+            elif theirs not in (None, mine["judgments"][name]):
+                cause = f'"{name}" differs from {into.path.name}. Change one, or keep one file.'
+                raise InputError(other.path, f"{place} (id {shown(entry['id'])})", cause)
+        if entry["note"] not in mine["note"]:
+            mine["note"] = f"{mine['note']}\n{entry['note']}".strip()
+        mine |= {key: value for key, value in entry.items() if key not in mine and key != "picked"}
+
+
+def review_set(document: Document) -> ReviewSet:
+    reviews = [
+        Review(
+            **{key: entry[key] for key in ("id", "trial", "judgments", "note")},
+            **{
+                key: _text(entry.get(key))
+                for key in ("question", "expected_status", "answer", "sql")
+            },
+            **{key: _texts(entry.get(key)) for key in ("history", "references", "contexts")},
+            picked="picked" in entry,
+        )
+        for entry in document.entries
+    ]
+    return ReviewSet(str(document.path), document.head["rubric"], reviews, document.head["seed"])
+
+
+def _text(value: object) -> Any:
+    return None if value is None else str(value)
+
+
+def _texts(value: object) -> Any:
+    return [str(item) for item in (value if isinstance(value, list) else [value]) if item]
