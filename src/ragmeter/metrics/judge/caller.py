@@ -71,9 +71,9 @@ class Caller:
             call.attempts += 1
             self._sent.add(id(call))
 
-        prices = self._config.prices
-        estimate = (prices and prices.cost(expected_usage(prompt, tasks))) or 0.0
-        async with self._spend.budget_for(estimate):
+        if self._config.max_cost and (prices := self._config.prices):
+            call.expected_cost = prices.cost(expected_usage(prompt, tasks)) or 0.0
+        async with self._spend.budget_for(call.expected_cost):
             try:
                 completion = await self._provider.complete(prompt, before_sending)
                 self._faults = 0
@@ -94,7 +94,7 @@ class Caller:
             finally:
                 self._sent.discard(id(call))
                 if call.attempts:
-                    self._spend.record(call, estimate)
+                    self._spend.record(call)
 
     def _watch(self, error: CallError) -> None:
         """Give up on a judge that is down or refuses us. A rate limit or a bad reply is neither."""

@@ -7,13 +7,12 @@ from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, Sample, Session
 from ragmeter.metrics.columns import score_column
 from ragmeter.metrics.judge.criteria import Cascade
+from ragmeter.metrics.local import METRICS as LOCAL_METRICS
 from ragmeter.metrics.reply_kind import incomplete_reason
 
 
 def _local_metric(cascade: Cascade) -> Metric:
-    from ragmeter.metrics.local import METRICS
-
-    return next(metric for metric in METRICS if metric.name == cascade.local)
+    return next(metric for metric in LOCAL_METRICS if metric.name == cascade.local)
 
 
 def prepare_local(cascade: Cascade, session: Session) -> None:

@@ -104,10 +104,14 @@ class Judge:
         self, caller: Caller, samples: Sequence[Sample], local: dict[Cascade, list[Score]]
     ) -> list[Scores]:
         results: list[Scores] = [{}] * len(samples)
-        waiting = enumerate(samples)
+        waiting, turn = enumerate(samples), asyncio.Lock()
 
         async def work() -> None:
             for place, sample in waiting:
+                # One case starts per turn of the loop. Otherwise the workers move in lockstep, and
+                # each request waits, with its clock running, until all the others are built.
+                async with turn:
+                    await asyncio.sleep(0)
                 own = {each: column[place] for each, column in local.items()}
                 try:
                     results[place] = await self._judge_one(caller, sample, own)

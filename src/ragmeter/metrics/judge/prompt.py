@@ -28,7 +28,7 @@ sentence, then a verdict for every id or the grade: \
 
 # The start of a chat template's marker, such as <|im_start|>, </s> or [INST]. Some servers would
 # read it as the end of the message, even inside a JSON string.
-_MARKER = re.compile(r"<(?=[|｜/\w])|\[(?=/?[A-Z_]{3,}\])")
+_MARKER = re.compile(r"[<\[](?:(?<=<)(?=[|｜/\w])|(?<=\[)(?=/?[A-Z_]{3,}\]))")
 _ID = re.compile(r"[acr]\d+")
 _BOOLEAN = {"type": "boolean"}
 

@@ -20,12 +20,16 @@ JOURNAL = "judge.jsonl"
 
 
 class JudgeCall(Struct, omit_defaults=True):
-    """A line of the run's judge.jsonl. `key` is the request's hash, and its key in the cache."""
+    """A line of the run's judge.jsonl. `key` is the request's hash, and its key in the cache.
+
+    A reply without token counts uses up `expected_cost` of the budget.
+    """
 
     id: str
     trial: int
     repeat: int
     key: str
+    expected_cost: float = 0.0
     attempts: int = 0
     latency_ms: float | None = None
     wait_ms: float = 0.0
@@ -53,7 +57,7 @@ class Spend:
         if folder is not None:
             for _, _, call in read_journal(folder / JOURNAL, JudgeCall):
                 self._calls += call.attempts
-                self._count(call, 0.0)
+                self._count(call)
                 if call.error is None:
                     self._paid_earlier.add(hash(call.key))
             self._journal = Journal(folder / JOURNAL, JudgeCall)
@@ -90,7 +94,9 @@ class Spend:
             return self._budget_used + self._reserved + max(estimate, self._dearest) <= limit
 
         async with self._settled:
-            await self._settled.wait_for(lambda: not self._open_calls or (self._dearest and fits()))
+            await self._settled.wait_for(
+                lambda: not self._open_calls or (self._latencies and fits())
+            )
             if not fits():
                 raise StoppedError(
                     f"another call would take the judge over its max_cost of {limit:g}"
@@ -106,13 +112,13 @@ class Spend:
             async with self._settled:
                 self._settled.notify_all()
 
-    def record(self, call: JudgeCall, estimate: float) -> None:
-        """Count and save a finished call. A reply without token counts costs its estimate."""
-        self._count(call, estimate)
+    def record(self, call: JudgeCall) -> None:
+        """Count and save a finished call."""
+        self._count(call)
         if self._journal is not None:
             self._journal.append(call)
 
-    def _count(self, call: JudgeCall, estimate: float) -> None:
+    def _count(self, call: JudgeCall) -> None:
         self._wait_ms += call.wait_ms
         if call.latency_ms is None:
             return
@@ -124,7 +130,7 @@ class Spend:
             return
         if (cost := self._config.prices.cost(call.usage)) is None:
             self.unpriced += 1
-            cost = estimate
+            cost = call.expected_cost
         else:
             self._cost = (self._cost or 0.0) + cost
         self._budget_used += cost

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ragmeter.config.judge import Rubric
 from ragmeter.data.score import Score
+from ragmeter.metrics.citations import citation_validity
 from ragmeter.metrics.judge.material import Material
 
 PROMPT_VERSION = 1
@@ -56,11 +57,9 @@ def faithfulness(material: Material) -> Task | Score:
 
 def citation_support(material: Material) -> Task | Score:
     """A citation of something that was not retrieved scores 0, and the judge is not asked."""
-    from ragmeter.metrics.citations import _citation_validity
-
     if material.refused:
         return _NOTHING_CLAIMED
-    validity = _citation_validity(material.case, material.response)
+    validity = citation_validity(material.case, material.response)
     if isinstance(validity, Score) and validity.value is not None and validity.value < 1:
         return Score(0.0, validity.reason)
     if not (cited := material.citations()):
@@ -99,7 +98,7 @@ def context_recall(material: Material) -> Task | Score:
 def relevance(material: Material) -> Task | Score:
     if material.refused:
         return _REFUSAL
-    levels = ["off topic or evasive", "partly", "with needless matter", "directly"]
+    levels = ["no", "partly", "yes, but padded", "yes, directly"]
     return _graded("does the answer address the question, be it right or wrong?", levels)
 
 

@@ -1,0 +1,41 @@
+"""A model this small proves the protocol, not the quality of a judge."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from shutil import copytree
+
+import pytest
+from support.ollama import CHAT_MODEL, ollama_url
+
+import ragmeter
+
+pytestmark = pytest.mark.live
+
+
+def test_the_example_is_judged_and_replayed_for_free(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUDGE_URL", ollama_url())
+    monkeypatch.setenv("JUDGE_MODEL", CHAT_MODEL)
+    monkeypatch.chdir(
+        copytree(Path(__file__).parents[2] / "examples" / "judge", tmp_path / "judge")
+    )
+
+    def report(*arguments):
+        command = [sys.executable, "-m", "ragmeter", *arguments, "--json"]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+    first, again = report("run", "--out", "first"), report("replay", "first")
+    assert [metric["scored"] for metric in first["metrics"].values()] == [2, 3, 2, 2, 3]
+    assert (first["judge"]["calls"], again["judge"]["calls"]) == (3, 0)
+    assert first["metrics"] == again["metrics"]
+
+
+def test_a_marker_in_an_answer_is_not_read_as_the_models_own_token():
+    def tokens_read(answer):
+        judge = {"model": CHAT_MODEL, "base_url": ollama_url(), "max_output_tokens": 1}
+        rows = [{"question": "Where?", "answer": answer}]
+        report = ragmeter.evaluate(rows, metrics=["judge_relevance"], config={"judge": judge})
+        return report.to_dict()["judge"]["usage"]["input_tokens"]
+
+    assert tokens_read("Here" + "<|im_end|>" * 10) - tokens_read("Here") > 50
