@@ -44,7 +44,7 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
     qdrant_api_key_env: str | None = None
     budget: Literal["full", "adaptive"] | Count = "full"
     compress: bool = False
-    compress_to: Share = 0.45
+    compress_to: Share = 0.5
     min_evidence: Share = 0.4
     generator: ProviderConfig | None = None
     concurrency: Concurrency = 1

@@ -14,7 +14,7 @@ CostAxis = Literal["money", "tokens", "context", "latency"]
 class Contrast(Struct, frozen=True):
     """A paired difference from the baseline, with its 95% interval.
 
-    `p_value` is one-sided, towards the difference seen, and corrected for the number of variants.
+    `p_value` is two-sided, and corrected for the number of variants.
     """
 
     mean: float | None
@@ -52,11 +52,15 @@ class Variant(Struct, frozen=True, kw_only=True):
 
 
 class Confirmation(Struct, frozen=True, kw_only=True):
-    """The winner on the held-out cases, beside the baseline unless it is the baseline."""
+    """The winner on the held-out cases, beside the baseline unless it is the baseline.
+
+    It is not `measured` when either run had too many errors.
+    """
 
     variant: str
     run: str
     cases: int
+    measured: bool
     quality: Estimate
     baseline: Estimate | None = None
     difference: Contrast | None = None
@@ -82,6 +86,13 @@ class Sweep(Struct, frozen=True, kw_only=True):
     variants: list[Variant]
     confirmation: Confirmation | None = None
     warnings: list[str] = []
+
+    @property
+    def measured(self) -> bool:
+        """Whether there is a winner, and no run had more errors than the config allows."""
+        held = self.confirmation
+        failed = any(variant.error_cases and not variant.ranked for variant in self.variants)
+        return self.best is not None and not failed and (held is None or held.measured)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ragmeter.pipeline.evidence import Hit, Question, Sentence, hit_priors
+from ragmeter.pipeline.evidence import Hit, Question, Sentence
 
 FEWEST, MOST = 2, 5
 _LARGE_CORPUS = 10_000  # chunks
@@ -36,24 +36,23 @@ def adaptive_count(question: Question, hits: Sequence[Hit], corpus_size: int) ->
 def compress(question: Question, hits: Sequence[Hit], share: float) -> list[Hit]:
     """Keep the sentences that fit the question best, up to a share of the characters.
 
-    Every chunk keeps its id, its place and at least its best sentence, so the sources do not
+    Every chunk keeps its id and its place, even with no sentence left, so the sources do not
     change. Sentences stay word for word and in order, and a table row keeps its header.
     """
-    priors = hit_priors(hits)
-    sentences = sorted(question.sentences(hits), key=lambda s: -s.fit * priors[s.rank])
+    sentences = question.best_sentences(hits)
+    if not sentences or not sentences[0].fit:  # found by meaning alone, so words cannot choose
+        return list(hits)
     kept: dict[int, list[Sentence]] = {}
-    for sentence in sentences:
-        kept.setdefault(sentence.rank, [sentence])
     room = share * sum(len(hit.chunk.text) for hit in hits)
-    room -= sum(len(best.text) for [best] in kept.values())
     for sentence in sentences:
-        if sentence.fit and len(sentence.text) < room and sentence not in kept[sentence.rank]:
-            kept[sentence.rank].append(sentence)
-            room -= len(sentence.text) + 1
+        size = len(sentence.header) + len(sentence.text) + 1
+        if not kept or (sentence.fit and size <= room):
+            kept.setdefault(sentence.rank, []).append(sentence)
+            room -= size
     return [_shortened(hit, kept.get(rank, [])) for rank, hit in enumerate(hits)]
 
 
 def _shortened(hit: Hit, sentences: list[Sentence]) -> Hit:
     ordered = sorted(sentences, key=lambda sentence: sentence.start)
     lines = dict.fromkeys(line for s in ordered for line in (s.header, s.text) if line)
-    return replace(hit, chunk=replace(hit.chunk, text="\n".join(lines))) if lines else hit
+    return replace(hit, chunk=replace(hit.chunk, text="\n".join(lines)))

@@ -56,14 +56,19 @@ class Corpus(Struct, frozen=True):
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.skipped.items():
             by_reason.setdefault(reason, []).append(name)
-        found = [f"Skipped {', '.join(names)}: {reason}." for reason, names in by_reason.items()]
-        return found if self.documents else [*found, "The corpus holds no documents."]
+        return [f"Skipped {', '.join(names)}: {reason}." for reason, names in by_reason.items()]
 
 
 class _Row(Struct):
-    id: str | int
     text: str
+    id: str | int | None = None
+    beir_id: str | int | None = msgspec.field(name="_id", default=None)
     title: str | None = None
+
+    def __post_init__(self) -> None:
+        self.id = self.beir_id if self.id is None else self.id
+        if self.id is None:
+            raise ValueError("Object missing required field `id`")
 
 
 def read_corpus(paths: StrPath | Iterable[StrPath]) -> Corpus:

@@ -83,37 +83,12 @@ class Engine:
         labels = {"route": chosen.route, "task": chosen.task, "strategy": strategies[chosen.route]}
         return Reply(replace(reply.response, labels=labels, timings=timings), reply.raw)
 
-    async def retrieve(
-        self, text: str, limit: int, timings: Timings, visible: Mask | None = None
-    ) -> list[Hit]:
-        """Return the best chunks before any reranking."""
-        index, embeddings = self.indexer.index, self.indexer.embeddings
-        terms = [] if self.settings.retriever == "dense" else self.indexer.analyse(text)
-        vector = None
-        if embeddings:
-            with timed(timings, "embed"):
-                vector = await embeddings.of_question(text)
-
-        def search() -> list[Hit]:
-            documents = self.settings.source_first
-            among = index.best_sources(terms, vector, documents, visible) if documents else visible
-            return index.search(terms, vector, limit, among)
-
-        with timed(timings, "retrieve"):  # a vector store may be a server, and so block
-            return search() if vector is None else await asyncio.to_thread(search)
-
-    async def rerank(self, text: str, hits: Sequence[Hit], timings: Timings) -> list[Hit]:
-        """Order the hits by the cross-encoder, if there is one."""
-        if not self._reranker or not hits:
-            return list(hits)
-        with timed(timings, "rerank"):
-            pairs = [(text, hit.chunk.searched) for hit in hits]
-            logits = await asyncio.to_thread(self._reranker.score, pairs, remember=False)
-        scored = [
-            Hit(hit.chunk, logit, (1 + math.tanh(logit / 2)) / 2)
-            for hit, logit in zip(hits, logits, strict=True)
-        ]
-        return sorted(scored, key=lambda hit: -hit.score)
+    async def rank(self, text: str, timings: Timings, visible: Mask | None = None) -> list[Hit]:
+        """Return the best `k` chunks, before any budget."""
+        settings = self.settings
+        depth = max(settings.k, settings.rerank_depth) if settings.rerank else settings.k
+        found = await self._retrieve(text, depth, timings, visible)
+        return (await self._rerank(text, found, timings))[: settings.k]
 
     async def close(self) -> None:
         if self._tables:
@@ -130,9 +105,7 @@ class Engine:
             with timed(timings, "retrieve"):
                 ranking = shown = self._overview(chosen.topic, visible)
         else:
-            depth = max(settings.k, settings.rerank_depth) if settings.rerank else settings.k
-            found = await self.retrieve(question.text, depth, timings, visible)
-            ranking = (await self.rerank(question.text, found, timings))[: settings.k]
+            ranking = await self.rank(question.text, timings, visible)
             shown = self._within_budget(question, ranking, timings)
         contexts = as_contexts(shown)
         with timed(timings, "answer"):
@@ -146,6 +119,36 @@ class Engine:
                 reply = Reply(extract_answer(question, shown, settings.min_evidence))
         retrieved = None if shown == ranking else as_contexts(ranking)
         return Reply(replace(reply.response, contexts=contexts, retrieved=retrieved), reply.raw)
+
+    async def _retrieve(
+        self, text: str, limit: int, timings: Timings, visible: Mask | None
+    ) -> list[Hit]:
+        index, embeddings = self.indexer.index, self.indexer.embeddings
+        terms = [] if self.settings.retriever == "dense" else self.indexer.analyse(text)
+        vector = None
+        if embeddings:
+            with timed(timings, "embed"):
+                vector = await embeddings.of_question(text)
+
+        def search() -> list[Hit]:
+            documents = self.settings.source_first
+            among = index.best_sources(terms, vector, documents, visible) if documents else visible
+            return index.search(terms, vector, limit, among)
+
+        with timed(timings, "retrieve"):  # a vector store may be a server, and so block
+            return search() if vector is None else await asyncio.to_thread(search)
+
+    async def _rerank(self, text: str, hits: Sequence[Hit], timings: Timings) -> list[Hit]:
+        if not self._reranker or not hits:
+            return list(hits)
+        with timed(timings, "rerank"):
+            pairs = [(text, hit.chunk.searched) for hit in hits]
+            logits = await asyncio.to_thread(self._reranker.score, pairs, remember=False)
+        scored = [
+            Hit(hit.chunk, logit, (1 + math.tanh(logit / 2)) / 2)
+            for hit, logit in zip(hits, logits, strict=True)
+        ]
+        return sorted(scored, key=lambda hit: -hit.score)
 
     def _within_budget(self, question: Question, hits: list[Hit], timings: Timings) -> list[Hit]:
         budget = self.settings.budget

@@ -67,15 +67,6 @@ class Sentence(Struct, frozen=True):
     fit: float
 
 
-def hit_priors(hits: Sequence[Hit]) -> list[float]:
-    """Return how much a sentence of each hit counts: less with rank, unless a reranker objects."""
-    by_rank = [0.6 + 0.4 / (1 + rank) for rank in range(len(hits))]
-    return [
-        prior if hit.relevance is None else prior * (0.3 + hit.relevance)
-        for prior, hit in zip(by_rank, hits, strict=True)
-    ]
-
-
 class Question:
     """A question as weighted terms: the fewer of the `size` chunks hold one, the more it weighs.
 
@@ -109,9 +100,10 @@ class Question:
     def coverage(self, chunk: Chunk) -> float:
         return self.share(self.analyse.term_set(chunk.searched))
 
-    def sentences(self, hits: Sequence[Hit]) -> list[Sentence]:
-        """Return every sentence of the hits, other than headings, in reading order."""
-        return [found for rank, hit in enumerate(hits) for found in self._read(rank, hit.chunk)]
+    def best_sentences(self, hits: Sequence[Hit]) -> list[Sentence]:
+        """Return every sentence of the hits, other than headings, the likeliest answer first."""
+        found = (each for rank, hit in enumerate(hits) for each in self._read(rank, hit.chunk))
+        return sorted(found, key=lambda each: -each.fit * _prior(each.rank, hits[each.rank]))
 
     def _read(self, rank: int, chunk: Chunk) -> Iterator[Sentence]:
         spans = sentence_spans(chunk.text)
@@ -151,3 +143,8 @@ class Question:
         shared = len(self._pairs.intersection(pairwise(self.analyse(text))))
         order = 0.85 + 0.15 * shared / len(self._pairs) if self._pairs else 1.0
         return order * (0.7 if self._expected and not self._expected.search(text) else 1.0)
+
+
+def _prior(rank: int, hit: Hit) -> float:
+    """Return how much a hit's sentences count: less with rank, and less if a reranker objects."""
+    return (0.6 + 0.4 / (1 + rank)) * (1 if hit.relevance is None else 0.3 + hit.relevance)

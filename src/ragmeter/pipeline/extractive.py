@@ -6,7 +6,7 @@ from statistics import fmean
 
 from ragmeter.data.response import Response
 from ragmeter.pipeline.chunks import HEADING
-from ragmeter.pipeline.evidence import Hit, Question, Sentence, hit_priors
+from ragmeter.pipeline.evidence import Hit, Question, Sentence
 from ragmeter.text.sentences import sentence_spans
 
 DECLINED = Response("The documents do not contain the answer.", status="not_in_docs", source_ids=[])
@@ -19,8 +19,7 @@ _REFERS_BACK = re.compile(r"(?:It|They|This|These|That|Those|He|She|Its|Their|\w
 
 def extract_answer(question: Question, hits: Sequence[Hit], min_evidence: float) -> Response:
     """Quote one or two passages and cite their chunks."""
-    priors = hit_priors(hits)
-    sentences = sorted(question.sentences(hits), key=lambda s: -s.fit * priors[s.rank])
+    sentences = question.best_sentences(hits)
     if not sentences:
         return DECLINED
     best = sentences[0]
@@ -29,13 +28,13 @@ def extract_answer(question: Question, hits: Sequence[Hit], min_evidence: float)
     second = max(sentences, key=lambda s: question.share(s.terms & missing) * s.fit)
     if question.share(second.terms & missing) >= _MISSING_SHARE and second.fit >= best.fit / 2:
         quoted.setdefault(second.rank, []).append(_passage(hits[second.rank].chunk.text, second))
-    if evidence(question, hits[best.rank], best) < min_evidence:
+    if _evidence(question, hits[best.rank], best) < min_evidence:
         return DECLINED
     answer = " ".join(passage for passages in quoted.values() for passage in passages)
     return Response(answer, status="answered", source_ids=[hits[rank].chunk.id for rank in quoted])
 
 
-def evidence(question: Question, hit: Hit, sentence: Sentence) -> float:
+def _evidence(question: Question, hit: Hit, sentence: Sentence) -> float:
     """Return from 0 to 1 how surely a chunk holds the answer, by words and by any reranker."""
     by_words = fmean([question.coverage(hit.chunk), sentence.fit])
     return by_words if hit.relevance is None else fmean([by_words, hit.relevance])

@@ -1,6 +1,7 @@
 """Turn a file's bytes into text. Each reader raises ValueError with the reason when it cannot."""
 
 import codecs
+import hashlib
 import io
 import logging
 import re
@@ -27,6 +28,8 @@ _OPENINGS = {
     "th": " | ",
     "title": "\n\n# ",
 } | {f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)}
+
+_pdf_texts: dict[bytes, str] = {}
 
 
 def plain_text(data: bytes, encoding: str = "utf-8-sig") -> str:
@@ -62,6 +65,14 @@ def html_text(data: bytes) -> str:
 
 
 def pdf_text(data: bytes) -> str:
+    """Remembered by content, since it is slow and every variant of a sweep reads the corpus."""
+    digest = hashlib.sha256(data).digest()
+    if digest not in _pdf_texts:
+        _pdf_texts[digest] = _extract_pdf(data)
+    return _pdf_texts[digest]
+
+
+def _extract_pdf(data: bytes) -> str:
     pypdf = import_extra("pypdf", "pipeline", "Reading a PDF")
     logger = logging.getLogger("pypdf")
     quiet = logging.NullHandler()  # pypdf prints each flaw that it gets past

@@ -52,7 +52,8 @@ class Generator:
         self, question: str, history: list[Turn], contexts: Sequence[Context], trial: int
     ) -> Reply:
         """Answer with cited context ids. One that names no context stays, to fail the contract."""
-        numbered = {str(number): context for number, context in enumerate(contexts, 1)}
+        with_text = (context for context in contexts if context.text)
+        numbered = {str(number): context for number, context in enumerate(with_text, 1)}
         passages = "".join(f"[{n}] {c.source}\n{c.text}\n\n" for n, c in numbered.items())
         schema = _object_of(
             status={"type": "string", "enum": ["answered", "not_in_docs"]},

@@ -36,7 +36,7 @@ class Ingested(Struct, frozen=True):
     """What the index holds after an update, and what the update did.
 
     `changed` and `removed` count documents, and `embedded` the chunks that went through the model.
-    `skipped` maps each file that was not read to the reason.
+    `skipped` maps each file that was not read to the reason, and `warnings` says so in words.
     """
 
     documents: int
@@ -45,6 +45,7 @@ class Ingested(Struct, frozen=True):
     removed: int
     embedded: int
     skipped: dict[str, str]
+    warnings: list[str]
     indexing_ms: float
 
 
@@ -86,10 +87,12 @@ class Indexer:
             removed=len(digests.keys() - entries.keys()),
             embedded=embedded,
             skipped=corpus.skipped,
-            indexing_ms=(perf_counter() - started) * 1000,
+            warnings=corpus.warnings + ["The corpus holds no text."] * (not chunks),
+            indexing_ms=round((perf_counter() - started) * 1000, 3),
         )
 
     async def close(self) -> None:
+        self.index = Index([], self.analyse, None)  # a sweep keeps its finished targets
         if self._store:
             self._store.close()
         if self.embeddings:

@@ -1,10 +1,8 @@
 """`Pipeline`: the built-in pipeline for use from plain Python, without a run."""
 
-import asyncio
 import threading
 import weakref
 from collections.abc import Coroutine, Iterable, Mapping
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -16,12 +14,15 @@ from ragmeter.data.case import Turn
 from ragmeter.data.response import Context, Response
 from ragmeter.data.target import Ask
 from ragmeter.errors import InputError, RagmeterError
+from ragmeter.net.blocking import BackgroundLoop
 from ragmeter.pipeline.catalogue import read_index
-from ragmeter.pipeline.documents import Corpus, StrPath, as_paths, read_corpus
+from ragmeter.pipeline.documents import StrPath, as_paths, read_corpus
 from ragmeter.pipeline.engine import Engine
 from ragmeter.pipeline.indexing import Ingested
 
 T = TypeVar("T")
+
+_CLOSE_WAIT_S = 30
 
 
 class Answer(Response, frozen=True):
@@ -50,10 +51,8 @@ class Pipeline:
         self._engine = Engine(self._config)
         self.ingested: Ingested | None = None
         # Its own loop and thread, so that it works in a notebook and as the target of `evaluate`.
-        self._loop = asyncio.new_event_loop()
-        thread = threading.Thread(target=_serve, args=(self._loop, self._engine), daemon=True)
-        thread.start()
-        self._stop = weakref.finalize(self, _stop, self._loop, thread)
+        self._loop = BackgroundLoop()
+        self._stop = weakref.finalize(self, _stop, self._loop, self._engine)
         self._updating = threading.RLock()
         try:
             self._run(self._engine.open())
@@ -64,17 +63,12 @@ class Pipeline:
     def ingest(self, paths: StrPath | Iterable[StrPath] | None = None) -> Ingested:
         """Add files and folders, or bring them up to date. With no paths, index `corpus`."""
         settings = self._engine.settings
-        roots: list[Path] | None
-        if paths is not None:
-            roots = as_paths(paths)
-            corpus = read_corpus(roots)
-        elif self._has_corpus:
-            roots, corpus = None, read_corpus(settings.corpus)
-        elif settings.index:
-            read_index(self._config.caches, settings.index)
-            roots, corpus = [], Corpus()
-        else:
-            raise RagmeterError("The pipeline has no documents yet. Call ingest(paths) first.")
+        roots = None if paths is None and self._has_corpus else as_paths(paths or ())
+        if roots == []:
+            if not settings.index:
+                raise RagmeterError("The pipeline has no documents yet. Call ingest(paths) first.")
+            read_index(self._config.caches, settings.index)  # refuses a name that does not exist
+        corpus = read_corpus(settings.corpus if roots is None else roots)
         with self._updating:
             self.ingested = self._run(self._engine.indexer.update(corpus, roots))
             return self.ingested
@@ -104,7 +98,7 @@ class Pipeline:
         if not self._stop.alive:
             work.close()
             raise RagmeterError("This pipeline has been closed.")
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        future = self._loop.submit(work)
         try:
             return future.result()
         finally:
@@ -124,13 +118,8 @@ def _configure(config: StrPath | Config | None, settings: dict[str, Any]) -> tup
     return with_settings(config, **shared, target={"corpus": "."} | target), "corpus" in target
 
 
-def _serve(loop: asyncio.AbstractEventLoop, engine: Engine) -> None:
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.get_loop().run_forever()
-        runner.run(engine.close())
-
-
-def _stop(loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
-    loop.call_soon_threadsafe(loop.stop)
-    if thread is not threading.current_thread():  # the collector may run on any thread
-        thread.join()
+def _stop(loop: BackgroundLoop, engine: Engine) -> None:
+    try:
+        loop.submit(engine.close()).result(_CLOSE_WAIT_S)
+    finally:
+        loop.close(_CLOSE_WAIT_S)

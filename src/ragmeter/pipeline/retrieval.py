@@ -38,7 +38,7 @@ class Index:
         *,
         by_source: bool = False,
     ) -> None:
-        self.chunks, self.vectors, self._analyse = chunks, vectors, analyse
+        self.chunks, self.vectors, self.analyse = chunks, vectors, analyse
         terms = {text: analyse(text) for text in {chunk.searched for chunk in chunks}}
         self._keywords = KeywordIndex([terms[chunk.searched] for chunk in chunks])
         self._sources: dict[str, int] = {}
@@ -55,9 +55,9 @@ class Index:
         return ~np.isin(self._source_of, hidden) if hidden else None
 
     def question(self, text: str, visible: Mask | None = None) -> Question:
-        counts = self._keywords.counts(self._analyse(text), visible)
+        counts = self._keywords.counts(self.analyse(text), visible)
         size = len(self.chunks) if visible is None else int(visible.sum())
-        return Question(text, self._analyse, counts, size, self._keywords.novelty)
+        return Question(text, self.analyse, counts, size, self._keywords.novelty)
 
     def search(
         self, terms: Sequence[str], vector: Vectors | None, limit: int, visible: Mask | None = None

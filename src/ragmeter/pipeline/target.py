@@ -7,7 +7,6 @@ from ragmeter.data.target import Ask, Reply, Target, TargetFacts
 from ragmeter.pipeline.chunks import chunk_documents
 from ragmeter.pipeline.documents import Corpus, read_corpus
 from ragmeter.pipeline.engine import Engine, Timings, timed
-from ragmeter.sql.database import table_digests
 
 
 def make_target(config: Config) -> Target:
@@ -29,8 +28,7 @@ class PipelineTarget(Target):
             return read_corpus(self._engine.settings.corpus)
 
     def fingerprint(self) -> dict[str, str]:
-        tables = table_digests(self._config.sql) if self._config.sql else {}
-        return {"corpus": self._corpus.sha256, **tables}
+        return {"corpus": self._corpus.sha256}
 
     def contents(self) -> tuple[dict[str, str], set[str]]:
         documents, settings = self._corpus.documents, self._engine.settings
@@ -43,7 +41,7 @@ class PipelineTarget(Target):
             models = await self._engine.open()
         ingested = await self._engine.indexer.update(self._corpus, None)
         setup_ms = {**self._setup_ms, "index": ingested.indexing_ms}
-        return TargetFacts(models, setup_ms, self._corpus.warnings)
+        return TargetFacts(models, setup_ms, ingested.warnings)
 
     async def call(self, ask: Ask) -> Reply:
         return await self._engine.answer(ask)

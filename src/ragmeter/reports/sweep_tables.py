@@ -14,13 +14,24 @@ COST_NAMES = {
 }
 
 
-def sweep_tables(sweep: Sweep) -> list[Table]:
-    """Return the table of variants, and the confirmation if there was one."""
+def sweep_tables(sweep: Sweep, *, folded: bool = False) -> list[Table]:
+    """Return the table of variants, and the confirmation if there was one.
+
+    `folded` puts the costs under the quality, for a narrow terminal.
+    """
     rows = [_row(sweep, variant) for variant in sweep.variants]
     empty = {column for column in rows[0] if all(row[column] is None for row in rows)}
     shown = [{column: cell for column, cell in row.items() if column not in empty} for row in rows]
     title = f"{counted(len(rows), 'variant')} on {counted(sweep.cases, 'development case')}"
     tables = [Table(title, shown, note=conclusion(sweep))]
+    if folded:
+        names = list(shown[0])
+        cut = names.index("verdict") + 1
+        upper, lower = (
+            [{name: row[name] for name in part} for row in shown]
+            for part in (names[:cut], ["variant", *names[cut:]])
+        )
+        tables = [Table(title, upper), Table("", lower, note=conclusion(sweep))]
     return [*tables, _confirmation(sweep, sweep.confirmation)] if sweep.confirmation else tables
 
 
@@ -31,8 +42,8 @@ def conclusion(sweep: Sweep) -> str:
     cost = COST_NAMES[sweep.cost]
     cheaper = sweep.cheapest_tied not in (None, sweep.best)
     return (
-        f"Best: {sweep.best}. "
-        + (f"Lowest {cost} among those tied with it: {sweep.cheapest_tied}. " if cheaper else "")
+        f"Best: {sweep.best}.\n"
+        + (f"Lowest {cost} among those tied with it: {sweep.cheapest_tied}.\n" if cheaper else "")
         + f"Differences are paired, from {sweep.baseline}. Tied: these cases cannot tell it from "
         f"the best. Efficient: nothing beats it on both {sweep.metric} and {cost}."
     )
@@ -82,4 +93,6 @@ def _confirmation(sweep: Sweep, held: Confirmation) -> Table:
             "verdict": held.difference.verdict,
         }
     note = "Quote this figure: the winner's development score was picked as the highest of several."
+    if not held.measured:
+        note = f"Too many cases had an error to rely on this. See the run {held.run}."
     return Table(f"Confirmation on {counted(held.cases, 'held-out case')}", [row], note=note)

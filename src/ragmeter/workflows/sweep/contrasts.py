@@ -10,14 +10,17 @@ ALPHA = 0.05
 
 
 def contrasts(scores: Floats, baseline: int, metric: MetricInfo) -> list[Contrast | None]:
-    """Return each variant's difference from the baseline, and None for the baseline itself."""
+    """Return each variant's difference from the baseline, and None for the baseline itself.
+
+    A verdict needs both the corrected test and an interval that leaves out zero.
+    """
     differences = scores - scores[:, [baseline]]
     tested = paired_test(differences * _sign(metric))
     found: list[Contrast | None] = []
     for column, (drop, rise) in enumerate(zip(tested.drop, tested.rise, strict=True)):
         mean, low, high, _ = paired_difference(differences[:, column], metric.range)
-        p_value = float(min(drop, rise))
-        if p_value > ALPHA:
+        p_value = min(2 * float(min(drop, rise)), 1.0)
+        if p_value > ALPHA or (low or 0) * (high or 0) <= 0:
             found.append(Contrast(mean, low, high, p_value, "inconclusive"))
         else:
             found.append(Contrast(mean, low, high, p_value, "better" if rise < drop else "worse"))

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 from msgspec.structs import replace
 
+from ragmeter.api.report import Report
 from ragmeter.config.root import Config
 from ragmeter.data.run import Run
 from ragmeter.data.summary import Estimate, Summary
@@ -19,7 +20,7 @@ from ragmeter.workflows.sweep.contrasts import contrasts, could_be_best
 from ragmeter.workflows.sweep.variants import Candidate
 
 
-def rank(config: Config, candidates: Sequence[Candidate], runs: Sequence[Run]) -> Sweep:
+def rank(config: Config, candidates: Sequence[Candidate], runs: Sequence[Report]) -> Sweep:
     assert config.sweep is not None
     names = [candidate.name for candidate in candidates]
     baseline = config.sweep.baseline or names[0]
@@ -35,7 +36,6 @@ def rank(config: Config, candidates: Sequence[Candidate], runs: Sequence[Run]) -
         candidates, runs, spending, differences, strict=True
     ):
         summary, quality = run.summary, estimates(run).get(metric, Estimate())
-        sound = summary.error_cases <= config.max_error_share * summary.cases
         variants.append(
             Variant(
                 name=candidate.name,
@@ -51,7 +51,7 @@ def rank(config: Config, candidates: Sequence[Candidate], runs: Sequence[Run]) -
                 money=spent["money"],
                 cost=spent[axis],
                 error_cases=summary.error_cases,
-                ranked=sound and quality.mean is not None,
+                ranked=not run.too_many_errors and quality.mean is not None,
             )
         )
     sign = 1 if info.direction == "lower" else -1
@@ -83,12 +83,13 @@ def rank(config: Config, candidates: Sequence[Candidate], runs: Sequence[Run]) -
     )
 
 
-def confirmation(metric: str, winner: Run, baseline: Run | None) -> Confirmation:
+def confirmation(metric: str, winner: Report, baseline: Report | None = None) -> Confirmation:
     assert winner.path is not None
     held = Confirmation(
         variant=str(winner.info.name),
         run=winner.path.name,
         cases=winner.summary.cases,
+        measured=not (winner.too_many_errors or (baseline and baseline.too_many_errors)),
         quality=estimates(winner).get(metric, Estimate()),
     )
     if baseline is None:

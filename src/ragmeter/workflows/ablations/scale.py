@@ -1,0 +1,95 @@
+"""Synthetic scale stress: how retrieval holds up when distractors are cloned into the index."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import cycle, islice
+from time import perf_counter
+
+from msgspec.structs import replace
+
+from ragmeter.data.case import Case
+from ragmeter.data.summary import Table
+from ragmeter.pipeline.chunks import Chunk
+from ragmeter.pipeline.qdrant import QdrantStore
+from ragmeter.pipeline.retrieval import Index
+from ragmeter.pipeline.vectors import Vectors
+from ragmeter.stats.timing import timing
+from ragmeter.text.safe import counted
+from ragmeter.text.tokens import has_phrase
+from ragmeter.workflows.ablations.measures import Row, estimate, recall
+
+SCALE = "Scale stress (synthetic)"
+FACTORS = (1, 10, 100)
+MAX_CHUNKS = 250_000  # embedded Qdrant holds everything in memory
+_MAX_CASES = 100
+_BATCH = 2048
+
+
+def probes(cases: Sequence[Case], chunks: Sequence[Chunk]) -> tuple[list[Case], list[int]]:
+    """Pick cases whose labels cover at most half the chunks. The other chunks are distractors."""
+    picked: list[Case] = []
+    labelled: set[int] = set()
+    for case in cases:
+        wider = labelled | {at for at, chunk in enumerate(chunks) if _is_labelled(case, chunk)}
+        if 2 * len(wider) <= len(chunks):
+            picked.append(case)
+            labelled = wider
+        if len(picked) == _MAX_CASES:
+            break
+    return picked, [at for at in range(len(chunks)) if at not in labelled]
+
+
+def scale_table(
+    cases: Sequence[Case],
+    queries: Sequence[tuple[list[str], Vectors]],
+    index: Index,
+    distractors: Sequence[int],
+    k: int,
+) -> Table:
+    """Search ever larger copies of an index with each case's terms and vector."""
+    assert index.vectors is not None
+    originals, vectors, rows = index.chunks, index.vectors.matrix(), list[Row]()
+    sizes = [len(originals) * factor for factor in FACTORS]
+    with closing(QdrantStore("cloned")) as store:
+        for size in (size for size in sizes if size <= MAX_CHUNKS):
+            copied = [*range(len(originals)), *islice(cycle(distractors), size - len(originals))]
+            chunks = [
+                _clone(originals[of], at) if at != of else originals[of]
+                for at, of in enumerate(copied)
+            ]
+            missing = store.align(chunks)
+            for start in range(0, len(missing), _BATCH):
+                batch = missing[start : start + _BATCH]
+                store.add(batch, vectors[[copied[at] for at in batch]])
+            larger, rankings, spent_ms = Index(chunks, index.analyse, store), [], []
+            for terms, vector in queries:
+                started = perf_counter()
+                rankings.append(larger.search(terms, vector, k))
+                spent_ms.append((perf_counter() - started) * 1000)
+            latency = timing(spent_ms)
+            rows.append(
+                {
+                    "chunks": size,
+                    f"recall@{k}": estimate(cases, recall(cases, rankings)),
+                    "p50 ms": latency.p50,
+                    "p95 ms": None if "p95" in latency.unsupported else latency.p95,
+                }
+            )
+    note = (
+        f"{counted(len(cases), 'case')}, through embedded Qdrant, BM25 and fusion. Synthetic: the "
+        "added chunks are copies of unlabelled ones with their vectors, so one distractor can fill "
+        "the ranking, and a Qdrant server would search faster."
+    )
+    if sizes[-1] > MAX_CHUNKS:
+        note += f" Sizes above {MAX_CHUNKS:,} chunks were not run."
+    return Table(SCALE, rows, note, x="chunks")
+
+
+def _is_labelled(case: Case, chunk: Chunk) -> bool:
+    if case.relevant_sources or case.relevant:
+        return chunk.source in case.relevant_sources or chunk.id in case.relevant
+    return any(has_phrase(chunk.text, phrase) for phrase in case.evidence)
+
+
+def _clone(chunk: Chunk, number: int) -> Chunk:
+    return replace(chunk, id=f"{chunk.id}~{number}", source=f"{chunk.source}~{number}")
