@@ -20,7 +20,7 @@ _DEPTH = 3
 def list_runs(folder: Path) -> tuple[list[Run], dict[Path, str]]:
     """Return the runs under a folder, oldest first and unverified, and why any are unreadable."""
     runs, unreadable = [], {}
-    for path in _run_folders(folder, _DEPTH):
+    for path in run_folders(folder):
         try:
             runs.append(open_run(path, verify=False))
         except InputError as error:
@@ -54,13 +54,14 @@ def find_baselines(place: Path, run: Run, config: GateConfig) -> tuple[list[Run]
     return [], [Finding("baseline", "warn", message)]
 
 
-def _run_folders(folder: Path, depth: int) -> Iterator[Path]:
+def run_folders(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
+    """Yield every run's folder, finished or not."""
     if is_one_run(folder):
         yield folder
     elif depth and os.access(folder, os.R_OK | os.X_OK) and folder.is_dir():
         for child in sorted(folder.iterdir()):
             if not child.name.startswith("."):
-                yield from _run_folders(child, depth - 1)
+                yield from run_folders(child, depth - 1)
 
 
 def _is_at(run: Run, place: Path | None) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from ragmeter.data.comparison import Comparison
+from ragmeter.data.comparison import Comparison, Finding
 from ragmeter.data.run import Run
 from ragmeter.text.safe import one_line, printable
 
@@ -22,14 +22,15 @@ _TEXT_LIMIT = 2_000
 
 def junit(run: Run | None, gate: Comparison | None = None) -> Iterator[str]:
     """Stream a test per rule of the gate, and a test per case and trial of the run."""
-    rules = Counter(_MARKS.get(finding.status) for finding in gate.findings) if gate else Counter()
+    findings = [] if gate is None else gate.findings
+    rules = Counter(_MARKS.get(finding.status) for finding in findings)
     cases: Counter[str | None] = Counter()
     for outcome, count in run.summary.outcomes.items() if run else ():
         cases[_MARKS.get(outcome)] += count
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield f'<testsuites name="ragmeter" {_counts(rules + cases)}>\n'
-    if gate:
-        yield from _suite("gate", rules, _rule_tests(gate))
+    if findings:
+        yield from _suite("gate", rules, _rule_tests(findings))
     if run:
         yield from _suite(run.info.name or "cases", cases, _case_tests(run))
     yield "</testsuites>\n"
@@ -48,9 +49,9 @@ def _suite(name: str, marks: Counter[str | None], tests: Iterable[str]) -> Itera
     yield "  </testsuite>\n"
 
 
-def _rule_tests(gate: Comparison) -> Iterator[str]:
+def _rule_tests(findings: list[Finding]) -> Iterator[str]:
     seen: Counter[str] = Counter()
-    for finding in gate.findings:
+    for finding in findings:
         name = f"{finding.kind} {finding.metric}" if finding.metric else finding.kind
         seen[name] += 1
         name += f" {seen[name]}" if seen[name] > 1 else ""

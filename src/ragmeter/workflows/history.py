@@ -18,7 +18,13 @@ def read_history(folder: Path, *, window: int = DEFAULT_WINDOW, last: int | None
     if not folder.is_dir():
         raise InputError(folder, None, "no such folder. `ragmeter run` saves its runs in runs/.")
     runs, unreadable = list_runs(folder)
-    runs = runs[-last:] if last else runs
+    return history_of(folder, runs[-last:] if last else runs, unreadable, window)
+
+
+def history_of(
+    folder: Path, runs: list[Run], unreadable: dict[Path, str], window: int = DEFAULT_WINDOW
+) -> History:
+    """Describe these runs of a folder, which come oldest first."""
     named = {_relative(run.path or folder, folder): run for run in runs}
     return History(
         folder=str(folder),

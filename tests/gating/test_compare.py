@@ -1,0 +1,235 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import ragmeter
+from ragmeter.errors import InputError
+from ragmeter.gating.flips import with_texts
+
+
+def graded(name="grade", **declared):
+    """A metric whose score is the answer, or not applicable if that is no number."""
+
+    @ragmeter.metric(name, **declared)
+    def grade(case, response):
+        return None if response.answer == "none" else float(response.answer)
+
+    return grade
+
+
+def grades(values, metric, **options):
+    rows = [{"question": f"q{at}", "answer": str(value)} for at, value in enumerate(values)]
+    return ragmeter.evaluate(rows, metrics=[metric], **options)
+
+
+def test_a_drop_has_both_means_an_interval_a_p_value_and_a_verdict(scored):
+    result = ragmeter.compare(scored("+" * 18 + "--"), scored("-" * 7 + "+" * 11 + "--")).to_dict()
+    match = result["metrics"]["exact_match"]
+    assert (result["verdict"], result["paired"]) == ("fail", 20)
+    assert (match["base"], match["candidate"], match["difference"]) == (0.9, 0.55, -0.35)
+    assert (match["p_value"], match["verdict"]) == (1 / 128, "regressed")
+    assert match["low"] < -0.35 < match["high"] < 0
+
+
+def test_a_run_compared_with_itself_passes(scored):
+    run = scored("++-" * 10)
+    result = ragmeter.compare(run, run)
+    match = result.metrics["exact_match"]
+    assert (match.difference, match.p_value, match.verdict) == (0, 1, "inconclusive")
+    assert (result.verdict, result.broke.count, result.changes) == ("pass", 0, [])
+
+
+def test_cases_pair_by_id_whatever_their_order_or_metadata(rows, scored):
+    shuffled = ragmeter.evaluate(rows("++++--", system="b")[::-1], metrics=["exact_match"])
+    result = ragmeter.compare(scored("++++--", system="a"), shuffled)
+    assert (result.paired, result.broke.count, result.fixed.count) == (6, 0, 0)
+
+
+def test_a_group_counts_once(scored):
+    def group(at):
+        return "big" if at < 12 else None
+
+    result = ragmeter.compare(
+        scored("+" * 21, group=group), scored("-" * 12 + "+" * 9, group=group)
+    )
+    match = result.metrics["exact_match"]
+    assert (match.paired, match.units, match.difference, match.p_value) == (21, 10, -0.1, 0.5)
+
+
+def test_trials_are_averaged_and_add_no_evidence():
+    cases = [{"question": f"q{at}", "references": ["right"]} for at in range(3)]
+    asked = Counter()
+
+    def right_one_time_in_four(question):
+        asked[question] += 1
+        return "right" if asked[question] == 1 else "wrong"
+
+    base = ragmeter.evaluate(cases, target=lambda question: "right", metrics=["exact_match"])
+    after = ragmeter.evaluate(
+        cases, target=right_one_time_in_four, metrics=["exact_match"], trials=4
+    )
+    result = ragmeter.compare(base, after)
+    match = result.metrics["exact_match"]
+    assert (match.difference, match.units, match.p_value) == (-0.75, 3, 1 / 8)
+    shown = with_texts(result, base, after).broke.cases[0]
+    assert (shown.base.response.answer, shown.candidate.response.answer) == ("right", "wrong")
+
+
+def test_twins_stay_out(scored):
+    def twin_of(at):
+        return f"q{at - 10}" if at >= 10 else None
+
+    twins = scored(
+        "+" * 10 + "-" * 10, twin_of=twin_of, twin_kind=lambda at: twin_of(at) and "typos"
+    )
+    result = ragmeter.compare(scored("+" * 10), twins)
+    assert (result.paired, result.verdict) == (10, "pass")
+
+
+def test_flips_are_counted_by_diagnosis_and_category_and_name_the_stage(scored):
+    def category(at):
+        return "billing" if at < 3 else "setup"
+
+    base, after = scored("+++++-++", category=category), scored("mmmm-+++", category=category)
+    result = with_texts(ragmeter.compare(base, after), base, after)
+    assert result.broke.by_diagnosis == {"retrieval_miss": 4, "wrong_answer": 1}
+    assert result.broke.by_category == {"billing": 3, "setup": 2}
+    assert [(flip.id, flip.question) for flip in result.fixed.cases] == [("q5", "Question 5?")]
+    assert (result.blame.stage, result.blame.cases) == ("retrieval", 4)
+
+
+def test_different_cases_or_labels_are_refused_by_name(scored, command):
+    scored("+" * 8, "a")
+    scored("+" * 9, "b", references=lambda at: ["other" if at == 2 else "right"])
+    code, out, err = command("compare a b --json")
+    assert code == 2
+    assert '1 case only in the candidate ("q8"); 1 case with different references ("q2")' in err
+    code, out, _ = command("compare a b --common-cases --json")
+    assert (code, out["paired"], out["metrics"]["exact_match"]["difference"]) == (0, 7, 0)
+
+
+def test_runs_that_share_no_case_are_refused_even_with_common_cases(scored):
+    with pytest.raises(InputError, match="shares no case"):
+        ragmeter.compare(scored("++"), scored("++", id=lambda at: f"x{at}"), common_cases=True)
+
+
+@pytest.mark.parametrize("dodge", ["e", "i"])
+def test_dodging_the_hard_cases_is_no_improvement(scored, dodge):
+    result = ragmeter.compare(scored("+" * 20 + "-" * 20), scored("+" * 20 + dodge * 20))
+    match = result.metrics["exact_match"]
+    assert (match.base, match.candidate, match.lost, match.verdict) == (1, 1, 20, "inconclusive")
+    assert result.verdict == "warn"
+
+
+@pytest.mark.parametrize("declared", [{}, {"range": None}])
+def test_a_gain_does_not_count_if_the_cases_that_dropped_out_could_outweigh_it(declared):
+    metric = graded(**declared)
+    base = grades([0.5] * 10 + [0.9] * 10 + [0], metric)
+    assert (
+        ragmeter.compare(base, grades([0.6] * 10 + [0.9] * 10 + [0], metric))
+        .metrics["grade"]
+        .verdict
+        == "improved"
+    )
+    dodging = ragmeter.compare(base, grades([0.6] * 10 + ["none"] * 10 + [0], metric))
+    assert (dodging.metrics["grade"].verdict, dodging.verdict) == ("inconclusive", "warn")
+    assert dodging.metrics["grade"].p_value > 0.05
+
+
+@pytest.mark.parametrize(
+    ("direction", "verdicts"),
+    [
+        ("lower", ("regressed", "fail")),
+        ("higher", ("improved", "pass")),
+        (None, ("inconclusive", "warn")),
+    ],
+)
+def test_a_rise_is_judged_by_the_metrics_direction(direction, verdicts):
+    metric = graded(direction=direction, range=None)
+    result = ragmeter.compare(grades(range(100, 110), metric), grades(range(150, 160), metric))
+    assert result.metrics["grade"].difference == 50
+    assert (result.metrics["grade"].verdict, result.verdict) == verdicts
+
+
+def test_each_of_several_named_scores_is_compared():
+    @ragmeter.metric("parts")
+    def parts(case, response):
+        return {"part_a": float(response.answer), "part_b": 1.0}
+
+    result = ragmeter.compare(grades([1] * 8, parts), grades([0] * 8, parts))
+    assert (result.metrics["part_a"].verdict, result.metrics["part_b"].difference) == (
+        "regressed",
+        0,
+    )
+
+
+def test_a_baseline_of_an_older_version_is_scored_again_in_memory():
+    @ragmeter.metric("revised", version=1)
+    def lenient(case, response):
+        return 1.0
+
+    grades([0.5] * 8, lenient, out="old")
+    saved = Path("old/scores.jsonl").read_bytes()
+    result = ragmeter.compare("old", grades([0.5] * 8, graded("revised", version=2)))
+    assert (result.metrics["revised"].base, result.verdict) == (0.5, "pass")
+    assert "revised" in result.notes[0]
+    assert Path("old/scores.jsonl").read_bytes() == saved
+
+
+def test_versions_that_cannot_be_matched_are_not_compared():
+    base, after = (grades([1] * 8, graded("drifting", version=number)) for number in (1, 2))
+    graded("drifting", version=3)
+    result = ragmeter.compare(base, after)
+    assert result.not_compared == {"drifting": "the baseline has version 1 of it, the candidate 2"}
+    assert (result.verdict, "drifting" in result.metrics) == ("warn", False)
+
+
+def test_pass_rates_from_different_checks_are_not_compared(rows, scored, command):
+    Path("b.jsonl").write_text("\n".join(map(json.dumps, rows("+" * 8))))
+    Path("strict.toml").write_text("[checks]\ntoken_f1 = 0.9")
+    scored("+" * 8, "a")
+    command("score b.jsonl -c strict.toml --metrics exact_match --out b")
+    result = ragmeter.compare("a", "b")
+    assert result.not_compared == {"pass_rate": "the runs' checks differ in token_f1"}
+    assert ("config", "checks.token_f1", None, 0.9) in [
+        (change.kind, change.key, change.base, change.candidate) for change in result.changes
+    ]
+
+
+def test_tokens_are_shown_and_decide_nothing(scored):
+    base, after = (scored("+" * 8, usage={"input_tokens": count}) for count in (100, 900))
+    result = ragmeter.compare(base, after).to_dict()
+    tokens = result["resources"]["input_tokens_per_case"]
+    assert (tokens, result["verdict"]) == (
+        {"base": 100, "candidate": 900, "difference": 800},
+        "pass",
+    )
+
+
+def test_it_says_what_the_set_can_show(scored):
+    run = scored("+" * 100)
+    match = ragmeter.compare(run, run, detect=0.02).metrics["exact_match"]
+    # Five cases must fall, which happens four times in five when 6.7 are expected to.
+    assert (match.detectable, match.cases_needed) == pytest.approx((0.067, 336), rel=0.1)
+
+
+def test_several_candidates_are_each_compared_and_never_fail_the_build(scored, command):
+    for folder, pattern in {"a": "++++++----", "b": "-" * 10, "c": "+" * 10}.items():
+        scored(pattern, folder)
+    code, out, _ = command("compare a b c --json")
+    assert (code, out["verdict"]) == (0, "fail")
+    assert [each["verdict"] for each in out["comparisons"]] == ["fail", "pass"]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_users_text_stays_text_in_a_comparison(scored, command, form):
+    for folder, pattern in {"a": "+" * 6, "b": "m" * 6}.items():
+        scored(pattern, folder, id=lambda at: f"<b>{at}|\x1b[2J", category="x|y\n# z")
+    code, out, _ = command(f"compare a b --format {form}")
+    assert code == 0
+    assert "retrieval" in out
+    assert "\x1b" not in out
+    assert "\n# z" not in out
+    assert form == "text" or "<b>0|" not in out

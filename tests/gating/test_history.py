@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ragmeter
+
+
+def test_history_lists_runs_oldest_first_with_trends_over_the_same_cases(scored, command):
+    for folder, pattern in {"z": "++++", "other": "--", "y": "++--", "x": "+---"}.items():
+        scored(pattern, f"runs/{folder}")
+    Path("runs/broken").mkdir()
+    Path("runs/broken/run.json").write_text("{")
+    code, out, _ = command("history --json")
+    trend = out["trends"]["exact_match"]
+    assert (code, [run["folder"] for run in out["runs"]]) == (0, ["z", "other", "y", "x"])
+    assert (trend["means"], trend["rolling"], trend["change"]) == ([1, 0.5, 0.25], 0.75, -0.5)
+    assert list(out["unreadable"]) == ["broken"]
+    assert "-0.500" in command("history runs")[1]
+
+
+def test_history_of_an_empty_folder_is_empty_and_of_no_folder_an_error(command):
+    assert command("history")[0] == 2
+    Path("runs").mkdir()
+    assert command("history --json")[1]["runs"] == []
+    assert command("history")[0] == 0
+
+
+def test_a_window_averages_the_last_compatible_runs_before_the_candidate(scored, command):
+    patterns = {
+        "too_old": "-" * 10,
+        "first": "+" * 10,
+        "other_cases": "-" * 4,
+        "outage": "e" * 10,
+        "second": "+" * 8 + "--",
+        "candidate": "-" * 10,
+        "later": "-" * 10,
+    }
+    for folder, pattern in patterns.items():
+        scored(pattern, f"runs/{folder}")
+    code, out, _ = command("gate runs/candidate --baseline runs --window 2 --json")
+    assert (code, [run["label"] for run in out["baselines"]]) == (1, ["second", "first"])
+    assert out["metrics"]["exact_match"]["base"] == 0.9
+
+
+def test_a_folder_without_a_compatible_run_is_a_warning(scored):
+    scored("++", "runs/other")
+    result = ragmeter.gate(scored("-" * 10), "runs", window=3)
+    assert (result.verdict, result.paired) == ("warn", 0)
+
+
+def test_many_tiny_drops_from_a_skewed_average_are_no_regression(scored):
+    # Each baseline gets a different six right by luck, and the candidate has no luck on 30 cases
+    # but the same luck on two others. Flipping signs would see 30 losses against 2 gains.
+    def lucky(first, count):
+        return "-" * first + "+" * count + "-" * (40 - first - count)
+
+    baselines = [scored(lucky(3 * at, 3)) for at in range(10)]
+    result = ragmeter.gate(scored(lucky(0, 0)), baselines)
+    assert result.metrics["exact_match"].p_value == pytest.approx((10 / 11) ** 30, abs=0.01)
+    assert result.exit_code == 0
+
+
+def test_a_reshuffle_against_identical_baselines_is_no_regression(scored):
+    base = scored("+" * 30 + "-" * 30)
+    run = scored("-" * 12 + "+" * 26 + "-" * 22)
+    assert ragmeter.gate(run, [base] * 8).metrics["exact_match"].verdict == "inconclusive"
+
+
+def test_a_window_seldom_fails_a_system_that_did_not_change(scored):
+    random = np.random.default_rng(0)
+    runs = [scored(random.choice(["+", "-"], 40, p=[0.15, 0.85])) for _ in range(20)]
+    failed = [not ragmeter.gate(run, runs[:at] + runs[at + 1 :]) for at, run in enumerate(runs)]
+    assert sum(failed) <= 1
