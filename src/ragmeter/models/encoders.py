@@ -1,10 +1,11 @@
-"""The three kinds of local model. Each has a `name`, and a `digest` of its files.
+"""The three kinds of local model.
 
 Importing this loads onnxruntime. A model is loaded once in a process and may be shared by
 threads. One that cannot be had raises UnavailableError.
 """
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,11 +25,18 @@ _EMBEDDING_WINDOW = 256  # what MiniLM was tuned on, for a model that does not s
 
 
 @dataclass(frozen=True)
-class Embedder:
-    """Texts to unit vectors."""
+class Model:
+    """What a run records about a model, and whether it reads more than English."""
 
     name: str
     digest: str
+    multilingual: bool
+
+
+@dataclass(frozen=True)
+class Embedder(Model):
+    """Texts to unit vectors."""
+
     _vectors: Memo[str, Floats]
 
     def embed(self, texts: Sequence[str], *, remember: bool = True) -> Floats:
@@ -39,13 +47,18 @@ class Embedder:
         unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return unit
 
+    def cosines(self, comparisons: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[Floats]:
+        """Return a matrix for each pair of lists, with a row for each text of the first."""
+        vectors = self.embed([text for left, right in comparisons for text in (*left, *right)])
+        edges = np.cumsum([len(side) for comparison in comparisons for side in comparison])
+        sides = np.split(vectors, edges)[:-1]
+        return [left @ right.T for left, right in zip(sides[::2], sides[1::2], strict=True)]
+
 
 @dataclass(frozen=True)
-class Reranker:
+class Reranker(Model):
     """A cross-encoder that scores how well a passage answers a query."""
 
-    name: str
-    digest: str
     _logits: Memo[Pair, Floats]
 
     def score(self, pairs: Sequence[Pair], *, remember: bool = True) -> list[float]:
@@ -54,11 +67,9 @@ class Reranker:
 
 
 @dataclass(frozen=True)
-class Entailment:
+class Entailment(Model):
     """A cross-encoder that says whether a premise entails or contradicts a hypothesis."""
 
-    name: str
-    digest: str
     _logits: Memo[Pair, Floats]
     _entails: int
     _contradicts: int | None
@@ -78,6 +89,12 @@ class Entailment:
         return verdicts
 
 
+def log_odds(probability: float) -> float:
+    """Return the logit, held within what the models can really tell apart."""
+    held = min(max(probability, 1e-4), 1 - 1e-4)
+    return math.log(held / (1 - held))
+
+
 def load_embedder(config: Config, encoder: Any = None) -> Embedder:
     """Return the user's own encoder if there is one, else the model in `[models] embedding`."""
     if encoder is not None:
@@ -88,7 +105,7 @@ def load_embedder(config: Config, encoder: Any = None) -> Embedder:
 def load_reranker(config: Config) -> Reranker:
     """Return the model in `[models] reranker`."""
     network, logits = _classifier(_locate(config, config.models.reranker))
-    return Reranker(config.models.reranker, network.digest, logits)
+    return Reranker(config.models.reranker, network.digest, network.multilingual, logits)
 
 
 def load_entailment(config: Config) -> Entailment:
@@ -102,7 +119,12 @@ def load_entailment(config: Config) -> Entailment:
             "Name a natural language inference model under [models]."
         )
     return Entailment(
-        name, network.digest, logits, labels["entailment"], labels.get("contradiction")
+        name,
+        network.digest,
+        network.multilingual,
+        logits,
+        labels["entailment"],
+        labels.get("contradiction"),
     )
 
 
@@ -133,7 +155,7 @@ def _embedder(name: str, model: str) -> Embedder:
         windows = network.run(texts, pool, min(window, network.longest))
         return [rows.mean(axis=0) for rows in windows]
 
-    return Embedder(name, network.digest, Memo(compute))
+    return Embedder(name, network.digest, network.multilingual, Memo(compute))
 
 
 def _own_embedder(encoder: Any) -> Embedder:
@@ -154,4 +176,5 @@ def _own_embedder(encoder: Any) -> Embedder:
     name = f"encoder {getattr(encoder, '__name__', type(encoder).__name__)}"
     # It has no files to hash, so its vector for a fixed text stands in for them.
     [probe] = compute(["Which encoder is this?"])
-    return Embedder(name, hashlib.sha256((probe.round(3) + 0).tobytes()).hexdigest(), Memo(compute))
+    digest = hashlib.sha256((probe.round(3) + 0).tobytes()).hexdigest()
+    return Embedder(name, digest, True, Memo(compute))

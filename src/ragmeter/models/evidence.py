@@ -45,7 +45,7 @@ class Evidence:
         Words of the `topic` only break ties. The best sentence comes first.
         """
         wanted = set(terms(claim))
-        relevance = self.relevance(claim, topic)
+        relevance = self._relevance(claim, topic)
         chosen: list[int] = []
         while len(chosen) < most and (not chosen or wanted & self.terms):
             gains = [
@@ -57,10 +57,10 @@ class Evidence:
             wanted -= self._terms[chosen[-1]]
         return chosen
 
-    def relevance(self, claim: str, topic: str) -> list[float]:
-        """Weigh the words that each sentence shares with the claim, rare ones most."""
-        wanted, around = set(terms(claim)), set(terms(topic))
-        return [self._weight(wanted & t) + 0.3 * self._weight(around & t) for t in self._terms]
+    def ranked(self, claim: str, topic: str) -> list[int]:
+        """Return every sentence, the most relevant first."""
+        relevance = self._relevance(claim, topic)
+        return sorted(range(len(relevance)), key=relevance.__getitem__, reverse=True)
 
     def with_antecedents(self, chosen: Sequence[int]) -> list[int]:
         """Add the sentence before each one that opens with a pronoun."""
@@ -88,6 +88,11 @@ class Evidence:
     def premise(self, chosen: Iterable[int]) -> str:
         """Join sentences in the order of the contexts."""
         return " ".join(" ".join(self.sentences[index].text for index in sorted(chosen)).split())
+
+    def _relevance(self, claim: str, topic: str) -> list[float]:
+        """Weigh the words that each sentence shares with the claim, rare ones most."""
+        wanted, around = set(terms(claim)), set(terms(topic))
+        return [self._weight(wanted & t) + 0.3 * self._weight(around & t) for t in self._terms]
 
     def _weight(self, shared: set[str]) -> float:
         return math.fsum(math.log(1 + len(self._terms) / self._counts[term]) for term in shared)

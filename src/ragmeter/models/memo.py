@@ -21,7 +21,7 @@ class Memo(Generic[Input, Output]):
         self._lock = Lock()
 
     def __call__(self, inputs: Sequence[Input], remember: bool = True) -> list[Output]:
-        """Without `remember`, compute everything afresh: a call that is timed must cost its time."""
+        """Without `remember`, compute everything afresh, as a timed call must."""
         if not remember:
             return list(self._compute(list(inputs)))
         keys = [hashlib.blake2b(repr(each).encode(), digest_size=16).digest() for each in inputs]

@@ -24,6 +24,7 @@ Text = str | tuple[str, str]
 _GRAPH_FORMAT = 1  # raise it when convert.py would write another graph
 _BATCH_TOKENS = 512  # larger batches fall out of the processor's cache
 _OVERLAP = 0.1
+_DEBERTA_VOCABULARY = 128_100
 
 
 class Window(NamedTuple):
@@ -41,6 +42,9 @@ class Network:
         self.config = self.files.settings(CONFIG)
         # RoBERTa spends two of its positions on padding.
         self.longest: int = min(self.config.get("max_position_embeddings", 512) - 2, 510)
+        # Apart from DeBERTa, only a model of many languages has so large a vocabulary.
+        vocabulary = self.config.get("vocab_size", 0)
+        self.multilingual: bool = vocabulary > 100_000 and vocabulary != _DEBERTA_VOCABULARY
         try:
             self.digest = self.files.digest()
             self._tokenizer = _open_tokenizer(self.files.paths[TOKENIZER])

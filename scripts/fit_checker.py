@@ -1,0 +1,191 @@
+"""Fit the checker's weights to people's labels, and measure them on data they were not fitted to.
+
+    python scripts/fit_checker.py DATA [--model NAME] [--write]
+
+DATA holds grounded/*.jsonl and correct/*.jsonl: rows of a case, a response and a `human` verdict.
+With --write, the weights fitted on everything go into the package. Needs scipy.
+"""
+
+import argparse
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import yaml
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from ragmeter.config.models import ModelsConfig
+from ragmeter.config.root import Config
+from ragmeter.models.agreement import Attempt, agreement_signals
+from ragmeter.models.encoders import load_embedder, load_entailment
+from ragmeter.models.support import Check, read_claims
+from ragmeter.text.claims import claims, prose, whole_claims
+from ragmeter.text.refusal import is_refusal
+
+EXAMPLES = Path(__file__).with_name("checker_examples.yaml")
+WEIGHTS = Path(__file__).parents[1] / "src/ragmeter/models/weights.json"
+EXAMPLES_SHARE = 0.1  # of the loss; they are model-labelled, so they only nudge
+PENALTY = 5e-4
+FOLDS = 5
+
+
+@dataclass
+class Rows:
+    """Labelled answers. Each owns a run of `signals` rows: its claims, or its references."""
+
+    rows: list[dict]
+    names: list[str]
+    signals: np.ndarray
+    starts: np.ndarray
+    combine: np.ufunc
+
+    @classmethod
+    def of(cls, rows: list[dict], signals: list[list[dict]], combine: np.ufunc) -> "Rows":
+        table = np.array([[1.0, *each.values()] for answer in signals for each in answer])
+        starts = np.cumsum([0, *map(len, signals)])[:-1]
+        return cls(rows, ["bias", *signals[0][0]], table, starts, combine)
+
+    def column(self, name: str) -> np.ndarray:
+        return np.array([row[name] for row in self.rows])
+
+    def logits(self, weights: np.ndarray) -> np.ndarray:
+        return self.combine.reduceat(self.signals @ weights, self.starts)
+
+    def folds(self) -> np.ndarray:
+        """Answers to one question, or about one context, stay in one fold."""
+        keys = (row.get("group") or str(row.get("contexts")) for row in self.rows)
+        return np.array([zlib.crc32(key.encode()) % FOLDS for key in keys])
+
+
+def balanced(labels: np.ndarray, chosen: np.ndarray | bool = True) -> np.ndarray:
+    """Weigh the chosen rows so that each class sums to one half."""
+    yes, no = labels & chosen, ~labels & chosen
+    return (yes / max(yes.sum(), 1) + no / max(no.sum(), 1)) / 2
+
+
+def fit(parts: list[tuple[Rows, np.ndarray | bool]], examples: Rows) -> np.ndarray:
+    """Minimise the log loss over the chosen rows of each part, with the parts weighted equally."""
+    shares = [(1 - EXAMPLES_SHARE) / len(parts)] * len(parts) + [EXAMPLES_SHARE]
+    terms = [
+        (rows, np.where(labels := rows.column("human"), -1, 1), share * balanced(labels, chosen))
+        for (rows, chosen), share in zip([*parts, (examples, True)], shares, strict=True)
+    ]
+
+    def loss(weights: np.ndarray) -> float:
+        errors = (w @ np.logaddexp(0, sign * rows.logits(weights)) for rows, sign, w in terms)
+        return sum(errors) + PENALTY * weights[1:] @ weights[1:]
+
+    return minimize(loss, np.full(len(examples.names), 0.1), method="L-BFGS-B").x
+
+
+def measure(chances: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> str:
+    """Give balanced accuracy, and calibration error over ten bins. A null, NaN here, is wrong."""
+    accuracy = weights @ np.where(labels, chances >= 0.5, chances < 0.5)
+    scored = ~np.isnan(chances)
+    bins = np.minimum(chances[scored] * 10, 9).astype(int)
+    error = np.abs(np.bincount(bins, (weights * (chances - labels))[scored])).sum()
+    return f"accuracy {accuracy:.3f}  calibration error {error:.3f}"
+
+
+def report(title: str, results: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
+    print(title)
+    for name, (chances, labels) in results.items():
+        print(f"  {name:10} {measure(chances, labels, balanced(labels))}")
+    chances, labels = (np.concatenate(part) for part in zip(*results.values(), strict=True))
+    weights = np.concatenate([balanced(each) for _, each in results.values()]) / len(results)
+    print(f"  {'together':10} {measure(chances, labels, weights)}")
+
+
+def refusals(rows: Rows) -> np.ndarray:
+    return np.array([is_refusal(row["answer"]) for row in rows.rows])
+
+
+def fit_support(sets: dict[str, Rows], examples: Rows) -> np.ndarray:
+    by_fold = [fit([(s, s.folds() != k) for s in sets.values()], examples) for k in range(FOLDS)]
+    unseen_set, unseen_fold = {}, {}
+    for name, rows in sets.items():
+        others = fit([(other, True) for other in sets.values() if other is not rows], examples)
+        in_folds = np.choose(rows.folds(), [rows.logits(weights) for weights in by_fold])
+        for results, logits in ((unseen_set, rows.logits(others)), (unseen_fold, in_folds)):
+            results[name] = np.where(refusals(rows), np.nan, expit(logits)), rows.column("human")
+    report("grounded, each set left out whole", unseen_set)
+    report("grounded, a fifth of each set left out", unseen_fold)
+    return fit([(rows, True) for rows in sets.values()], examples)
+
+
+def fit_agreement(rows: Rows, examples: Rows) -> np.ndarray:
+    systems, folds, labels = rows.column("system"), rows.folds(), rows.column("human")
+    chances = np.zeros(len(labels))
+    for system in set(systems):
+        for fold in range(FOLDS):
+            weights = fit([(rows, (systems != system) & (folds != fold))], examples)
+            left_out = (systems == system) & (folds == fold) & ~refusals(rows)
+            chances[left_out] = expit(rows.logits(weights))[left_out]
+    results = {
+        name: (chances[systems == name], labels[systems == name]) for name in np.unique(systems)
+    }
+    report("correctness, each system and question left out", results)
+    print(f"  {'all rows':10} {measure(chances, labels, balanced(labels))}")
+    return fit([(rows, True)], examples)
+
+
+def support_rows(rows: list[dict], *models) -> Rows:
+    checks = []
+    for row in rows:
+        found = claims(row["answer"]) or whole_claims(row["answer"])
+        checks.append(Check([c.statement for c in found], row["contexts"], row.get("question", "")))
+    signals = [[reading.signals for reading in each] for each in read_claims(checks, *models)]
+    return Rows.of(rows, signals, np.minimum)
+
+
+def agreement_rows(rows: list[dict], *models) -> Rows:
+    attempts = [Attempt(row["question"], prose(row["answer"]), row["references"]) for row in rows]
+    signals = [[s for _, s in each] for each in agreement_signals(attempts, *models)]
+    return Rows.of(rows, signals, np.maximum)
+
+
+def example_rows(kind: str, good: str, bad: str) -> Iterator[dict]:
+    for group in yaml.safe_load(EXAMPLES.read_bytes())[kind]:
+        for key in (good, bad):
+            yield from ({**group, "answer": answer, "human": key == good} for answer in group[key])
+
+
+def read(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", default=ModelsConfig().entailment)
+    parser.add_argument("--write", action="store_true")
+    options = parser.parse_args()
+    config = Config(models=ModelsConfig(entailment=options.model))
+    models = load_entailment(config), load_embedder(config)
+
+    paths = sorted(options.data.glob("grounded/*.jsonl"))
+    sets = {path.stem: support_rows(read(path), *models) for path in paths}
+    examples = support_rows(list(example_rows("grounded", "supported", "unsupported")), *models)
+    support = dict(zip(examples.names, fit_support(sets, examples).round(3), strict=True))
+
+    rows = [row for path in sorted(options.data.glob("correct/*.jsonl")) for row in read(path)]
+    examples = agreement_rows(list(example_rows("correct", "right", "wrong")), *models)
+    fitted = fit_agreement(agreement_rows(rows, *models), examples)
+    weights = {
+        "support": support,
+        "agreement": dict(zip(examples.names, fitted.round(3), strict=True)),
+    }
+
+    print(json.dumps(weights))
+    if options.write:
+        known = json.loads(WEIGHTS.read_bytes())
+        known[options.model] = {"digest": models[0].digest, "weights": weights}
+        WEIGHTS.write_text(json.dumps(known, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""Metrics of an answer's citations. Only `citation_support` needs a model."""
+
+from ragmeter.data.case import Case
+from ragmeter.data.response import Response
+from ragmeter.data.score import Score
+from ragmeter.metrics.base import Metric, each
+from ragmeter.metrics.local.grounding import citation_support
+from ragmeter.metrics.local.loading import checker
+from ragmeter.metrics.reply_kind import refused
+from ragmeter.text.citations import citations, named_contexts
+from ragmeter.text.claims import claims
+from ragmeter.text.safe import one_line
+
+_CITES_NOTHING = Score(None, "the answer cites nothing")
+_QUOTED = 120  # characters in a reason
+
+
+def citation_validity(_case: Case, response: Response) -> Score | float:
+    contexts = response.contexts or []
+    returned = {each.id: bool(each.contexts) for each in citations(response.answer or "", contexts)}
+    for cited in response.source_ids or ():
+        returned[cited] = bool(named_contexts(cited, contexts))
+    if not returned:
+        return _CITES_NOTHING
+    unknown = [cited for cited, valid in returned.items() if not valid]
+    if not unknown:
+        return 1.0
+    reason = f"cites {one_line(', '.join(unknown), _QUOTED)}, which is not among the contexts"
+    return Score(1 - len(unknown) / len(returned), reason, {"unknown": unknown})
+
+
+def _citation_coverage(_case: Case, response: Response) -> Score | float:
+    if refused(response):
+        return Score(None, "the answer is a refusal")
+    answer = response.answer or ""
+    found = claims(answer, response.contexts or [])
+    if not found:
+        return Score(None, "the answer makes no claim")
+    uncited = [answer[claim.start : claim.end] for claim in found if not claim.citations]
+    if not uncited:
+        return 1.0
+    reason = f'"{one_line(uncited[0], _QUOTED)}" has no citation'
+    return Score(1 - len(uncited) / len(found), reason, {"uncited": uncited})
+
+
+METRICS = [
+    Metric(
+        "citation_validity",
+        each(citation_validity),
+        meaning="Share of the cited ids that name one of the contexts.",
+        advice="Show each passage's id in the prompt, and ask for those ids only.",
+        needs=("response.answer|response.source_ids", "response.contexts"),
+        stage="reply",
+        default=True,
+    ),
+    Metric(
+        "citation_coverage",
+        each(_citation_coverage),
+        meaning="Share of the factual sentences and list items that carry a citation.",
+        advice="Ask for a citation after every sentence, and show an example in the prompt.",
+        needs=("response.answer",),
+    ),
+    Metric(
+        "citation_support",
+        citation_support,
+        meaning="Share of the cited claims that the passages they cite support.",
+        advice="If faithfulness is high, the facts are right and the ids are mixed up: put each "
+        "id right beside its passage in the prompt.",
+        needs=("response.answer", "response.contexts"),
+        prepare=checker,
+        default=True,
+    ),
+]

@@ -1,0 +1,157 @@
+"""Metrics that check an answer's claims against its contexts."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ragmeter.data.response import Response
+from ragmeter.data.score import Score
+from ragmeter.metrics.base import Sample, Session, Value, shared
+from ragmeter.metrics.local.loading import checker, in_steps, warn_of_languages
+from ragmeter.metrics.reply_kind import refused
+from ragmeter.text.citations import named_contexts
+from ragmeter.text.claims import Claim, claims, whole_claims
+from ragmeter.text.safe import one_line
+
+if TYPE_CHECKING:
+    from ragmeter.models.checker import Support
+
+_QUOTED = 120  # characters of a claim in a reason
+
+
+class _Checked(NamedTuple):
+    """An answer's claims with their support. `whole` says that none could be extracted."""
+
+    claims: list[tuple[Claim, "Support"]]
+    whole: bool = False
+
+
+def unchecked(response: Response) -> Score | None:
+    """Return why a response cannot be checked against its contexts, if it cannot."""
+    if refused(response):
+        return Score(None, "the answer is a refusal")
+    if response.answer is None:
+        return Score(None, "the response has no answer")
+    if response.contexts and not any(context.text for context in response.contexts):
+        return Score(None, "the contexts have no text")
+    return None
+
+
+def faithfulness(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+    for sample, checked in zip(samples, _against_all(samples, session), strict=True):
+        if isinstance(checked, Score):
+            yield checked
+        elif checked.whole:
+            yield Score(None, "the answer makes no claim")
+        else:
+            yield _score(_share_supported(checked), checked, sample, "the contexts")
+
+
+def grounded(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+    for sample, checked in zip(samples, _against_all(samples, session), strict=True):
+        if isinstance(checked, Score):
+            yield checked
+        else:
+            weakest = min(support.score for _, support in checked.claims)
+            yield _score(weakest, checked, sample, "the contexts")
+
+
+def citation_support(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+    from ragmeter.models.support import Check
+
+    for step in in_steps(samples, session):
+        skips = [unchecked(sample.response) for sample in step]
+        cited = [
+            [] if skip else _cited_claims(s.response) for s, skip in zip(step, skips, strict=True)
+        ]
+        checks = [
+            Check([claim.statement], texts, sample.case.question)
+            for sample, each in zip(step, cited, strict=True)
+            for claim, texts in each
+        ]
+        supports = iter(checker(session).supports(checks))
+        warn_of_languages(step, session, "entailment")
+        for sample, skip, each in zip(step, skips, cited, strict=True):
+            checked = _Checked([(claim, next(supports)[0]) for claim, _ in each])
+            if each:
+                yield _score(_share_supported(checked), checked, sample, "what it cites")
+            else:
+                yield skip or Score(None, "no claim has a citation")
+
+
+def _cited_claims(response: Response) -> list[tuple[Claim, list[str]]]:
+    """Pair each cited claim with the contexts' texts, blank where it does not cite them.
+
+    In an answer without markers, `source_ids` stands behind every claim.
+    """
+    contexts = response.contexts or []
+    found = claims(response.answer or "", contexts)
+    named = [{place for cited in claim.citations for place in cited.contexts} for claim in found]
+    pairs = [pair for pair in zip(found, named, strict=True) if pair[0].citations]
+    if not pairs and response.source_ids:
+        listed = {
+            place for cited in response.source_ids for place in named_contexts(cited, contexts)
+        }
+        pairs = [(claim, listed) for claim in found]
+    return [
+        (claim, [context.text if place in places else "" for place, context in enumerate(contexts)])
+        for claim, places in pairs
+    ]
+
+
+def _against_all(samples: Sequence[Sample], session: Session) -> list[_Checked | Score]:
+    def compute(new: list[Sample]) -> Iterator[_Checked | Score]:
+        for step in in_steps(new, session):
+            skips = [unchecked(sample.response) for sample in step]
+            checked = _check([s for s, skip in zip(step, skips, strict=True) if not skip], session)
+            yield from (skip or next(checked) for skip in skips)
+
+    return shared(samples, "claims", compute)
+
+
+def _check(samples: Sequence[Sample], session: Session) -> Iterator[_Checked]:
+    from ragmeter.models.support import Check
+
+    checks, found = [], []
+    for sample in samples:
+        answer, contexts = sample.response.answer or "", sample.response.contexts or []
+        extracted = claims(answer, contexts)
+        each = extracted or whole_claims(answer, contexts)
+        found.append((each, not extracted))
+        texts = [context.text for context in contexts]
+        checks.append(Check([claim.statement for claim in each], texts, sample.case.question))
+    supports = checker(session).supports(checks)
+    warn_of_languages(samples, session, "entailment")
+    for (each, whole), support in zip(found, supports, strict=True):
+        yield _Checked(list(zip(each, support, strict=True)), whole)
+
+
+def _share_supported(checked: _Checked) -> float:
+    return sum(s.verdict == "supported" for _, s in checked.claims) / len(checked.claims)
+
+
+def _score(value: float, checked: _Checked, sample: Sample, against: str) -> Score:
+    answer = sample.response.answer or ""
+    details = {"claims": [_saved(answer, claim, support) for claim, support in checked.claims]}
+    failing = [pair for pair in checked.claims if pair[1].verdict != "supported"]
+    if not failing:
+        return Score(value, None, details)
+    claim, support = min(failing, key=lambda pair: pair[1].score)
+    verb = "contradicted by" if support.verdict == "contradicted" else "not supported by"
+    reason = f'"{one_line(answer[claim.start : claim.end], _QUOTED)}" is {verb} {against}'
+    if len(failing) > 1:
+        reason += f" ({len(failing)} of {len(checked.claims)} claims fail)"
+    return Score(value, reason, details)
+
+
+def _saved(answer: str, claim: Claim, support: "Support") -> dict[str, Any]:
+    return {
+        "text": answer[claim.start : claim.end],
+        "start": claim.start,
+        "end": claim.end,
+        "verdict": support.verdict,
+        "score": round(support.score, 4),
+        "evidence": [
+            {"context": each.context, "start": each.start, "end": each.end}
+            for each in support.evidence
+        ],
+    }

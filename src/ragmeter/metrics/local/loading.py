@@ -1,0 +1,97 @@
+"""The local models of one run: loaded on first use, and named in its findings."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from ragmeter.errors import StoppedError, UnavailableError
+from ragmeter.metrics.base import Sample, Session, shared
+from ragmeter.text.language import foreign_language
+
+if TYPE_CHECKING:
+    from ragmeter.models.checker import Checker
+    from ragmeter.models.encoders import Embedder, Model, Reranker
+
+M = TypeVar("M", bound="Model")
+T = TypeVar("T")
+
+_STEP = 64  # samples between two looks at whether the run was stopped
+_MULTILINGUAL = {
+    "entailment": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+    "embedding": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "reranker": "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+}
+
+
+def embedder(session: Session) -> "Embedder":
+    from ragmeter.models.encoders import load_embedder
+
+    return _once(session, "embedding", lambda: load_embedder(session.config, session.encoder))
+
+
+def checker(session: Session) -> "Checker":
+    return session.resource(_checker)
+
+
+def reranker(session: Session) -> "Reranker":
+    from ragmeter.models.encoders import load_reranker
+
+    return _once(session, "reranker", lambda: load_reranker(session.config))
+
+
+def in_steps(samples: Sequence[T], session: Session) -> Iterator[Sequence[T]]:
+    """Yield a few samples at a time, so that a stopped run ends within seconds."""
+    for start in range(0, len(samples), _STEP):
+        if session.stop.is_set():
+            raise StoppedError("Scoring was stopped.")
+        yield samples[start : start + _STEP]
+
+
+def warn_of_languages(samples: Sequence[Sample], session: Session, role: str) -> None:
+    """Warn, once for each case, when the model in a role does not read the case's language."""
+    model = cast("Model", session.resource(_loaded)[role])
+
+    def check(new: list[Sample]) -> Iterator[None]:
+        for sample in new:
+            text = f"{sample.response.answer or ''} {sample.case.question}"
+            if language := foreign_language(text):
+                session.findings.warn(
+                    f"{model.name} reads only English, so its scores for text in {language} are "
+                    f'unreliable. Set {role} = "{_MULTILINGUAL[role]}" under [models].'
+                )
+            yield None
+
+    if not model.multilingual:
+        shared(samples, f"{role} language", check)
+
+
+def _checker(session: Session) -> "Checker":
+    from ragmeter.models.checker import DEFAULT_WEIGHTS, Checker, fitted_weights
+    from ragmeter.models.encoders import load_entailment
+
+    model = _once(session, "entailment", lambda: load_entailment(session.config))
+    weights = fitted_weights(model)
+    if weights is None:
+        session.findings.warn(
+            f"The checker's weights were not fitted for {model.name}, so grounded and correctness "
+            "may not be calibrated. Compare them with your own labels.",
+            0,
+        )
+    return Checker(model, embedder(session), weights or DEFAULT_WEIGHTS)
+
+
+def _loaded(_session: Session) -> dict[str, "Model | UnavailableError"]:
+    return {}
+
+
+def _once(session: Session, role: str, load: Callable[[], M]) -> M:
+    """Load a model once. A failure is kept too, or each metric would wait for a dead hub again."""
+    loaded = session.resource(_loaded)
+    if role not in loaded:
+        try:
+            model = loaded[role] = load()
+            session.findings.models[model.name] = model.digest
+        except UnavailableError as error:
+            loaded[role] = error
+    if isinstance(found := loaded[role], UnavailableError):
+        raise found
+    return cast("M", found)

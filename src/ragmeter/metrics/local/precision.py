@@ -1,0 +1,64 @@
+"""`context_precision`: whether the relevant contexts come first."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from ragmeter.data.case import Case
+from ragmeter.data.score import Score
+from ragmeter.metrics.base import Sample, Session, Value
+from ragmeter.metrics.local.loading import in_steps, reranker, warn_of_languages
+from ragmeter.metrics.relevance import Judged, judge_finest
+
+_RELEVANT_LOGIT = 0.0  # where the reranker's own probability is one half
+
+
+def prepare(session: Session) -> None:
+    """Load the model only if some case will need it."""
+    if not all(map(_needs_no_model, session.cases())):
+        reranker(session)
+
+
+def context_precision(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+    for step in in_steps(samples, session):
+        known = [_without_model(sample, session) for sample in step]
+        rest = [sample for sample, score in zip(step, known, strict=True) if score is None]
+        judged = _by_model(rest, session)
+        yield from (score or next(judged) for score in known)
+
+
+def _needs_no_model(case: Case) -> bool:
+    labelled = case.relevant or case.evidence or case.relevant_sources
+    return bool(labelled) or case.expected_status == "not_in_docs"
+
+
+def _without_model(sample: Sample, session: Session) -> Score | None:
+    contexts = sample.response.contexts or []
+    judged = judge_finest(sample.case, contexts)
+    if isinstance(judged, Judged):
+        return _score([rank for rank, _ in judged.hits], "labels", session)
+    if _needs_no_model(sample.case) and not judged.mismatch:
+        return Score(None, judged.reason)
+    if contexts and not any(context.text for context in contexts):
+        return Score(None, "the contexts have no text")
+    return None
+
+
+def _by_model(samples: Sequence[Sample], session: Session) -> Iterator[Score]:
+    model = reranker(session)
+    warn_of_languages(samples, session, "reranker")
+    pairs = [[(s.case.question, c.text) for c in s.response.contexts or ()] for s in samples]
+    logits = iter(model.score([pair for each in pairs for pair in each]))
+    for each in pairs:
+        ranks = [rank for rank in range(1, len(each) + 1) if next(logits) >= _RELEVANT_LOGIT]
+        yield _score(ranks, "model", session)
+
+
+def _score(ranks: list[int], source: str, session: Session) -> Score:
+    """Average the precision at the rank of each relevant context."""
+    origin = "the cases' labels" if source == "labels" else f"the model {reranker(session).name}"
+    session.findings.note(f"context_precision took relevance from {origin}.")
+    details = {"source": source, "relevant_ranks": ranks}
+    if not ranks:
+        return Score(0.0, f"no context is relevant, by the {source}", details)
+    value = fmean(seen / rank for seen, rank in enumerate(ranks, 1))
+    return Score(value, f"relevant at rank {', '.join(map(str, ranks))}, by the {source}", details)
