@@ -162,7 +162,7 @@ def _check_spelling(key: Any, filled: Mapping[str, Any], reading: Reading) -> No
 def likely_field(key: Any) -> str | None:
     """Return the name of the field that a column's name is a near miss of."""
     given = normal_name(key)[:40]
-    names = [name for name in NAMES if len(name) > 4 and name not in _LOOSE]
+    names = [name for name in NAMES if name not in _LOOSE and not name.endswith(("id", "sql"))]
     for name in get_close_matches(given, names, 3, 0.8):
         # A shared first word makes any two names look alike: "expected_outcome" is no slip.
         first, _, rest = name.partition("_")

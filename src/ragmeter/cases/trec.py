@@ -14,10 +14,9 @@ from typing import IO
 
 import msgspec
 
-from ragmeter.cases.containers.unpack import opened_text, text_lines
+from ragmeter.cases.containers.unpack import check_line_lengths, opened_text, text_lines
 from ragmeter.cases.reading import Reading, ReadNotes, start_reading
 from ragmeter.data.case import Case
-from ragmeter.data.limits import MAX_ROW_BYTES, TOO_LARGE
 from ragmeter.data.response import Context, Record, Response
 from ragmeter.data.values import shown
 
@@ -117,12 +116,11 @@ def _results(reading: Reading) -> dict[str, _Results]:
 
 
 def _blocks(file: IO[bytes], reading: Reading) -> Iterator[_Columns]:
+    check_line_lengths(file, reading)
     first = 1
     while block := file.read(_BLOCK_BYTES):
-        block += file.readline(MAX_ROW_BYTES)
+        block += file.readline()
         count = block.count(b"\n")
-        if len(block) > MAX_ROW_BYTES:
-            raise reading.error(first + count, f"the row {TOO_LARGE}")
         yield _regular_lines(block, count) or _any_lines(block, first, reading)
         first += count
 

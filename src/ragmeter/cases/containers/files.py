@@ -14,6 +14,7 @@ from ragmeter.cases.reading import Reading, Rows
 _HEAD_BYTES = 65_536
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(r'(?:[\s\ufeff\x1e]|(?://|#).*\n)*+(?:\{\s*["}]|\[\s*(?:[\[{\]"]|$))')
+_FLOW_YAML = re.compile(r"[\s\[]*\{\s*\w+: ")
 _YAML_TOP = re.compile(r"""(?:-|---|\.\.\.|%YAML|(?:[^\t,;:"']+|"[^"]+"|'[^']+') ?:)(?:\s|$)""")
 _TREC = re.compile(r"\S+\s+(?:Q0|0)\s+\S+\s+-?[0-9]+(?:\s+\S+\s+\S+)?\s*$")
 
@@ -34,7 +35,7 @@ def file_rows(reading: Reading) -> Rows:
 
 def _text_rows(file: IO[bytes], reading: Reading) -> Rows:
     start = file.tell()
-    head = file.read(_HEAD_BYTES).decode(errors="ignore")
+    head = (file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)).decode(errors="ignore")
     file.seek(start)
     kind = _kind_of_text(head, reading)
     if kind == "yaml":
@@ -47,18 +48,18 @@ def _text_rows(file: IO[bytes], reading: Reading) -> Rows:
 def _kind_of_text(head: str, reading: Reading) -> str:
     """Return "json", "yaml" or "csv". The file's name only breaks a tie."""
     suffixes = {suffix.lower() for suffix in reading.path.suffixes} if reading.path else set()
-    named_yaml = bool(suffixes & {".yaml", ".yml"})
+    if _FLOW_YAML.match(head):
+        return "yaml"
     if _JSON.match(head):
-        is_flow_yaml = named_yaml and re.match(r"[\s\[]*\{\s*\w", head)
-        return "yaml" if is_flow_yaml else "json"
+        return "json"
     lines = [line for line in re.split(r"[\r\n]+", head) if line.strip() and line[0] != "#"]
     indent = len(lines[0]) - len(lines[0].lstrip(" ")) if lines else 0
     top = [line[indent:] for line in lines if not line[indent : indent + 1].isspace()][:20]
-    if top and all(map(_YAML_TOP.match, top[:-1] if len(head) > 60_000 and top[1:] else top)):
+    if top and all(map(_YAML_TOP.match, top)):
         return "yaml"
     if any(line.startswith('{"') for line in lines[:5]) and not header_found(lines[0], reading):
         return "json"
-    if named_yaml and not header_found(lines[0] if lines else "", reading):
+    if suffixes & {".yaml", ".yml"} and not header_found(lines[0] if lines else "", reading):
         return "yaml"
     if lines and _TREC.match(lines[0]):
         raise reading.error(None, "this is a TREC file. Pass it with --qrels or --trec-run")

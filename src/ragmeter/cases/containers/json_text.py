@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import msgspec
 
+from ragmeter.cases.containers.unpack import check_line_lengths
 from ragmeter.cases.reading import Reading, Rows
 from ragmeter.data.limits import MAX_ROW_BYTES, MEGABYTE, TOO_DEEP, TOO_LARGE
 from ragmeter.data.values import as_name
@@ -37,6 +38,8 @@ def json_rows(file: IO[bytes], reading: Reading) -> Rows:
             if line.isspace() and line.endswith(b"\n"):
                 continue
             file.seek(-len(line), 1)
+            if line.startswith(b"{") and not _OPENS_CASES.match(line.decode(errors="ignore")):
+                check_line_lengths(file, reading)
             yield from _Stream(file, number, reading).rows()
             return
         yield number, row
@@ -115,13 +118,10 @@ class _Stream:
             line, cause = self.line, "the line ends before its object does"
         elif not self.text[error.pos :].strip() or cause.startswith("Unterminated"):
             cause = "the file ends in the middle of a value, so it may be cut off"
+        elif found := self.text[error.pos : error.pos + 20].partition("\n")[0].strip():
+            cause = f"{cause[0].lower()}{cause[1:]} at {found!r}"
         else:
-            found = self.text[error.pos : error.pos + 20].partition("\n")[0]
-            cause = (
-                f"{cause[0].lower()}{cause[1:]} at {found!r}"
-                if found.strip()
-                else ("the line ends inside a text")
-            )
+            cause = "the line ends inside a text"
         return self.reading.error(line, f"this is not valid JSON: {cause}")
 
     def widen(self) -> bool:

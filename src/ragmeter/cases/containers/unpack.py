@@ -128,11 +128,11 @@ def _encoding(file: IO[bytes], reading: Reading) -> str:
             return encoding
     if b"\0" in head[:2] and head[:4].count(0) == 2:
         return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    if b"\0" in head[:64]:
-        raise reading.error(None, "it is not text, a workbook, Parquet or gzip, so it has no cases")
     line = _first_bad_line(file)
     if line is None:
         return "utf-8"
+    if b"\0" in head:
+        raise reading.error(None, "it is not text, a workbook, Parquet or gzip, so it has no cases")
     file.seek(0)
     while block := file.read(MEGABYTE):
         if _OTHER_SCRIPT.search(block) or _UTF8_CHARACTER.search(block):
@@ -183,14 +183,20 @@ def _recoded(file: IO[bytes], encoding: str, copy: IO[bytes], reading: Reading) 
     return copy
 
 
+def check_line_lengths(file: IO[bytes], reading: Reading) -> None:
+    """Refuse a line that is too long in the rest of a file, without ever holding it."""
+    start, length = file.tell(), 0
+    while block := file.read(MEGABYTE):
+        ends = [at for mark in (b"\n", b"\r") if (at := block.find(mark)) >= 0]
+        if length + min(ends, default=len(block)) > MAX_ROW_BYTES:
+            raise reading.error(_line_at(file, file.tell() - len(block)), f"the row {TOO_LARGE}")
+        last = max(block.rfind(b"\n"), block.rfind(b"\r"))
+        length = len(block) - last - 1 if ends else length + len(block)
+    file.seek(start)
+
+
 def text_lines(file: IO[bytes], reading: Reading) -> Iterator[str]:
     """Yield lines with their endings. Only CR and LF end a line, never U+2028 and its kin."""
-    text = TextIOWrapper(file, "utf-8", newline="")  # type: ignore[type-var]
-    try:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES + 1), ""), 1):
-            if len(line) > MAX_ROW_BYTES:
-                raise reading.error(number, f"the row {TOO_LARGE}")
-            yield line
-    finally:
-        if not file.closed:
-            text.detach()
+    check_line_lengths(file, reading)
+    with TextIOWrapper(file, "utf-8", newline="") as text:
+        yield from text

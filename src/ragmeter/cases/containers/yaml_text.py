@@ -46,8 +46,11 @@ def yaml_rows(file: IO[bytes], reading: Reading) -> Rows:
                 yield line, document
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "quoted" in (error.context or "") else error.problem_mark
+        line = mark.line + 1 if mark else 1
+        if "nesting" in (error.problem or ""):  # the parser reads ahead, and has a limit too
+            raise reading.error(line, f"the YAML {TOO_DEEP}") from None
         raise reading.error(
-            mark.line + 1 if mark else None,
+            line,
             f"this is not valid YAML: {error.problem}. Indent with spaces, and put quotes around "
             'text that holds ": " or starts with a symbol',
         ) from None
