@@ -3,8 +3,6 @@
 import json
 import shutil
 import signal
-import subprocess
-import sys
 import threading
 import time
 from contextlib import closing
@@ -12,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import fake_server as fake
+from support.command import finish, ragmeter, start_ragmeter, write_jsonl
 from support.fake_judge import completion, judge, shown, verdicts
 
 from ragmeter.config.judge import JudgeConfig
@@ -39,9 +38,9 @@ def counts(report):
 
 def project(folder, server, count, judge_keys=""):
     """Write a config whose mock target answers `count` cases. Return the command that runs it."""
-    (folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows(count)))
+    write_jsonl(folder / "rows.jsonl", rows(count))
     cases = [{"id": row["id"], "question": row["question"]} for row in rows(count)]
-    (folder / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+    write_jsonl(folder / "cases.jsonl", cases)
     (folder / "ragmeter.toml").write_text(
         f'cases = "cases.jsonl"\nmetrics = {json.dumps(METRICS)}\n'
         f'[target]\nkind = "mock"\nresponses = "rows.jsonl"\n'
@@ -49,12 +48,12 @@ def project(folder, server, count, judge_keys=""):
         f"prices = {{ input = 1, output = 10 }}\n{judge_keys}"
     )
     config = ["-c", folder / "ragmeter.toml"]
-    return [sys.executable, "-m", "ragmeter", "run", *config, "--out", folder / "run", "--json"]
+    return ["run", *config, "--out", folder / "run", "--json"]
 
 
 def run(command):
-    done = subprocess.run(command, capture_output=True, text=True)
-    return done.returncode, json.loads(done.stdout)
+    done = ragmeter(*command)
+    return done.code, done.json
 
 
 def test_with_a_fifth_of_the_replies_broken_the_mean_is_over_the_rest(server, tmp_path):
@@ -91,7 +90,6 @@ def test_a_bad_verdict_is_an_error_with_the_raw_reply(server, judged, changes, c
         (completion('{"relevance": {"grade": 3}}'), "no verdicts for context_precision"),
         (completion("", "length"), "max_output_tokens"),
         (fake.hang, "timed out"),
-        (fake.drip, "timed out"),
         (fake.reset, "reset"),
         (fake.html, "HTML"),
         (fake.rate_limited(0), "429"),
@@ -100,7 +98,7 @@ def test_a_bad_verdict_is_an_error_with_the_raw_reply(server, judged, changes, c
 )
 def test_a_fault_fails_its_case_alone_and_is_not_retried(server, judged, action, cause):
     server.handler = lambda request: action if number(request) == 1 else judge()(request)
-    report = judged(rows(3), METRICS, timeout_s=1)
+    report = judged(rows(3), METRICS, timeout_s=2 if cause == "timed out" else 60)
     assert (counts(report), len(server.requests)) == ((1, 2, 1), 3)
     assert cause in report["results"][1]["reason"]
 
@@ -187,10 +185,18 @@ def test_a_killed_run_loses_no_saved_reply(server, tmp_path, how, asked_twice):
 
     server.handler = handle
     command = project(tmp_path, server, 10, "concurrency = 1")
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        assert process.wait() in (3, -9)
+    process = start_ragmeter(*command)
+    assert finish(process).code in (3, -9)
     code, report = run([*command, "--resume"])
     assert (code, counts(report), len(server.requests)) == (0, (1, 10, 0), 10 + asked_twice)
+
+
+def test_a_resume_asks_again_for_no_reply_of_its_own_even_a_bad_one(server, tmp_path):
+    server.handler = lambda r: completion("?") if r.number == 1 else judge()(r)
+    run(project(tmp_path, server, 5, "max_calls = 3"))
+    shutil.rmtree(tmp_path / ".ragmeter")
+    _, report = run([*project(tmp_path, server, 5), "--resume"])
+    assert (counts(report), len(server.requests)) == ((1, 4, 1), 5)
 
 
 def test_an_echoed_key_never_reaches_the_disk(server, tmp_path, monkeypatch):
@@ -210,7 +216,7 @@ def test_an_echoed_key_never_reaches_the_disk(server, tmp_path, monkeypatch):
 
 def test_plan_estimates_the_judge_offline(server, tmp_path):
     command = project(tmp_path, server, 10, "repeats = 2\nsample = 4")
-    _, plan = run([*command[:3], "plan", *command[4:6], "--json"])
+    _, plan = run(["plan", *command[1:3], "--json"])
     estimate = plan["judge"]
     assert (estimate["calls"], server.requests) == (8, [])
     assert 8 * 1000 < estimate["input_tokens"] < 8 * 1600

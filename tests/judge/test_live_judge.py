@@ -1,12 +1,10 @@
 """A model this small proves the protocol, not the quality of a judge."""
 
-import json
-import subprocess
-import sys
 from pathlib import Path
 from shutil import copytree
 
 import pytest
+from support import command
 from support.ollama import CHAT_MODEL, ollama_url
 
 import ragmeter
@@ -22,8 +20,9 @@ def test_the_example_is_judged_and_replayed_for_free(tmp_path, monkeypatch):
     )
 
     def report(*arguments):
-        command = [sys.executable, "-m", "ragmeter", *arguments, "--json"]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        done = command.ragmeter(*arguments, "--json")
+        assert done.code == 0, done.err
+        return done.json
 
     first, again = report("run", "--out", "first"), report("replay", "first")
     assert [metric["scored"] for metric in first["metrics"].values()] == [2, 3, 2, 2, 3]

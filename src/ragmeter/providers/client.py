@@ -93,7 +93,7 @@ class Provider:
             await asyncio.sleep(pause_s)
             attempt += 1
         latency_ms = (perf_counter() - start) * 1000
-        completion = self._read(self._secrets.hide_in(reply))
+        completion = self.read(self._secrets.hide_in(reply))
         if usage := completion.usage:
             self._pacer.charge((usage.input_tokens or 0) + (usage.output_tokens or 0) - estimate)
         return replace(completion, latency_ms=latency_ms, wait_ms=wait_ms)
@@ -121,7 +121,8 @@ class Provider:
         self._pacer.hold(hold_s)
         return 0.0
 
-    def _read(self, reply: Any) -> Completion:
+    def read(self, reply: Any) -> Completion:
+        """Read a reply as it came, such as the saved `raw` of a completion."""
         try:
             completion = self._api.read(reply)
             if isinstance(completion.text, str):

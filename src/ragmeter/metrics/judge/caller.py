@@ -42,15 +42,16 @@ class Caller:
         while self._cache is not None and key in self._asking:
             await self._asking[key].wait()
         done = self._asking[key] = asyncio.Event()
+        call = JudgeCall(sample.case.id, sample.trial, repeat, key)
         try:
+            if (reply := self._spend.earlier_reply(call)) is not None:
+                return self._accept(key, self._provider.read(reply), tasks)
             if self._cache is not None and (text := self._cache.get(key)) is not None:
-                self._spend.count_cached(key)
+                self._spend.count_cached()
                 return read_scores(Completion(text.decode()), tasks)
             if self.stopped:
                 raise StoppedError(self.stopped)
-            return await self._buy(
-                JudgeCall(sample.case.id, sample.trial, repeat, key), prompt, tasks
-            )
+            return await self._buy(call, prompt, tasks)
         except CallError:
             raise
         except RagmeterError as error:
@@ -79,13 +80,10 @@ class Caller:
                 self._faults = 0
                 call.latency_ms, call.usage = round(completion.latency_ms, 3), completion.usage
                 call.reply = completion.raw
-                scores = read_scores(completion, tasks)
-                if self._cache is not None:
-                    self._cache.put(call.key, completion.text.encode())
-                return scores
+                return self._accept(call.key, completion, tasks)
             except CallError as error:
                 call.error = str(error)
-                call.reply = error.raw = error.raw if call.reply is None else call.reply
+                call.reply = error.raw
                 self._watch(error)
                 raise
             except (RagmeterError, asyncio.CancelledError) as error:
@@ -95,6 +93,18 @@ class Caller:
                 self._sent.discard(id(call))
                 if call.attempts:
                     self._spend.record(call)
+
+    def _accept(
+        self, key: str, completion: Completion, tasks: Mapping[str, Task]
+    ) -> dict[str, Score]:
+        """Score a paid reply, and cache it if it is good."""
+        try:
+            scores = read_scores(completion, tasks)
+        except CallError as error:
+            raise CallError(str(error), raw=completion.raw) from None
+        if self._cache is not None:
+            self._cache.put(key, completion.text.encode())
+        return scores
 
     def _watch(self, error: CallError) -> None:
         """Give up on a judge that is down or refuses us. A rate limit or a bad reply is neither."""

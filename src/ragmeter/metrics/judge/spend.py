@@ -1,4 +1,4 @@
-"""Counting what the judge uses, within its limits, across the attempts at one run."""
+"""The judge's accounts: what it used, within its limits, across the attempts at one run."""
 
 import asyncio
 from array import array
@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from ragmeter.config.judge import JudgeConfig
 from ragmeter.data.response import Usage
@@ -52,22 +52,27 @@ class Spend:
         self._budget_used = self._reserved = self._dearest = 0.0
         self._open_calls = 0
         self._settled = asyncio.Condition()
-        self._paid_earlier: set[int] = set()
-        self._journal = None
+        self._earlier: dict[int, int] = {}
+        self._journal: Journal[JudgeCall] | None = None
         if folder is not None:
-            for _, _, call in read_journal(folder / JOURNAL, JudgeCall):
+            for start, _, call in read_journal(folder / JOURNAL, JudgeCall):
                 self._calls += call.attempts
                 self._count(call)
-                if call.error is None:
-                    self._paid_earlier.add(hash(call.key))
-            self._journal = Journal(folder / JOURNAL, JudgeCall)
+                if call.latency_ms is not None:
+                    self._earlier[hash((call.id, call.trial, call.key))] = start
+            self._journal = Journal(folder / JOURNAL)
 
-    def count_cached(self, key: str) -> None:
-        """Count a reply from the cache, unless this very run paid for it before it was resumed."""
-        if hash(key) in self._paid_earlier:
-            self._paid_earlier.remove(hash(key))
-        else:
-            self._cached += 1
+    def earlier_reply(self, call: JudgeCall) -> Any:
+        """Return the reply, good or bad, that this run got before it was resumed, or None."""
+        start = self._earlier.pop(hash((call.id, call.trial, call.key)), None)
+        if self._journal is None or start is None:
+            return None
+        with self._journal.path.open("rb") as file:
+            file.seek(start)
+            return json.decode(file.readline(), type=JudgeCall).reply
+
+    def count_cached(self) -> None:
+        self._cached += 1
 
     def count_attempt(self) -> None:
         """Count a request that is about to go, or raise StoppedError at max_calls."""
@@ -143,7 +148,7 @@ class Spend:
             cached=self._cached,
             calls_saved=calls_saved,
             usage=Tokens(**self._tokens),
-            cost=0.0 if free else self._cost,
+            cost=0.0 if free else self._cost and round(self._cost, 12),
             latency_ms=timing(self._latencies),
             wait_ms=round(self._wait_ms, 3),
             wall_ms=round(wall_ms, 3),
