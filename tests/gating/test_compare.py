@@ -100,6 +100,21 @@ def test_flips_are_counted_by_diagnosis_and_category_and_name_the_stage(scored):
     assert (result.blame.stage, result.blame.cases) == ("retrieval", 4)
 
 
+@pytest.mark.parametrize(
+    ("status", "cited", "stage"),
+    [("answered", [], "citing"), ("answered", ["made-up"], "citing"), ("ok", ["good"], "serving")],
+)
+def test_a_format_broken_by_its_citations_is_blamed_on_citing(scored, status, cited, stage):
+    base = scored("+" * 6, status="answered", source_ids=["good"])
+    blame = ragmeter.compare(base, scored("+" * 6, status=status, source_ids=cited)).blame
+    assert (blame.stage, blame.diagnosis) == (stage, "bad_format")
+
+
+def test_a_noisy_stage_is_not_blamed_for_anothers_losses(scored):
+    blame = ragmeter.compare(scored("+++++++----"), scored("mmm----++++")).blame
+    assert (blame.stage, blame.cases) == ("retrieval", 3)
+
+
 def test_different_cases_or_labels_are_refused_by_name(scored, command):
     scored("+" * 8, "a")
     scored("+" * 9, "b", references=lambda at: ["other" if at == 2 else "right"])

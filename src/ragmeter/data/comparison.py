@@ -102,6 +102,7 @@ class Flips(Struct, frozen=True):
     by_diagnosis: dict[str, int] = {}
     by_category: dict[str, int] = {}
     cases: list[Flip] = []
+    by_stage: dict[str, int] = {}
 
 
 class Blame(Struct, frozen=True):

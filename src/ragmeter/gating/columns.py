@@ -82,6 +82,9 @@ class Columns:
     def diagnosis(self, case: int) -> Diagnosis:
         return self.trials.diagnoses[self.telling[case]] or "unknown"
 
+    def reason(self, case: int) -> str | None:
+        return self.trials.reasons[int(self.telling[case])]
+
     def category(self, case: int) -> str | None:
         return self.trials.categories[int(self.telling[case])]
 

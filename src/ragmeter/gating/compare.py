@@ -19,7 +19,7 @@ from ragmeter.gating.columns import (
     read_columns,
 )
 from ragmeter.gating.differences import resource_changes, setup_changes
-from ragmeter.gating.flips import blame, find_flips
+from ragmeter.gating.flips import find_flips
 from ragmeter.gating.metric_changes import Paired, metric_changes
 from ragmeter.gating.pairing import find_mismatch, positions, refuse_mismatch, run_label
 from ragmeter.gating.regression import regression_findings, sensitivity_note, worst_first
@@ -35,7 +35,7 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
     run, newest = candidate.run, baselines[0]
     before: dict[str, list[Column]] = {name: [] for name in estimates(run)}
     paired = np.zeros(len(candidate.ids), dtype=bool)
-    broke, fixed, notes = Flips(), Flips(), []
+    broke, fixed, blame, notes = Flips(), Flips(), None, []
     for base in baselines:
         columns, where, left_out = _pair(base, candidate, config)
         paired |= where >= 0
@@ -45,7 +45,7 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
         if base is newest:
             notes += left_out
             if before[PASS_RATE]:
-                broke, fixed = find_flips(columns, candidate, where)
+                broke, fixed, blame = find_flips(columns, candidate, where)
         del columns  # frees a large run before the next one is read
 
     metrics = {
@@ -66,7 +66,7 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
         metrics=metric_changes(metrics, config),
         candidate=label(run, "candidate"),
         baselines=[label(base, "baseline") for base in baselines],
-        blame=blame(broke, fixed),
+        blame=blame,
         broke=broke,
         fixed=fixed,
         resources=resource_changes(newest.summary, run.summary),

@@ -45,6 +45,10 @@ def resource_changes(base: Summary, candidate: Summary) -> dict[str, ResourceCha
 def setup_changes(base: RunInfo, candidate: RunInfo) -> list[Change]:
     """List the config keys, model digests, content hashes and versions that differ."""
     before, after = _setup(base), _setup(candidate)
+    if before["config"] != after["config"]:
+        # The hash of the whole config is news only when a variable's hidden value changed.
+        before["content"].pop("config", None)
+        after["content"].pop("config", None)
     return [
         Change(kind, key, before[kind].get(key), after[kind].get(key))
         for kind in before
@@ -53,12 +57,12 @@ def setup_changes(base: RunInfo, candidate: RunInfo) -> list[Change]:
     ]
 
 
-def _setup(info: RunInfo) -> dict[ChangeKind, Mapping[str, Any]]:
+def _setup(info: RunInfo) -> dict[ChangeKind, dict[str, Any]]:
     config = {key: value for key, value in info.config.items() if key not in _IDLE_KEYS}
     return {
         "config": {**dict(_leaves(config)), "trials": info.trials, "level": info.level},
         "model": info.models,
-        "content": info.fingerprints,
+        "content": dict(info.fingerprints),
         "version": {**info.versions, "git commit": info.git_commit},
     }
 

@@ -1,6 +1,7 @@
 """The cases that pass in one run and not in the other, and the stage to blame for them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,34 +17,46 @@ from ragmeter.gating.columns import PASS_RATE, Columns, Index
 C = TypeVar("C", bound=Comparison)
 
 LISTED_FLIPS = 200
-STAGES: dict[BlamedStage, tuple[Diagnosis, ...]] = {
-    "serving": ("error", "incomplete", "bad_format"),
-    "retrieval": ("retrieval_miss",),
-    "refusing": ("over_refusal", "missed_refusal"),
-    "answering": ("wrong_answer", "unsupported_claim"),
-    "citing": ("bad_citation",),
+_STAGES: dict[Diagnosis, BlamedStage] = {
+    "error": "serving",
+    "incomplete": "serving",
+    "bad_format": "serving",
+    "retrieval_miss": "retrieval",
+    "over_refusal": "refusing",
+    "missed_refusal": "refusing",
+    "wrong_answer": "answering",
+    "unsupported_claim": "answering",
+    "bad_citation": "citing",
 }
 
 
-def find_flips(base: Columns, candidate: Columns, positions: Index) -> tuple[Flips, Flips]:
-    """Return the cases that broke and those that were fixed.
+class _Cause(NamedTuple):
+    diagnosis: Diagnosis
+    stage: BlamedStage | None
+
+
+def find_flips(
+    base: Columns, candidate: Columns, positions: Index
+) -> tuple[Flips, Flips, Blame | None]:
+    """Return the cases that broke, those that were fixed, and the stage that lost the most.
 
     With trials, a case passes when most of them do. A failing case that merely became unchecked
     was not fixed.
     """
     before = base.metrics[PASS_RATE].at(positions).means
     after = candidate.metrics[PASS_RATE].means
-    broke = np.flatnonzero((positions >= 0) & ~(before <= 0.5) & (after <= 0.5))
-    fixed = np.flatnonzero((before <= 0.5) & (after > 0.5))
+    broken = np.flatnonzero((positions >= 0) & ~(before <= 0.5) & (after <= 0.5))
+    mended = np.flatnonzero((before <= 0.5) & (after > 0.5))
 
-    def collect(cases: Index, diagnoses: list[Diagnosis]) -> Flips:
-        categories = Counter(candidate.category(case) or "(none)" for case in cases)
+    def collect(cases: Index, causes: Counter[_Cause]) -> Flips:
         listed = cases[np.argsort(~candidate.critical[cases], kind="stable")[:LISTED_FLIPS]]
+        categories = Counter(candidate.category(case) or "(none)" for case in cases.tolist())
         return Flips(
-            len(cases),
-            dict(Counter(diagnoses).most_common()),
-            dict(categories.most_common()),
-            [
+            count=len(cases),
+            by_diagnosis=_ranked((cause.diagnosis, n) for cause, n in causes.items()),
+            by_stage=_ranked((cause.stage or "unknown", n) for cause, n in causes.items()),
+            by_category=_ranked(categories.items()),
+            cases=[
                 Flip(
                     candidate.ids[case],
                     base.side(positions[case]),
@@ -55,24 +68,40 @@ def find_flips(base: Columns, candidate: Columns, positions: Index) -> tuple[Fli
             ],
         )
 
-    return (
-        collect(broke, [candidate.diagnosis(case) for case in broke.tolist()]),
-        collect(fixed, [base.diagnosis(case) for case in positions[fixed].tolist()]),
-    )
+    causes = _causes(candidate, broken)
+    broke, fixed = collect(broken, causes), collect(mended, _causes(base, positions[mended]))
+    return broke, fixed, _blame(causes, broke, fixed)
 
 
-def blame(broke: Flips, fixed: Flips) -> Blame | None:
-    """Name the stage that lost the most cases, net: a noisy stage flips as many each way."""
+def _causes(run: Columns, cases: Index) -> Counter[_Cause]:
+    def cause(case: int) -> _Cause:
+        diagnosis = run.diagnosis(case)
+        # A reply that cites nothing, or a made-up id, breaks the format. What failed is its citing.
+        if diagnosis == "bad_format" and " cites " in (run.reason(case) or ""):
+            return _Cause(diagnosis, "citing")
+        return _Cause(diagnosis, _STAGES.get(diagnosis))
 
-    def cases(flips: Flips, stage: BlamedStage) -> int:
-        return sum(flips.by_diagnosis.get(diagnosis, 0) for diagnosis in STAGES[stage])
+    return Counter(map(cause, cases.tolist()))
 
-    losses = {stage: cases(broke, stage) - cases(fixed, stage) for stage in STAGES}
-    stage = max(losses, key=losses.__getitem__)
-    if losses[stage] <= 0 or broke.count <= fixed.count:
+
+def _ranked(counts: Iterable[tuple[str, int]]) -> dict[str, int]:
+    totals: Counter[str] = Counter()
+    for name, count in counts:
+        totals[name] += count
+    return dict(totals.most_common())
+
+
+def _blame(causes: Counter[_Cause], broke: Flips, fixed: Flips) -> Blame | None:
+    """Go by each stage's net loss, since a noisy stage flips as many cases each way."""
+
+    def loss(cause: _Cause) -> int:
+        stage = cause.stage or "unknown"
+        return broke.by_stage[stage] - fixed.by_stage.get(stage, 0)
+
+    if broke.count <= fixed.count:
         return None
-    usual = max(STAGES[stage], key=lambda diagnosis: broke.by_diagnosis.get(diagnosis, 0))
-    return Blame(stage, usual, cases(broke, stage))
+    diagnosis, stage = max(causes, key=lambda cause: (loss(cause), causes[cause]))
+    return Blame(stage, diagnosis, broke.by_stage[stage]) if stage else None
 
 
 class _Text(NamedTuple):

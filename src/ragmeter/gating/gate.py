@@ -59,7 +59,7 @@ def _critical(columns: Columns) -> Iterator[Finding]:
     failing = np.flatnonzero(columns.critical & (passed < 1))
     for case in failing[:_EXPLAINED_CASES]:
         cause = columns.diagnosis(case)
-        reason = one_line(columns.side(case).reason or "no reason was given", 200).rstrip(".")
+        reason = one_line(columns.reason(case) or "no reason was given", 200).rstrip(".")
         message = f"The critical case {examples([columns.ids[case]])} failed ({cause}): {reason}."
         yield Finding("critical", "fail", message)
     if (more := len(failing) - _EXPLAINED_CASES) > 0:

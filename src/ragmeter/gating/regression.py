@@ -69,7 +69,7 @@ def _drop(name: str, change: MetricChange, config: GateConfig) -> Finding | None
         f"{name} {'rose' if change.difference > 0 else 'fell'} from {change.base:.3f} to "
         f"{change.candidate:.3f}" + (f", by {share:.1%} of the baseline" if share < inf else "")
     )
-    p_value = "p < 0.001" if (change.p_value or 0) < 0.001 else f"p = {change.p_value:.3f}"
+    p_value = "p<0.001" if (change.p_value or 0) < 0.001 else f"p={change.p_value:.3f}"
     confirmed = change.verdict == "regressed"
     status: Status = "warn"
     if config.rule == "drop" and share > config.fail_drop:

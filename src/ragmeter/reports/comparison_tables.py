@@ -31,7 +31,8 @@ def comparison_tables(comparison: Comparison, *, full: bool = False) -> list[Blo
         Heading(headline(comparison)),
         _pairing(comparison),
         _findings(comparison),
-        _metrics(comparison, full),
+        _metrics(comparison),
+        _sensitivity(comparison) if full else None,
         _resources(comparison, full),
         _changes(comparison, None if full else 2 * _ROWS),
         _flipped("Cases that broke", comparison.broke, rows, full),
@@ -67,9 +68,11 @@ def blame_line(comparison: Comparison) -> str | None:
     blame, broke = comparison.blame, comparison.broke.count
     if blame is None or comparison.verdict == "pass":
         return None
+    alone = comparison.broke.by_diagnosis[blame.diagnosis] >= blame.cases
+    how = f"{'as' if alone else 'mostly as'} {blame.diagnosis}"
     return (
         f"Stage to look at: {blame.stage}. It explains {blame.cases:,} of the "
-        f"{counted(broke, 'case')} that broke ({blame.diagnosis})."
+        f"{counted(broke, 'case')} that broke, {how}."
     )
 
 
@@ -97,7 +100,7 @@ def _signed(value: float) -> str:
     return f"+{number(value)}" if value > 0 else number(value)
 
 
-def _metrics(comparison: Comparison, full: bool) -> Table | None:
+def _metrics(comparison: Comparison) -> Table | None:
     changes = comparison.metrics.values()
     uneven = any(change.paired != comparison.paired for change in changes)
     rows = [
@@ -109,7 +112,6 @@ def _metrics(comparison: Comparison, full: bool) -> Table | None:
             "p": _p_value(change.p_value),
             "verdict": _verdict(change),
             **({"cases": change.paired} if uneven else {}),
-            **(_sensitivity(change, comparison.detect) if full else {}),
         }
         for name, change in comparison.metrics.items()
         if change.paired or change.lost or change.gained
@@ -133,8 +135,17 @@ def _verdict(change: MetricChange) -> str:
     return change.verdict if change.gated else f"{change.verdict}, not gated"
 
 
-def _sensitivity(change: MetricChange, detect: float) -> dict[str, float | None]:
-    return {"smallest drop caught": change.detectable, f"cases for {detect:g}": change.cases_needed}
+def _sensitivity(comparison: Comparison) -> Table | None:
+    rows = [
+        {
+            "metric": name,
+            "smallest drop caught": change.detectable,
+            f"cases for a drop of {comparison.detect:g}": change.cases_needed,
+        }
+        for name, change in comparison.metrics.items()
+        if change.gated and change.paired
+    ]
+    return Table("What these cases can show, four times in five", rows) if rows else None
 
 
 def _resources(comparison: Comparison, full: bool) -> Table | None:
