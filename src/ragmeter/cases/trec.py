@@ -1,45 +1,37 @@
-"""TREC judgments and runs, read as trec_eval 10 reads them with -c.
+"""TREC judgments and runs, read as trec_eval 10 reads them with -c."""
 
-A run has millions of lines, so it is split a block at a time, and waits as joined text.
-"""
-
-from array import array
 from collections import Counter
-from collections.abc import Iterator
-from itertools import groupby, islice, repeat
-from math import isfinite
-from operator import gt
+from collections.abc import Callable, Iterator
+from itertools import repeat
 from pathlib import Path
-from typing import IO
 
-import msgspec
+import numpy as np
 
-from ragmeter.cases.containers.unpack import check_line_lengths, opened_text, text_lines
+from ragmeter.cases.containers.unpack import opened_text, text_lines
 from ragmeter.cases.reading import Reading, ReadNotes, start_reading
+from ragmeter.cases.trec_run import Stretch, finite_number, read_results
 from ragmeter.data.case import Case
 from ragmeter.data.response import Context, Record, Response
 from ragmeter.data.values import shown
-
-_BLOCK_BYTES = 1 << 15
-_RUN_COLUMNS = 6
-_decode_scores = msgspec.json.Decoder(list[float]).decode
-
-# The queries, documents and scores of some lines.
-_Columns = tuple[list[bytes], list[bytes], list[float]]
-# One query's documents, each followed by a space, and their scores.
-_Results = tuple[bytearray, "array[float]"]
 
 
 def read_trec(
     qrels: str | Path, run: str | Path, notes: ReadNotes | None = None
 ) -> Iterator[tuple[Case, Record]]:
     """Stream each judged query with its ranking: by score, then by document id, descending."""
+    cases, records = open_trec(qrels, run, notes)
+    return zip(cases, records(), strict=True)
+
+
+def open_trec(
+    qrels: str | Path, run: str | Path, notes: ReadNotes | None = None
+) -> tuple[list[Case], Callable[[], Iterator[Record]]]:
+    """Return the judged queries, and a function that streams their rankings from packed text."""
     notes = notes or ReadNotes()
     notes.format = "TREC"
-    notes.columns |= {"query": "id", "grade": "relevant", "document": "contexts"}
     grades = _judgments(start_reading(qrels, answers=False, notes=notes))
     reading = start_reading(run, answers=True, notes=notes)
-    results = _results(reading)
+    results = read_results(reading)
     if missing := [query for query in grades if query not in results]:
         reading.warn(
             f"{len(missing):,} of {len(grades):,} judged queries are missing from the run and "
@@ -50,20 +42,31 @@ def read_trec(
             f"{len(unjudged):,} of the run's {len(results):,} queries have no judgments and were "
             f'left out, such as "{unjudged[0]}".'
         )
-    for query, relevant in grades.items():
-        contexts = _ranking(query, results.pop(query), reading) if query in results else []
-        yield Case(query, query, relevant=relevant), Record(query, Response(contexts=contexts))
+
+    def records() -> Iterator[Record]:
+        for query in grades:
+            contexts = _ranking(query, results[query], reading) if query in results else []
+            yield Record(query, Response(contexts=contexts))
+
+    return [Case(query, query, relevant=relevant) for query, relevant in grades.items()], records
 
 
-def _ranking(query: str, results: _Results, reading: Reading) -> list[Context]:
-    names, scores = results[0][:-1].decode().split(" "), results[1].tolist()
+def _ranking(query: str, stretches: list[Stretch], reading: Reading) -> list[Context]:
+    packed = b"".join(documents for documents, _ in stretches)
+    # Only ASCII's spaces separate ids, and text would split at others too.
+    names = (
+        packed.decode().split() if packed.isascii() else [name.decode() for name in packed.split()]
+    )
+    scores = np.concatenate([scores for _, scores in stretches])
+    if len(names) != len(scores):
+        raise reading.error(f'query "{query}"', "a document id holds a control character")
     if len(set(names)) < len(names):
         twice = Counter(names).most_common(1)[0][0]
         raise reading.error(f'query "{query}"', f'document "{twice}" is listed twice. Remove one')
-    if not all(map(gt, scores, islice(scores, 1, None))):
-        ranked = sorted(zip(scores, names, strict=True), reverse=True)
+    if not (scores[:-1] > scores[1:]).all():
+        ranked = sorted(zip(scores.tolist(), names, strict=True), reverse=True)
         return [Context("", name, None, score) for score, name in ranked]
-    return list(map(Context, repeat(""), names, repeat(None), scores))
+    return list(map(Context, repeat(""), names, repeat(None), scores.tolist()))
 
 
 def _judgments(reading: Reading) -> dict[str, dict[str, float]]:
@@ -74,7 +77,7 @@ def _judgments(reading: Reading) -> dict[str, dict[str, float]]:
             if not cells or line[0] == "#" or (not grades and cells[0] == "query-id"):
                 continue
             # BEIR's judgments lack the second column, which nothing uses.
-            grade = _number(cells[-1]) if len(cells) in (3, 4) else None
+            grade = finite_number(cells[-1]) if len(cells) in (3, 4) else None
             if grade is None:
                 raise reading.error(
                     number,
@@ -88,70 +91,3 @@ def _judgments(reading: Reading) -> dict[str, dict[str, float]]:
     if not grades:
         raise reading.error(None, "there are no judgments in it")
     return grades
-
-
-def _number(text: str | bytes) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if isfinite(number) else None
-
-
-def _results(reading: Reading) -> dict[str, _Results]:
-    results: dict[bytes, _Results] = {}
-    with opened_text(reading) as file:
-        for queries, names, scores in _blocks(file, reading):
-            start = 0
-            for query, lines in groupby(queries):
-                end = start + len(list(lines))
-                if query not in results:
-                    results[query] = (bytearray(), array("d"))
-                results[query][0].extend(b" ".join(names[start:end]) + b" ")
-                results[query][1].fromlist(scores[start:end])
-                start = end
-    if not results:
-        raise reading.error(None, "there are no results in it")
-    return {query.decode(): found for query, found in results.items()}
-
-
-def _blocks(file: IO[bytes], reading: Reading) -> Iterator[_Columns]:
-    check_line_lengths(file, reading)
-    first = 1
-    while block := file.read(_BLOCK_BYTES):
-        block += file.readline()
-        count = block.count(b"\n")
-        yield _regular_lines(block, count) or _any_lines(block, first, reading)
-        first += count
-
-
-def _regular_lines(block: bytes, count: int) -> _Columns | None:
-    """Split lines that all have six columns, the second the same. Return None for any others."""
-    cells = block.split()
-    if not count or len(cells) != count * _RUN_COLUMNS or b"#" in block:
-        return None
-    if b"".join(cells[1::_RUN_COLUMNS]) != cells[1] * count:
-        return None
-    try:
-        scores = _decode_scores(b"[%b]" % b",".join(cells[4::_RUN_COLUMNS]))
-    except ValueError:
-        return None
-    return (cells[::_RUN_COLUMNS], cells[2::_RUN_COLUMNS], scores) if len(scores) == count else None
-
-
-def _any_lines(block: bytes, first: int, reading: Reading) -> _Columns:
-    queries, names, scores = [], [], []
-    for number, line in enumerate(block.splitlines(), first):
-        cells = line.split()
-        if not cells or line.startswith(b"#"):
-            continue
-        score = _number(cells[4]) if len(cells) >= _RUN_COLUMNS else None
-        if score is None:
-            found = shown(line.decode().strip())
-            raise reading.error(
-                number, f'expected a result such as "q1 Q0 d7 1 9.5 tag", not {found}'
-            )
-        queries.append(cells[0])
-        names.append(cells[2])
-        scores.append(score)
-    return queries, names, scores

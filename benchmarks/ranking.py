@@ -1,0 +1,93 @@
+"""From TREC files to five metrics, as whole processes: ragmeter, pytrec_eval and ranx.
+
+    python benchmarks/ranking.py [--peers PYTHON] [--queries 7000] [--results 1000]
+
+PYTHON has pytrec-eval-terrier and ranx. A peer that it lacks is left out.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PYTREC_EVAL = """
+import json, sys, pytrec_eval
+with open(sys.argv[1]) as qrels, open(sys.argv[2]) as run:
+    qrels, run = pytrec_eval.parse_qrel(qrels), pytrec_eval.parse_run(run)
+names = ["map", "recip_rank", "ndcg_cut_10", "P_10", "recall_100"]
+scores = pytrec_eval.RelevanceEvaluator(qrels, set(names)).evaluate(run).values()
+print(json.dumps([sum(query[name] for query in scores) / len(scores) for name in names]))
+"""
+RANX = """
+import json, sys, ranx
+qrels, run = ranx.Qrels.from_file(sys.argv[1], "trec"), ranx.Run.from_file(sys.argv[2], "trec")
+print(json.dumps(list(ranx.evaluate(qrels, run, sys.argv[3].split(",")).values())))
+"""
+METRICS = "map,mrr,ndcg@10,precision@10,recall@100"
+
+
+def write_files(qrels, run, queries, results):
+    """Ten graded judgments a query, most of them retrieved and near the top. No scores tie."""
+    draw = random.Random(7)
+    with qrels.open("w") as judged, run.open("w") as ranked:
+        for query in range(queries):
+            documents = draw.sample(range(9_000_000), results + 2)
+            near_top = draw.sample(documents[: max(8, results // 5)], 8)
+            for document in near_top + documents[-2:]:
+                judged.write(f"q{query} 0 d{document} {draw.randint(1, 3)}\n")
+            ranked.writelines(
+                f"q{query} Q0 d{document} {rank} {30 - rank / 50:.4f} run\n"
+                for rank, document in enumerate(documents[:results], 1)
+            )
+
+
+def measure(command, folder):
+    """Return a process's output, its wall and CPU seconds, and its peak memory in MB."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=folder) as process:
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        return None
+    wall = time.perf_counter() - start
+    return json.loads(printed), wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss >> 10
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", type=Path, default=Path(sys.executable))
+    parser.add_argument("--queries", type=int, default=7000)
+    parser.add_argument("--results", type=int, default=1000)
+    args = parser.parse_args()
+    ours = [sys.executable, "-m", "ragmeter", "score", "--qrels", "qrels", "--trec-run", "run"]
+    peer = [args.peers.absolute(), "-W", "ignore", "-c"]
+    commands = {
+        "ragmeter": [*ours, "--metrics", METRICS, "--json"],
+        "pytrec_eval": [*peer, PYTREC_EVAL, "qrels", "run"],
+        "ranx": [*peer, RANX, "qrels", "run", METRICS],
+    }
+    print(f"{'':12}{'wall s':>8}{'CPU s':>8}{'MB':>7}{'wall / ours':>13}  {METRICS}")
+    with tempfile.TemporaryDirectory() as folder:
+        qrels, run = Path(folder, "qrels"), Path(folder, "run")
+        write_files(qrels, run, 20, args.results)
+        for command in commands.values():  # ranx compiles its kernels on first use
+            measure(command, folder)
+        write_files(qrels, run, args.queries, args.results)
+        for name, command in commands.items():
+            if (measured := measure(command, folder)) is None:
+                continue
+            means, wall, cpu, memory = measured
+            if name == "ragmeter":
+                own_wall = wall
+                means = [means["metrics"][metric]["mean"] for metric in METRICS.split(",")]
+            scores = " ".join(f"{mean:.4f}" for mean in means)
+            print(f"{name:12}{wall:8.1f}{cpu:8.1f}{memory:7}{wall / own_wall:13.2f}  {scores}")
+
+
+if __name__ == "__main__":
+    main()
