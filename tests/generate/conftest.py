@@ -1,8 +1,5 @@
-import json
-
 import pytest
-
-from ragmeter.cli.main import main
+from support.command import ragmeter, read_jsonl
 
 DOCUMENTS = {
     "rivers/rhine.md": """# The Rhine
@@ -53,16 +50,14 @@ def corpus(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def generate(corpus, capsys):
+def generate(corpus):
     """Run the command in the corpus's parent folder. Return its report and the rows it wrote."""
 
     def run(*flags, source="docs", code=0):
-        exit_code = main(["generate", source, "--output", "out.jsonl", "--json", *map(str, flags)])
-        printed = capsys.readouterr()
-        assert exit_code == code, printed.err
+        done = ragmeter("generate", source, "--output", "out.jsonl", "--json", *flags)
+        assert done.code == code, done.err
         output = corpus.parent / "out.jsonl"
-        lines = output.read_text(encoding="utf-8").splitlines() if output.exists() else []
-        report = json.loads(printed.out) if printed.out.strip() else {}
-        return {**report, "stderr": printed.err}, [json.loads(line) for line in lines]
+        report = {**(done.json if done.out else {}), "stderr": done.err}
+        return report, read_jsonl(output) if output.exists() else []
 
     return run

@@ -2,6 +2,9 @@ import json
 from collections import defaultdict
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.command import ragmeter, read_jsonl, write_jsonl
 
 from ragmeter.pipeline.interface import Pipeline
 
@@ -36,7 +39,7 @@ def test_an_answerable_case_has_its_labels_and_word_for_word_evidence(generate, 
 def test_rules_turn_figures_names_and_table_cells_into_questions(generate):
     _, rows = generate("--count", 100)
     answers = {row["question"]: row.get("references") for row in rows}
-    assert answers["The Rhine flows through how many countries?"] == ["six"]
+    assert answers["The Rhine flows through how many nations?"] == ["six"]
     assert answers["In what year was the first lock on the Moselle opened?"] == ["1951"]
     assert answers["Fares: What is the price for the ticket Weekly?"] == ["€31"]
     assert answers["The physician Darwin wrote how many books about plants?"] == ["four"]
@@ -118,3 +121,25 @@ def test_cases_that_a_person_wrote_are_never_overwritten(generate, corpus):
     report, rows = generate("--count", 5, code=2)
     assert "not generated" in report["stderr"]
     assert rows == [{"question": "Mine?"}]
+
+
+PIECES = [
+    *"The the a In in by of and was is has opened 1951 28 €4.20 60% May locks Rhine".split(),  # noqa: SIM905
+    *'Charles Darwin Erasmus it this Ünal 北京 İ , . ; : ? ( ) [ ] ` * - | --- # " \\1'.split(),  # noqa: SIM905
+    "\n",
+    "\n\n",
+]
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(PIECES), min_size=20, max_size=120), max_size=4))
+def test_any_corpus_ends_with_cases_that_quote_it(tmp_path_factory, documents):
+    texts = {str(n): " ".join(words) for n, words in enumerate([["Hello."], *documents])}
+    folder = tmp_path_factory.mktemp("any")
+    write_jsonl(folder / "corpus.jsonl", [{"id": n, "text": text} for n, text in texts.items()])
+    done = ragmeter("generate", "corpus.jsonl", "--output", "out.jsonl", "--json", cwd=folder)
+    rows = read_jsonl(folder / "out.jsonl") if done.json["kept"] else []
+    assert done.code == (0 if rows else 3)
+    for row in rows:
+        for phrase in row.get("evidence", []):
+            assert any(phrase in texts[source] for source in row["relevant_sources"])

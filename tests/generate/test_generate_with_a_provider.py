@@ -1,15 +1,12 @@
 import json
 import re
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
+from support.command import ragmeter, start_ragmeter
 from support.fake_server import FakeServer, Reply, refused_url
 from support.ollama import CHAT_MODEL, ollama_url
-
-from ragmeter.cli.main import main
 
 LOCKS = "The valley of the Moselle has 28 locks. Vineyards cover 60% of the slopes near Trier."
 GOOD = {
@@ -150,8 +147,7 @@ def test_a_killed_run_resumes_and_pays_for_no_saved_reply_again(generate):
 
     with model(write) as server:
         configure(server.url)
-        command = [sys.executable, "-m", "ragmeter", "generate", "docs", "--output", "out.jsonl"]
-        with subprocess.Popen([*command, *flags], stderr=subprocess.DEVNULL) as process:
+        with start_ragmeter("generate", "docs", "--output", "out.jsonl", *flags) as process:
             both_waiting = stuck.acquire(timeout=60) and stuck.acquire(timeout=60)
             process.kill()
         release.set()
@@ -211,11 +207,10 @@ def test_twins_are_written_with_checked_paraphrases(generate):
 
 
 @pytest.mark.live
-def test_every_reply_of_a_real_model_is_kept_or_dropped_with_a_reason(locks, capsys):
+def test_every_reply_of_a_real_model_is_kept_or_dropped_with_a_reason(locks):
     Path("ragmeter.toml").write_text(
         f'[generator]\nmodel = "{CHAT_MODEL}"\nbase_url = "{ollama_url()}"\nmax_output_tokens = 120'
     )
-    main(["generate", locks, "--count", "2", "--output", "out.jsonl", "--json"])
-    report = json.loads(capsys.readouterr().out)
+    report = ragmeter("generate", locks, "--count", 2, "--output", "out.jsonl", "--json").json
     assert report["spend"]["calls"] == report["kept"] + len(report["drops"]) == 2
     assert not any(reason.startswith("the call failed") for reason in report["dropped"])

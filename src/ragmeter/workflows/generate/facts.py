@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from ragmeter.workflows.generate import english
 from ragmeter.workflows.generate.names import Names
+from ragmeter.workflows.generate.plain_words import in_plain_words
 
-_MOST_WORDS = 18
+_USUAL_WORDS, _MOST_WORDS = 8, 18
+_FEWEST_CONTENT_WORDS = 4
 _MONTH = f"(?:{'|'.join(english.MONTHS.split())})"
 _NUMBER = (
     r"(?:\d+(?:[,.]\d+)*|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty)"
@@ -57,6 +59,7 @@ def facts_in(sentence: str, names: Names) -> list[Fact]:
     found = [*_figures(clause), *_named(clause, names), *_defined(clause)] if clause else []
     if clause and not found:
         found = list(_closing_noun(clause))
+    found = [fact._replace(question=in_plain_words(fact.question)) for fact in found]
     if not english.may_be_english(sentence):
         found = list(_blanks(sentence, grade=1))
     found = found or list(_blanks(sentence, grade=0))
@@ -104,6 +107,9 @@ def _main_clause(sentence: str) -> str | None:
     opener = words[0].lower()
     if opener in english.FUNCTION_WORDS - english.DETERMINERS - {"you", "your", "we", "our"}:
         return None
+    first = words[1] if opener.endswith("ly") and len(words) > 1 else opener
+    if english.is_verb(first) and len(parts) > 1:
+        return None  # "Built in 1900, ..." has no subject
     in_list = len(parts) > 1 and (len(parts[1].split()) <= 2 or " and " in parts[1][:25])
     if in_list or words[-1] in english.FUNCTION_WORDS or parts[0].count('"') % 2:
         return None
@@ -175,7 +181,7 @@ def _closing_noun(clause: str) -> Iterator[Fact]:
         acts |= bare != noun and previous.endswith("s")
         if (acts or previous in english.PREPOSITIONS - {"to"}) and not english.is_verb(bare[-1]):
             start = len(clause) - len(" ".join(noun))
-            yield from _ask(clause, (start, len(clause)), "what", " ".join(bare).strip('"'), 1)
+            yield from _ask(clause, (start, len(clause)), "what", " ".join(bare).strip('".'), 1)
             return
 
 
@@ -194,10 +200,9 @@ def _subject(text: str) -> str:
 def _ask(clause: str, span: tuple[int, int], asks: str, answer: str, grade: int) -> Iterator[Fact]:
     """Put `asks` in the place of a span, and in front where English allows it without a parser."""
     before, after = clause[: span[0]].split(), clause[span[1] :].split()
-    while len(before) + len(after) > _MOST_WORDS - 4:
-        stops = english.LINKS | english.PREPOSITIONS - {"of", "to"}
-        cuts = [at for at, word in enumerate(after) if word in stops and (before or at > 2)]
-        if not cuts:
+    while len(before) + len(after) > _USUAL_WORDS:
+        cuts = [at for at in range(0 if before else 3, len(after)) if _opens_extra(after[at:])]
+        if not cuts or _content_words(before + after[: cuts[-1]]) < _FEWEST_CONTENT_WORDS:
             break
         del after[cuts[-1] :]
     if len(before) + len(after) > _MOST_WORDS or _dangles(after):
@@ -211,6 +216,17 @@ def _ask(clause: str, span: tuple[int, int], asks: str, answer: str, grade: int)
         words = [*before, asks, *after]
     question = " ".join(words)
     yield Fact(f"{question[0].upper()}{question[1:]}?", answer, grade)
+
+
+def _opens_extra(words: list[str]) -> bool:
+    """Tell whether the sentence is whole without these last words."""
+    if words[0] in ("and", "or"):
+        return any(map(english.is_verb, words[1:2]))
+    return words[0] in (english.LINKS | english.PREPOSITIONS) - {"of", "than", "that", "to"}
+
+
+def _content_words(words: list[str]) -> int:
+    return sum(word.lower() not in english.FUNCTION_WORDS for word in words)
 
 
 def _dangles(words: list[str]) -> bool:

@@ -11,7 +11,7 @@ from ragmeter.workflows.generate.facts import Fact, facts_in, table_facts
 from ragmeter.workflows.generate.material import Material, statements
 
 _EVIDENCE_WORDS = 4  # on each side of the answer: enough to be unique, few enough to survive a cut
-_SPECIFIC_TERMS = 5
+_USUAL_TERMS = 4
 _NATURAL_TURNS = 3
 _SYLLABLES = ("bren", "cor", "dal", "fen", "hal", "kes", "lor", "mar", "nev", "quil", "ros", "tav")
 _ENDINGS = ("ander", "berg", "ick", "ion", "ith", "mont", "ova", "wick")
@@ -42,7 +42,13 @@ def _facts(chunk: Chunk, material: Material) -> list[tuple[Fact, str]]:
             header, facts = sentence if is_header else "", []
         found += [(fact, _around(sentence, fact.answer)) for fact in facts]
     material.random("facts", chunk.id).shuffle(found)
-    return sorted(found, key=lambda pair: -pair[0].grade)
+
+    def awkwardness(pair: tuple[Fact, str]) -> int:
+        """People ask briefly, and a long question is a quotation that any search finds."""
+        terms = len(material.terms(pair[0].question))
+        return abs(terms - _USUAL_TERMS) - 2 * pair[0].grade + (0 if pair[0].grade else 100)
+
+    return sorted(found, key=awkwardness)
 
 
 def _around(sentence: str, words: str) -> str:
@@ -56,7 +62,7 @@ def _placed(question: str, answer: str, chunk: Chunk, material: Material) -> str
     """Name the section when the question alone could be about many things."""
     topic = chunk.heading.rpartition(" > ")[2].rstrip("?.:")
     terms = set(material.terms(question))
-    if len(terms) >= _SPECIFIC_TERMS or terms >= set(material.terms(topic)):
+    if len(terms) >= _USUAL_TERMS or terms >= set(material.terms(topic)):
         return question
     return question if has_phrase(topic, answer) else f"{topic}: {question}"
 
