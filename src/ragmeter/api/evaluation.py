@@ -18,8 +18,9 @@ from ragmeter.data.run import Run, RunInfo
 from ragmeter.data.summary import Summary
 from ragmeter.errors import StoppedError
 from ragmeter.metrics.base import Session
+from ragmeter.metrics.columns import Column
 from ragmeter.metrics.registry import Choice
-from ragmeter.metrics.scorer import Scorer, prepare
+from ragmeter.metrics.scorer import Batch, Scorer, prepare
 from ragmeter.store.files import pretty_json
 from ragmeter.store.run_folder import GATE, SOURCE
 from ragmeter.store.run_writer import RunWriter
@@ -28,7 +29,8 @@ from ragmeter.text.safe import counted
 
 # Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
-Batch = tuple[list[Case], list[Record]]
+# Gives each batch with the columns that were computed for it elsewhere.
+Spread = Callable[[Iterable[Batch]], Iterable[tuple[Batch, dict[str, Column]]]]
 
 # A judge's calls drain at the end of every batch, so its batches are large.
 _PAID_BATCH_BYTES = 16 << 20
@@ -75,6 +77,7 @@ class Evaluation:
         self._choice = choice
         self._scorer: Scorer
         self._tally: Tally
+        self._spread: Spread = lambda arriving: ((batch, {}) for batch in arriving)
 
     @property
     def _has_gate(self) -> bool:
@@ -96,10 +99,10 @@ class Evaluation:
         self._options.progress("scoring", 0, total)
         paid = any(metric.paid for metric in scorer.metrics)
         arriving = writer.records.batches(_PAID_BATCH_BYTES) if paid else writer.records.batches()
-        for cases, records in batches(writer.cases, arriving):
+        for (cases, records), done in self._spread(batches(writer.cases, arriving)):
             if self.session.stop.is_set():
                 raise StoppedError("scoring was interrupted.")
-            results = scorer.score(cases, records)
+            results = scorer.score(cases, records, done)
             writer.results.add_all(results)
             self._tally.add(cases, records, results, scorer.infos)
             self._options.progress("scoring", writer.results.count, total)

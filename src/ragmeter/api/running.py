@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, closing, contextmanager
 from functools import partial
 from time import perf_counter
@@ -33,6 +33,8 @@ T = TypeVar("T")
 # How long scoring may keep the interpreter from the thread that times the calls. Python's own
 # 5 ms would be added to a latency several times over.
 _SWITCH_INTERVAL_S = 0.00005
+# After Ctrl-C, the judge needs this long to save the replies that are under way.
+_JUDGE_GRACE_S = 6
 
 
 def run_plan(plan: Plan, options: Options | None = None, retry: EarlierRun | None = None) -> Report:
@@ -54,7 +56,9 @@ async def arun_plan(plan: Plan, options: Options, retry: EarlierRun | None = Non
 
     async with AsyncExitStack() as stack:
         stack.callback(scoring_thread.shutdown, wait=False)
-        stack.callback(scoring_thread.submit, evaluation.close)
+        paid = any(metric.paid for metric in (*plan.choice.metrics, *plan.choice.hidden))
+        grace_s = _JUDGE_GRACE_S if paid else 0
+        stack.callback(lambda: wait([scoring_thread.submit(evaluation.close)], grace_s))
         stack.callback(evaluation.session.stop.set)
         await in_background(evaluation.prepare)
         stack.push_async_callback(plan.target.close)

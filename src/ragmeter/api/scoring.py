@@ -16,6 +16,7 @@ from ragmeter.config.root import Config
 from ragmeter.data.run import Run, RunInfo
 from ragmeter.errors import InputError
 from ragmeter.metrics.registry import Choice, Wanted, choose, find_metric
+from ragmeter.metrics.reply import PASS_RATE
 from ragmeter.store.run_folder import INFO, is_finished, read_json
 from ragmeter.store.run_writer import RunWriter, check_out, claim
 
@@ -77,21 +78,9 @@ def replay(
     options = options or Options(gated=False)
     check_out(options.out, resume=options.resume)
     config = with_settings(config or saved_config(run), metrics=metrics and list(metrics))
-    roots = [each.parent or name for name, each in run.info.metrics.items()]
-    absent = [
-        name for name in roots if name not in (metrics or ()) and not find_metric(name, config)
-    ]
-    gone = {name for name, each in run.info.metrics.items() if (each.parent or name) in absent}
-    if gone:
-        kept = config.metrics and [name for name in config.metrics if name not in absent]
-        checks = {name: bar for name, bar in config.checks.items() if name not in gone}
-        config = with_settings(config, metrics=["pass_rate"] if kept == [] else kept, checks=checks)
     frozen = freeze(run.rows.cases(), run.rows.records())
     frozen.name = run.info.cases_name
-    choice = choose(config, frozen.survey)
-    if metrics is None:
-        reason = "its code is not loaded. Pass the config that names it, with -c."
-        choice = replace(choice, not_run=dict.fromkeys(absent, reason))
+    config, choice = _as_before(run, config, frozen, named=metrics is not None)
     sources = metric_sources(config, (*choice.metrics, *choice.hidden))
     info = new_info(
         "replay",
@@ -106,6 +95,29 @@ def replay(
     )
     recorded = {name: getattr(run.summary, name) for name in ("calls", "wall_ms", "setup_ms")}
     return _score(frozen, config, choice, options, info, sources, **recorded)
+
+
+def _as_before(run: Run, config: Config, frozen: Frozen, *, named: bool) -> tuple[Config, Choice]:
+    """Choose the metrics, keeping the run's custom ones if their code is loaded."""
+    owners = {name: info.parent or name for name, info in run.info.metrics.items()}
+    found = {owner: find_metric(owner, config) for owner in owners.values()}
+    absent = [owner for owner, metric in found.items() if metric is None]
+    if absent:
+        checks = {
+            name: bar for name, bar in config.checks.items() if owners.get(name) not in absent
+        }
+        config = with_settings(config, checks=checks)
+    if named:
+        return config, choose(config, frozen.survey)
+    if config.metrics is not None:
+        kept = [name for name in config.metrics if name not in absent]
+        config = with_settings(config, metrics=kept or [PASS_RATE])
+    choice = choose(config, frozen.survey)
+    chosen = {metric.name for metric in (*choice.metrics, *choice.hidden)}
+    own = [m for m in found.values() if m and m.function and m.name not in chosen]
+    reason = "its code is not loaded. Pass the config that names it, with -c."
+    metrics = choice.metrics + own * (config.metrics is None)
+    return config, replace(choice, metrics=metrics, not_run=dict.fromkeys(absent, reason))
 
 
 def _score(

@@ -8,7 +8,7 @@ from ragmeter.cli import common, evaluating, output
 from ragmeter.config.load import DEFAULT_PATH, load_config
 from ragmeter.config.root import Config
 from ragmeter.data.run import Run
-from ragmeter.metrics.custom import configured_metrics
+from ragmeter.metrics.custom import declare_configured
 from ragmeter.store.run_folder import open_run
 
 
@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _own_config(saved: Run, folder: Path) -> Config:
     """Return the run's settings. Custom metrics come from the project's config, never the run's."""
-    if DEFAULT_PATH.exists() and not Path.cwd().is_relative_to(folder.resolve()):
-        configured_metrics(load_config(DEFAULT_PATH))
+    in_project = DEFAULT_PATH.exists() and not Path.cwd().is_relative_to(folder.resolve())
+    if in_project and saved.info.config.get("custom_metrics"):
+        declare_configured(load_config(DEFAULT_PATH))
     return saved_config(saved)

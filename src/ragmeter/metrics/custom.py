@@ -125,6 +125,13 @@ def configured_metrics(config: Config) -> list[Metric]:
     return found
 
 
+def declare_configured(config: Config) -> None:
+    """Make a config's custom metrics known by name under any other config too."""
+    declared.update(
+        {each.name: each.function for each in configured_metrics(config) if each.function}
+    )
+
+
 def installed_metrics() -> list[Metric]:
     """Load the metrics that installed packages offer as entry points."""
     from importlib.metadata import entry_points

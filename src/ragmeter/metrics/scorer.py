@@ -18,6 +18,9 @@ from ragmeter.metrics.reply import PASS_RATE
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.text.safe import one_line
 
+# Records, each with its case beside it.
+Batch = tuple[list[Case], list[Record]]
+
 _PASS_VALUE: dict[Outcome, float | None] = {"passed": 1.0, "unchecked": None}
 _REASON_LENGTH = 300
 _WORDING_CHECKS = frozenset({"answer_match", "correctness", "keyword_match"})

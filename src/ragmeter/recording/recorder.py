@@ -40,6 +40,7 @@ class Recorder:
     _waiting: dict[int, Record] = field(default_factory=dict)
     _unsettled: dict[int, Ask] = field(default_factory=dict)
     _written: int = 0
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     _first_errors: dict[int, str | None] = field(default_factory=dict)
 
     async def record(self, asks: Iterable[Ask]) -> str | None:
@@ -83,13 +84,17 @@ class Recorder:
                 synced = monotonic()
 
     async def _work(self, jobs: Iterator[tuple[int, Ask]]) -> None:
-        while not self.caller.stopped and (job := next(jobs, None)):
+        while True:
+            # One call starts per turn of the loop. Otherwise the workers move in lockstep, and each
+            # call's clock runs while the others are built.
+            async with self._turn:
+                await asyncio.sleep(0)
+            if self.caller.stopped or (job := next(jobs, None)) is None:
+                return
             index, ask = job
             self._unsettled[index] = ask
             if record := self._known(index, ask) or await self._ask(index, ask):
                 self._settle(index, record)
-            # A target that never waits would otherwise starve the watcher.
-            await asyncio.sleep(0)
             while len(self._waiting) > _MOST_WAITING and not self.caller.stopped:
                 await asyncio.sleep(_TICK_S)
 

@@ -1,0 +1,88 @@
+"""Scoring on another machine: what travels there, and what runs there."""
+
+import pickle
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+
+from ragmeter.config.models import ModelsConfig
+from ragmeter.config.root import Config
+from ragmeter.metrics.base import Findings, Metric, Sample, Session
+from ragmeter.metrics.columns import Column
+from ragmeter.metrics.registry import require_metric
+from ragmeter.metrics.scorer import score_columns
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs for a run. The rest of the config, and its secrets, stay at home.
+
+    `metrics` holds the names of built-in metrics and the functions of custom ones. `folders` holds
+    the files of each model that the config names by a folder, by role and relative path.
+    """
+
+    metrics: list[Any]
+    models: ModelsConfig
+    folders: dict[str, dict[str, bytes]]
+    encoder: Any
+
+
+def make_job(metrics: Sequence[Metric], session: Session) -> Job:
+    config, folders = session.config, {}
+    for role, name in msgspec.structs.asdict(config.models).items():
+        folder = config.folder / Path(name).expanduser()
+        if session.findings.models and folder.is_dir():
+            from ragmeter.models.files import find_files
+
+            paths = find_files(str(folder)).paths
+            folders[role] = {relative: path.read_bytes() for relative, path in paths.items()}
+    wanted = [metric.function or metric.name for metric in metrics]
+    return Job(wanted, config.models, folders, session.encoder)
+
+
+class _Station:
+    """One run on one worker process. Its models load once, and each thread has a session."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._scratch = TemporaryDirectory(prefix="ragmeter-models-")
+        unpacked = {}
+        for role, files in job.folders.items():
+            folder = Path(self._scratch.name, role, Path(getattr(job.models, role)).name)
+            unpacked[role] = str(folder)
+            for relative, content in files.items():
+                (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+                (folder / relative).write_bytes(content)
+        job.folders.clear()
+        self._config = Config(models=msgspec.structs.replace(job.models, **unpacked))
+        self._metrics = [require_metric(each, self._config) for each in job.metrics]
+        self._local = threading.local()
+
+    def score(self, samples: list[Sample]) -> tuple[dict[str, Column], Findings]:
+        if not hasattr(self._local, "session"):
+            names = [metric.name for metric in self._metrics]
+            self._local.session = Session(self._config, names, encoder=self._job.encoder)
+        session = self._local.session
+        session.findings = Findings()
+        return score_columns(self._metrics, samples, session), session.findings
+
+
+_opening = threading.Lock()
+
+
+@lru_cache(maxsize=2)
+def _station(pickled_job: bytes) -> _Station:
+    return _Station(pickle.loads(pickled_job))
+
+
+def score_remotely(pickled_job: bytes, encoded: bytes) -> tuple[dict[str, Column], Findings]:
+    """Score one batch of JSON-encoded samples. This is the task that a worker runs."""
+    with _opening:
+        station = _station(pickled_job)
+    return station.score(msgspec.json.decode(encoded, type=list[Sample]))
