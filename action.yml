@@ -61,7 +61,7 @@ runs:
           echo "::error::The folder given as the input 'out' already exists."
           exit 2
         fi
-        ragmeter run -c "$CONFIG" --out "$OUT" || test -f "$OUT/manifest.json"
+        ragmeter run -c "$CONFIG" --out "$OUT" --common-cases || test -f "$OUT/manifest.json"
 
     - name: Gate and report
       id: gate

@@ -1,18 +1,22 @@
 import json
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ragmeter
 from ragmeter.errors import InputError
 from ragmeter.gating.flips import with_texts
+from ragmeter.metrics.custom import declared
 
 
-def graded(name="grade", **declared):
+def graded(name="grade", **traits):
     """A metric whose score is the answer, or not applicable if that is no number."""
 
-    @ragmeter.metric(name, **declared)
+    @ragmeter.metric(name, **traits)
     def grade(case, response):
         return None if response.answer == "none" else float(response.answer)
 
@@ -138,9 +142,9 @@ def test_dodging_the_hard_cases_is_no_improvement(scored, dodge):
     assert result.verdict == "warn"
 
 
-@pytest.mark.parametrize("declared", [{}, {"range": None}])
-def test_a_gain_does_not_count_if_the_cases_that_dropped_out_could_outweigh_it(declared):
-    metric = graded(**declared)
+@pytest.mark.parametrize("traits", [{}, {"range": None}])
+def test_a_gain_does_not_count_if_the_cases_that_dropped_out_could_outweigh_it(traits):
+    metric = graded(**traits)
     base = grades([0.5] * 10 + [0.9] * 10 + [0], metric)
     assert (
         ragmeter.compare(base, grades([0.6] * 10 + [0.9] * 10 + [0], metric))
@@ -201,6 +205,30 @@ def test_versions_that_cannot_be_matched_are_not_compared():
     assert (result.verdict, "drifting" in result.metrics) == ("warn", False)
 
 
+def test_a_metric_whose_range_changed_is_not_compared():
+    result = ragmeter.compare(grades([5] * 8, graded(range=(0, 5))), grades([1] * 8, graded()))
+    assert list(result.not_compared) == ["grade"]
+
+
+@pytest.mark.parametrize("other_check_at_hand", [True, False])
+def test_a_revised_check_changes_the_baselines_outcomes_or_is_not_compared(other_check_at_hand):
+    def run(version, bar, out=None):
+        @ragmeter.metric("tall", version=version)
+        def tall(case, response):
+            return float(float(response.answer) > bar)
+
+        rows = [{"question": f"q{at}", "answer": str(at / 10)} for at in range(10)]
+        config = {"checks": {"tall": 1, "other": 0}}
+        return ragmeter.evaluate(rows, metrics=[tall, graded("other")], config=config, out=out)
+
+    base, after = run(1, bar=-1, out="base"), run(2, bar=0.65)
+    if not other_check_at_hand:
+        del declared["other"]
+    result = ragmeter.compare(base, after)
+    assert (result.metrics["tall"].base, result.broke.count) == (0.3, 0)
+    assert ("pass_rate" in result.metrics) == other_check_at_hand
+
+
 def test_pass_rates_from_different_checks_are_not_compared(rows, scored, command):
     Path("b.jsonl").write_text("\n".join(map(json.dumps, rows("+" * 8))))
     Path("strict.toml").write_text("[checks]\ntoken_f1 = 0.9")
@@ -248,3 +276,38 @@ def test_users_text_stays_text_in_a_comparison(scored, command, form):
     assert "\x1b" not in out
     assert "\n# z" not in out
     assert form == "text" or "<b>0|" not in out
+
+
+@settings(derandomize=True, max_examples=40, deadline=None, database=None)
+@given(st.data())
+def test_any_mix_of_groups_gaps_and_baselines_gives_the_plain_paired_mean(data):
+    groups = data.draw(st.lists(st.sampled_from([None, "a", "b"]), min_size=1, max_size=8))
+    scores = st.lists(
+        st.sampled_from([0, 0.25, 1, "none", "bad"]), min_size=len(groups), max_size=len(groups)
+    )
+    *earlier, latest = data.draw(st.lists(scores, min_size=2, max_size=4))
+    metric = graded(
+        range=data.draw(st.sampled_from([(0, 1), None])),
+        direction=data.draw(st.sampled_from(["higher", "lower", None])),
+    )
+
+    def run(values):
+        rows = [
+            {"question": f"q{at}", "group": groups[at], "answer": str(value)}
+            for at, value in enumerate(values)
+        ]
+        return ragmeter.evaluate(rows, metrics=[metric])
+
+    units = {}
+    for at, score in enumerate(latest):
+        before = [values[at] for values in earlier if not isinstance(values[at], str)]
+        if before and not isinstance(score, str):
+            units.setdefault(groups[at] or at, []).append(score - fmean(before))
+    result = ragmeter.gate(run(latest), [run(values) for values in earlier], texts=True)
+    change = result.metrics["grade"]
+    json.dumps(result.to_dict(), allow_nan=False)
+    assert change.units == len(units)
+    if units:
+        assert change.difference == pytest.approx(fmean(map(fmean, units.values())))
+        assert change.low - 1e-9 <= change.difference <= change.high + 1e-9
+        assert 0 < change.p_value <= 1

@@ -5,7 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 import ragmeter
+from ragmeter.data.comparison import GateResult
 from ragmeter.errors import InputError
+from ragmeter.store.run_folder import read_json
 
 
 def said(result):
@@ -155,6 +157,15 @@ def test_score_applies_the_gate_and_warns_until_the_baseline_exists(rows, comman
     Path("first").rename("main")
     code, out, _ = command("score bad.jsonl --json")
     assert (code, out["gate"]["metrics"]["mrr"]["verdict"]) == (1, "regressed")
+
+
+def test_a_saved_gate_of_format_1_still_opens():
+    gate = read_json(Path(__file__).parents[1] / "samples/gate-1.json", GateResult)
+    assert (gate.exit_code, gate.metrics["mrr"].difference, gate.blame.stage) == (
+        1,
+        -1,
+        "retrieval",
+    )
 
 
 def test_a_run_that_came_wholly_from_the_cache_is_a_warning(rows, command):

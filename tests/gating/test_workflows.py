@@ -24,7 +24,8 @@ def write_system(answer, questions):
     Path("system.py").write_text(f"def ask(question):\n    return {answer!r}")
     Path("ragmeter.toml").write_text(
         'cases = "cases.jsonl"\nmetrics = ["exact_match"]\n'
-        '[target]\nkind = "python"\ncallable = "system:ask"'
+        '[target]\nkind = "python"\ncallable = "system:ask"\n'
+        '[gate]\nbaseline = "runs/baseline"'
     )
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ragmeter.config.gate import GateConfig
 from ragmeter.config.load import config_from_dict, load_config, with_settings
 from ragmeter.config.root import Config
+from ragmeter.data.case import Case
 from ragmeter.data.comparison import Comparison, Comparisons, Finding, GateResult, Verdict
 from ragmeter.data.run import Run
 from ragmeter.errors import InputError
@@ -18,7 +19,9 @@ from ragmeter.gating.baselines import find_baselines, is_one_run
 from ragmeter.gating.compare import compare_runs, revised_metrics
 from ragmeter.gating.flips import with_texts
 from ragmeter.gating.gate import gate_run
+from ragmeter.gating.pairing import compare_cases, refuse_mismatch
 from ragmeter.gating.thresholds import check_thresholds
+from ragmeter.store.rows import RowFile
 from ragmeter.store.run_folder import open_run
 
 RunLike = Run | str | os.PathLike[str]
@@ -129,11 +132,22 @@ def apply_gate(
     return gate(run, baseline, config=config, common_cases=common_cases or None)
 
 
-def check_baseline(config: Config, baseline: Path | None = None) -> None:
-    """Refuse an edited or unfinished baseline before anything is spent."""
+def check_baseline(
+    config: Config,
+    baseline: Path | None = None,
+    cases: RowFile[Case] | None = None,
+    *,
+    common_cases: bool = False,
+) -> None:
+    """Refuse a baseline that is edited, unfinished or on other cases, before anything is spent."""
     place = _baseline_place(baseline, config)
-    if place is not None and is_one_run(place):
-        open_run(place)
+    if place is None or not is_one_run(place):
+        return
+    base = open_run(place)
+    if cases is None or common_cases or (config.gate and config.gate.common_cases):
+        return
+    if mismatch := compare_cases(base, cases, cases.sha256):
+        raise refuse_mismatch(base, mismatch)
 
 
 def _open(run: RunLike) -> Run:

@@ -21,7 +21,7 @@ from ragmeter.gating.columns import (
 from ragmeter.gating.differences import resource_changes, setup_changes
 from ragmeter.gating.flips import find_flips
 from ragmeter.gating.metric_changes import Paired, metric_changes
-from ragmeter.gating.pairing import find_mismatch, positions, refuse_mismatch, run_label
+from ragmeter.gating.pairing import baseline_name, find_mismatch, positions, refuse_mismatch
 from ragmeter.gating.regression import regression_findings, sensitivity_note, worst_first
 
 
@@ -103,8 +103,12 @@ def why_not_comparable(base: Run, candidate: Run, name: str) -> str | None:
         return "the baseline did not score it"
     if name not in candidate.summary.metrics:
         return "the candidate did not score it"
-    old, new = metric_info(base, name).version, metric_info(candidate, name).version
-    return None if old == new else f"the baseline has version {old} of it, the candidate {new}"
+    old, new = metric_info(base, name), metric_info(candidate, name)
+    if old.version != new.version:
+        return f"the baseline has version {old.version} of it, the candidate {new.version}"
+    if (old.range, old.direction) != (new.range, new.direction):
+        return "its range or direction changed, and its version did not"
+    return None
 
 
 def revised_metrics(base: Run, candidate: Run) -> list[str]:
@@ -130,13 +134,10 @@ def _pair(base: Run, candidate: Columns, config: GateConfig) -> tuple[Columns, I
     """Read a baseline, and return it with each case's position in it and a note on any left out."""
     mismatch = find_mismatch(base, candidate.run)
     if mismatch and not config.common_cases:
-        raise refuse_mismatch(base, candidate.run, mismatch)
+        raise refuse_mismatch(base, mismatch)
     columns = read_columns(base)
     where = positions(columns.ids, candidate.ids, mismatch)
     if not (where >= 0).any():
-        raise InputError(
-            run_label(candidate.run, "the candidate"),
-            None,
-            f"it shares no case with {run_label(base, 'the baseline')}: {mismatch}.",
-        )
+        cause = f"it shares no case with the candidate: {mismatch}."
+        raise InputError(baseline_name(base), None, cause)
     return columns, where, [f"Left out of the comparison: {mismatch}."] if mismatch else []

@@ -1,6 +1,6 @@
 """Which cases of two runs are the same case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,9 +18,9 @@ _LABELS = [name for name in Case.__struct_fields__ if name not in _FILING]
 _EXAMPLES = 3
 
 
-def run_label(run: Run, unsaved: str = "this run") -> str:
-    """Return what to call a run in a message."""
-    return one_line(str(run.path) if run.path else run.info.name or unsaved, 200)
+def baseline_name(base: Run) -> str:
+    """Return what to call a baseline in an error."""
+    return one_line(str(base.path or base.info.name or "the baseline"), 200)
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,18 @@ def examples(ids: list[str]) -> str:
 
 
 def find_mismatch(base: Run, candidate: Run) -> Mismatch:
-    """Compare the questions and labels of two runs, which equal hashes make needless."""
-    if base.info.cases_sha256 == candidate.info.cases_sha256:
+    """Compare the questions and labels of two runs."""
+    return compare_cases(base, candidate.rows.cases(), candidate.info.cases_sha256)
+
+
+def compare_cases(base: Run, cases: Iterable[Case], sha256: str) -> Mismatch:
+    """Compare cases with a run's. If their hash is the run's, neither is read."""
+    if base.info.cases_sha256 == sha256:
         return Mismatch()
-    unseen = {case.id: _fingerprint(case) for case in _originals(base)}
+    unseen = {case.id: _fingerprint(case) for case in _originals(base.rows.cases())}
     added, changed = [], []
     edited: dict[str, Case] = {}
-    for case in _originals(candidate):
+    for case in _originals(cases):
         fingerprint = unseen.pop(case.id, None)
         if fingerprint is None:
             added.append(case.id)
@@ -71,12 +76,12 @@ def find_mismatch(base: Run, candidate: Run) -> Mismatch:
     return Mismatch(added, list(unseen), changed, _changed_fields(base, edited))
 
 
-def refuse_mismatch(base: Run, candidate: Run, mismatch: Mismatch) -> InputError:
+def refuse_mismatch(base: Run, mismatch: Mismatch) -> InputError:
     return InputError(
-        run_label(candidate, "the candidate"),
+        baseline_name(base),
         None,
-        f"its cases differ from those of {run_label(base, 'the baseline')}: {mismatch}. "
-        "Run both on the same cases, or compare those that they share with --common-cases.",
+        f"its cases differ from the candidate's: {mismatch}. Run both on the same cases, or "
+        "compare those that they share with --common-cases.",
     )
 
 
@@ -90,8 +95,8 @@ def positions(base_ids: list[str], candidate_ids: list[str], mismatch: Mismatch)
     return np.array([where.get(case_id, -1) for case_id in candidate_ids], dtype=np.intp)
 
 
-def _originals(run: Run) -> Iterator[Case]:
-    return (case for case in run.rows.cases() if case.twin_of is None)
+def _originals(cases: Iterable[Case]) -> Iterator[Case]:
+    return (case for case in cases if case.twin_of is None)
 
 
 def _fingerprint(case: Case) -> int:
@@ -100,7 +105,7 @@ def _fingerprint(case: Case) -> int:
 
 def _changed_fields(base: Run, edited: dict[str, Case]) -> list[str]:
     fields: set[str] = set()
-    cases = _originals(base)
+    cases = _originals(base.rows.cases())
     while edited:
         old = next(cases)
         if new := edited.pop(old.id, None):

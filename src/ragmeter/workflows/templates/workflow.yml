@@ -41,7 +41,7 @@ jobs:
       # Pass the variables that ragmeter.toml reads, such as RAG_TOKEN, with `env:`.
       # A finished run goes on to the gate, which decides the job.
       - name: Run the cases
-        run: ragmeter run --out runs/candidate || test -f runs/candidate/manifest.json
+        run: ragmeter run --out runs/candidate --common-cases || test -f runs/candidate/manifest.json
 
       # With --common-cases, a pull request that adds or edits a question is judged on the rest.
       - name: Gate
