@@ -15,6 +15,7 @@ RUBRIC = {
     "complete": "Does the answer cover everything that the question asks for?",
     "cited": "Does each claim cite a context that supports it?",
     "sufficient": "Do the contexts hold what is needed to answer the question?",
+    "focused": "Are at least half of the contexts of use for the question?",
 }
 
 

@@ -60,8 +60,9 @@ def add_sample(folder: Path, sample: ReviewSet, form: str | None = None) -> Revi
             if (entry := known.get(review.key)) is None:
                 document.entries.append(fresh)
             else:
-                entry.pop("picked", None)
                 entry |= fresh | entry | {"judgments": fresh["judgments"] | entry["judgments"]}
+                if not review.picked:
+                    entry.pop("picked", None)
     return review_set(document)
 
 
@@ -70,10 +71,13 @@ def save_judgments(
     key: tuple[str, int],
     judgments: Mapping[str, Judgment],
     note: str | None = None,
+    *,
+    remark: str = "",
 ) -> ReviewSet:
-    """Save judgments, and a note if one is given, for a case's id and trial. None clears one.
+    """Save judgments for a case's id and trial. A judgment of None clears one.
 
-    A response that is not in the file is added as picked. The caller checks that the run has it.
+    `note` replaces the note, and `remark` adds a line to it. A response that is not in the file is
+    added as picked. The caller checks that the run has it.
     """
     with _editing(folder) as document:
         entry = next((entry for entry in document.entries if key_of(entry) == key), None)
@@ -91,6 +95,8 @@ def save_judgments(
                 raise InputError(document.path, None, f"{shown(name)} {error}.") from None
         if note is not None:
             entry["note"] = note
+        if remark:
+            entry["note"] = f"{entry['note']}\n{remark}".lstrip("\n")
     return review_set(document)
 
 

@@ -1,0 +1,153 @@
+"""`ragmeter review`."""
+
+import argparse
+from collections.abc import Collection
+from pathlib import Path
+from shlex import quote
+from shutil import get_terminal_size
+
+from msgspec.structs import asdict
+
+from ragmeter.cli import common, output
+from ragmeter.data.review import Judgment, Review, ReviewSet
+from ragmeter.errors import RagmeterError
+from ragmeter.reports.run_blocks import review_line
+from ragmeter.reports.text import WIDTH, to_text
+from ragmeter.store.reviews import count_reviews, read_reviews, save_judgments
+from ragmeter.store.run_folder import open_run
+from ragmeter.text.safe import counted, one_line
+from ragmeter.workflows.review import SAMPLE_SIZE, draw_sample
+
+_ANSWERS: dict[str, Judgment] = {
+    **dict.fromkeys(("y", "yes"), True),
+    **dict.fromkeys(("n", "no"), False),
+    **dict.fromkeys(("u", "unsure"), "unsure"),
+}
+_MOVES = {"s": 1, "skip": 1, "b": -1, "back": -1}
+_KEYS = (
+    "Type y (yes), n (no) or u (unsure), then any note, and Enter. Each answer is saved at once.\n"
+    "Also: s skips a question, b goes back, q quits."
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a saved run")
+    add(
+        "--sample",
+        type=common.positive,
+        metavar="N",
+        help=f"the sample's size, which can grow later; default: {SAMPLE_SIZE}",
+    )
+    add("--seed", type=int, metavar="N", help="default: the run's seed")
+    add(
+        "--criteria",
+        type=lambda text: text.replace(",", " ").split(),
+        metavar="A,B",
+        help="what to ask, such as correct,grounded; default: what the run's metrics measure",
+    )
+    add("--format", choices=("json", "csv"), help="default: json, or that of the existing file")
+    add("-i", "--interactive", action="store_true", help="ask for the judgments in the terminal")
+    common.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    saved = open_run(args.run)
+    reviews = draw_sample(saved, args.sample, args.seed, args.criteria or None, args.format)
+    size = sum(not review.picked for review in reviews.reviews)
+    if args.sample and size != args.sample:
+        why = "it never shrinks" if size > args.sample else "the run has no more to review"
+        output.warn([f"the sample has {counted(size, 'response')}, because {why}."])
+    if args.interactive:
+        _interview(args.run, reviews, args.criteria or reviews.rubric)
+        reviews = read_reviews(args.run)
+    counts = count_reviews(reviews)
+    if args.json:
+        head = {"format": 1, "path": reviews.path, "seed": reviews.seed, "rubric": reviews.rubric}
+        output.emit_json(head | asdict(counts))
+        return 0
+    name = quote(str(args.run))
+    lines = [
+        f"{reviews.path}: {counted(size, 'response')} to judge as {', '.join(reviews.rubric)}."
+    ]
+    lines.append(review_line(counts))
+    if counts.pending or counts.partial:
+        lines.append(
+            f"Fill in that file, or answer here with: ragmeter review {name} --interactive"
+        )
+    lines.append(f"Then check the metrics with: ragmeter calibrate {name}")
+    output.emit_blocks(["\n".join(lines)])
+    return 0
+
+
+def _interview(folder: Path, reviews: ReviewSet, criteria: Collection[str]) -> None:
+    questions = [
+        (number, review, name)
+        for number, review in enumerate(reviews.reviews, 1)
+        for name in review.unanswered
+        if name in criteria
+    ]
+    at, on_screen = 0, None
+    if questions:
+        output.say(_KEYS)
+    while at < len(questions):
+        number, review, name = questions[at]
+        if review is not on_screen:
+            on_screen = review
+            _show(review, f"{number} of {len(reviews.reviews)}")
+        _say(f"{name}: {reviews.rubric[name]}")
+        word, note = _typed("y/n/u> ")
+        if word in ("q", "quit"):
+            return
+        if word in _ANSWERS:
+            _save(folder, review, {name: _ANSWERS[word]}, note and f"{name}: {note}")
+            at += 1
+        elif word in _MOVES:
+            at = max(at + _MOVES[word], 0)
+        else:
+            output.say(_KEYS)
+
+
+def _typed(prompt: str) -> tuple[str, str]:
+    """Return the first word of a line, and the rest. The end of the input means quit."""
+    try:
+        word, _, rest = input(prompt).strip().partition(" ")
+    except EOFError:
+        output.say("")
+        return "q", ""
+    return word.lower().rstrip(",.:"), rest.strip()
+
+
+def _save(folder: Path, review: Review, judgments: dict[str, Judgment], remark: str) -> None:
+    """Save an answer. If the file was broken meanwhile, hold the answer until it is mended."""
+    while True:
+        try:
+            save_judgments(folder, review.key, judgments, remark=remark)
+        except RagmeterError as error:
+            output.say(f"Your answer is not saved yet. {error}")
+            if _typed("Press Enter to try again, or q to quit> ")[0] in ("q", "quit"):
+                raise
+        else:
+            return
+
+
+def _show(review: Review, place: str) -> None:
+    parts = {
+        "Earlier turns": review.history,
+        "Question": [review.question],
+        "Contexts": review.contexts,
+        "References": review.references,
+        "Expected status": [review.expected_status],
+        "SQL": [review.sql],
+        "Answer": [review.answer if review.answer != "" else "(empty)"],
+        "Note": [review.note],
+    }
+    output.say(f"\n--- {place}: {one_line(review.id, 60)} ---")
+    for title, texts in parts.items():
+        if lines := [f"  {line}" for text in texts if text for line in text.split("\n")]:
+            _say("\n".join([title, *lines]))
+    output.say("")
+
+
+def _say(text: str) -> None:
+    output.say(to_text([text], min(get_terminal_size((WIDTH, 24)).columns, WIDTH)))

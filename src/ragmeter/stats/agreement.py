@@ -1,0 +1,83 @@
+"""How well yes-or-no verdicts agree with people's."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragmeter.stats.intervals import RESAMPLES, TAIL
+
+# The last axis counts: both say yes, only people do, only the metric does, and both say no.
+Tables = NDArray[np.float64]
+
+_AGREEING = np.array([1.0, 0.0, 0.0, 1.0])
+# How much of an unseen verdict of each kind an end of the interval allows for.
+_UNSEEN = 0.75
+
+
+class Figure(NamedTuple):
+    """A statistic with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def unit_tables(
+    people: NDArray[np.bool_], metric: NDArray[np.bool_], units: NDArray[np.int64]
+) -> Tables:
+    """Return a table of counts for each unit."""
+    names, rows = np.unique(units, return_inverse=True)
+    tables = np.zeros((len(names), 4))
+    np.add.at(tables, (rows, 2 * ~people + ~metric), 1)
+    return tables
+
+
+def balanced_accuracy(tables: Tables) -> Figure | None:
+    """Return the mean of the shares of people's yes and of their no that the metric matches."""
+    return _figure(_balanced_accuracy, tables)
+
+
+def kappa(tables: Tables) -> Figure | None:
+    """Return Cohen's kappa: the share of the disagreements expected by chance that are avoided."""
+    return _figure(_kappa, tables)
+
+
+def _balanced_accuracy(table: Tables) -> NDArray[np.float64]:
+    yes, missed, passed, no = table.T
+    return np.asarray((yes / (yes + missed) + no / (no + passed)) / 2)
+
+
+def _kappa(table: Tables) -> NDArray[np.float64]:
+    yes, missed, passed, no = table.T
+    chance = (yes + missed) * (missed + no) + (yes + passed) * (passed + no)
+    return np.asarray(2 * (yes * no - missed * passed) / chance)
+
+
+def _figure(statistic: Callable[[Tables], NDArray[np.float64]], tables: Tables) -> Figure | None:
+    """Bound a statistic by the Bayesian bootstrap over units. It needs a yes and a no from people.
+
+    As in Gaffke's bound, each end adds verdicts that would pull it outwards. Without them, a few
+    reviews that all agree would give an interval of no width.
+    """
+    total = tables.sum(axis=0)
+    if not total[:2].any() or not total[2:].any():
+        return None
+    value = float(statistic(total))
+    kinds, counts = np.unique(tables, axis=0, return_counts=True)
+    generator = np.random.default_rng(0)
+    drawn = generator.gamma(counts, size=(RESAMPLES, len(counts))) @ kinds
+    unseen = generator.gamma(_UNSEEN, size=drawn.shape)
+    low = np.quantile(statistic(drawn + unseen * (1 - _AGREEING)), TAIL)
+    high = np.quantile(statistic(drawn + unseen * _AGREEING), 1 - TAIL)
+    return Figure(value, min(float(low), value), max(float(high), value))
+
+
+def area_under_curve(people: NDArray[np.bool_], scores: NDArray[np.float64]) -> float | None:
+    """Return the chance that an accepted response outscores a rejected one. Ties count half."""
+    accepted, rejected = scores[people], np.sort(scores[~people])
+    if not len(accepted) or not len(rejected):
+        return None
+    beaten = np.searchsorted(rejected, accepted) + np.searchsorted(rejected, accepted, "right")
+    return float(beaten.mean() / (2 * len(rejected)))
