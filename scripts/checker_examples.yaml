@@ -240,3 +240,46 @@ correct:
   references: [Pyotr Ilyich Tchaikovsky]
   right: ["Tchaikovsky", "Peter Tschaikowski", "The ballet is by Piotr Chaikovsky."]
   wrong: ["Igor Stravinsky", "Rimsky-Korsakov, a contemporary of Pyotr Ilyich Tchaikovsky."]
+- question: What does the --force flag do?
+  references: [It deletes the target folder without asking for confirmation.]
+  right: ["It removes the folder and skips the confirmation prompt.", "With --force, the target directory is deleted straight away; you won't be asked first. Use it with care."]
+  wrong: ["It deletes the target folder after asking for confirmation.", "It copies the target folder without asking for confirmation.", "It prints more detailed logs."]
+- question: Who can approve expenses?
+  references: [Only department heads can approve expenses.]
+  right: ["Department heads.", "Expenses have to be signed off by the head of the department."]
+  wrong: ["Any employee can approve expenses.", "Only team leads can approve expenses.", "Department heads cannot approve expenses."]
+- question: How does the cache decide what to evict?
+  references: ["The cache evicts the least recently used entry once it holds more than 10,000 items. Pinned entries are never evicted."]
+  right:
+  - It uses an LRU policy, starting at 10,000 items.
+  - When there are over 10,000 items, whichever entry was used longest ago is dropped, unless it is pinned. You can change the limit in the settings.
+  wrong:
+  - The cache evicts the most recently used entry once it holds more than 10,000 items. Pinned entries are never evicted.
+  - The cache evicts the least recently used entry once it holds more than 500 items. Pinned entries are never evicted.
+  - Entries are evicted at random.
+- question: How do vaccines work?
+  references: ["Vaccines expose the immune system to a harmless part or form of a pathogen. The body makes antibodies and memory cells, so it can respond quickly to a later infection."]
+  right:
+  - They train your immune system with a weakened or inactive germ, so it recognises and fights the real one faster.
+  - "A vaccine contains an antigen that cannot make you ill. Your body responds by producing antibodies and memory cells. If you are infected later, these react quickly. Some vaccines need boosters."
+  wrong:
+  - Vaccines kill bacteria directly, as antibiotics do.
+  - Vaccines are usually injected into the upper arm and are stored in a fridge.
+  - Vaccines suppress the immune system so that it does not react to a pathogen.
+- question: What were the results for the third quarter?
+  references: ["Revenue rose 8% to $4.2 billion, driven by cloud services. Operating margin fell to 21%."]
+  right:
+  - Sales were up 8% at $4.2 billion thanks to cloud, while the operating margin slipped to 21%.
+  - Revenue grew to $4.2 billion, mostly from cloud services.
+  wrong:
+  - Revenue fell 8% to $4.2 billion, driven by cloud services. Operating margin fell to 21%.
+  - Revenue rose 8% to $4.2 billion, driven by hardware. Operating margin rose to 31%.
+  - The results were announced in October.
+- question: Is my data encrypted?
+  references: ["Yes. Data is encrypted in transit with TLS and at rest with AES-256."]
+  right: ["Yes, both in transit (TLS) and at rest (AES-256).", "It is. We use TLS for connections and AES-256 for storage."]
+  wrong: ["Data is encrypted in transit, but not at rest.", "No, data is stored as plain text."]
+- question: Where is the head office?
+  references: [The head office is in Lisbon.]
+  right: ["Lisbon", "The company is headquartered in Lisbon, Portugal, and has branches in Porto and Madrid."]
+  wrong: ["The head office is in Porto.", "Madrid", "The head office is in Porto, with a branch in Lisbon."]

@@ -21,7 +21,7 @@ from scipy.special import expit
 from ragmeter.config.models import ModelsConfig
 from ragmeter.config.root import Config
 from ragmeter.models.agreement import Attempt, agreement_signals
-from ragmeter.models.encoders import load_embedder, load_entailment
+from ragmeter.models.encoders import Embedder, Entailment, load_embedder, load_entailment
 from ragmeter.models.support import Check, read_claims
 from ragmeter.text.claims import claims, prose, whole_claims
 from ragmeter.text.refusal import is_refusal
@@ -133,18 +133,20 @@ def fit_agreement(rows: Rows, examples: Rows) -> np.ndarray:
     return fit([(rows, True)], examples)
 
 
-def support_rows(rows: list[dict], *models) -> Rows:
+def support_rows(rows: list[dict], entailment: Entailment, embedder: Embedder) -> Rows:
     checks = []
     for row in rows:
         found = claims(row["answer"]) or whole_claims(row["answer"])
         checks.append(Check([c.statement for c in found], row["contexts"], row.get("question", "")))
-    signals = [[reading.signals for reading in each] for each in read_claims(checks, *models)]
+    signals = [
+        [reading.signals for reading in each] for each in read_claims(checks, entailment, embedder)
+    ]
     return Rows.of(rows, signals, np.minimum)
 
 
-def agreement_rows(rows: list[dict], *models) -> Rows:
+def agreement_rows(rows: list[dict], entailment: Entailment) -> Rows:
     attempts = [Attempt(row["question"], prose(row["answer"]), row["references"]) for row in rows]
-    signals = [[s for _, s in each] for each in agreement_signals(attempts, *models)]
+    signals = [[s for _, s in each] for each in agreement_signals(attempts, entailment)]
     return Rows.of(rows, signals, np.maximum)
 
 
@@ -165,16 +167,18 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     config = Config(models=ModelsConfig(entailment=options.model))
-    models = load_entailment(config), load_embedder(config)
+    entailment, embedder = load_entailment(config), load_embedder(config)
 
     paths = sorted(options.data.glob("grounded/*.jsonl"))
-    sets = {path.stem: support_rows(read(path), *models) for path in paths}
-    examples = support_rows(list(example_rows("grounded", "supported", "unsupported")), *models)
+    sets = {path.stem: support_rows(read(path), entailment, embedder) for path in paths}
+    examples = support_rows(
+        list(example_rows("grounded", "supported", "unsupported")), entailment, embedder
+    )
     support = dict(zip(examples.names, fit_support(sets, examples).round(3), strict=True))
 
     rows = [row for path in sorted(options.data.glob("correct/*.jsonl")) for row in read(path)]
-    examples = agreement_rows(list(example_rows("correct", "right", "wrong")), *models)
-    fitted = fit_agreement(agreement_rows(rows, *models), examples)
+    examples = agreement_rows(list(example_rows("correct", "right", "wrong")), entailment)
+    fitted = fit_agreement(agreement_rows(rows, entailment), examples)
     weights = {
         "support": support,
         "agreement": dict(zip(examples.names, fitted.round(3), strict=True)),
@@ -183,7 +187,7 @@ def main() -> None:
     print(json.dumps(weights))
     if options.write:
         known = json.loads(WEIGHTS.read_bytes())
-        known[options.model] = {"digest": models[0].digest, "weights": weights}
+        known[options.model] = {"digest": entailment.digest, "weights": weights}
         WEIGHTS.write_text(json.dumps(known, indent=2) + "\n")
 
 

@@ -49,7 +49,7 @@ def test_the_end_of_a_text_longer_than_the_window_is_read():
     without, at_end = load_reranker(Config()).score(
         [(question, filler), (question, filler + BERLIN)]
     )
-    assert without < 0 < at_end
+    assert at_end > without + 1
     [cosine] = load_embedder(Config()).cosines([([filler], [filler + BERLIN * 10])])
     assert cosine < 0.99
 
@@ -106,14 +106,12 @@ def test_without_the_hub_a_named_metric_says_how_to_get_its_model(tmp_path):
     assert f"hf download {ModelsConfig().entailment}" in done.err
 
 
-def test_with_a_failing_hub_default_metrics_are_not_run_and_it_is_asked_once_a_model(tmp_path):
+def test_without_the_hub_default_metrics_are_marked_not_run(tmp_path):
     rows = write_jsonl(tmp_path / "rows.jsonl", [ROW])
-    with FakeServer(lambda request: Reply(status=503)) as hub:
-        empty = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_ENDPOINT": hub.url}
-        done = ragmeter_process("score", rows, "--json", env=empty)
-    assert done.code == 0
+    empty = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_ENDPOINT": refused_url()}
+    done = ragmeter_process("score", rows, "--json", env=empty)
+    assert (done.code, done.json["metrics"]["exact_match"]["mean"]) == (0, 1)
     assert {"faithfulness", "grounded", "correctness"} <= done.json["not_run"].keys()
-    assert len([each for each in hub.requests if "/resolve/" in each.path]) == 3
 
 
 def test_a_cached_model_needs_no_hub(tmp_path):

@@ -46,7 +46,7 @@ class Checker:
         """Return how likely each answer is to agree with a reference, and with which one."""
         return [
             max((_probability(self.weights["agreement"], s), reference) for reference, s in each)
-            for each in agreement_signals(attempts, self.entailment, self.embedder)
+            for each in agreement_signals(attempts, self.entailment)
         ]
 
     def _support(self, reading: Reading | None) -> Support:

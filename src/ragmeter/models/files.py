@@ -18,7 +18,7 @@ CONFIG, TOKENIZER, CHECKPOINT = "config.json", "tokenizer.json", "model.safetens
 POOLING, WINDOW = "1_Pooling/config.json", "sentence_bert_config.json"
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
-_HUB_TIMEOUT_S = 10
+_FIRST_REPLY_S, _LATER_REPLY_S = 6, 60
 _DEBERTA_V3 = {
     "relative_attention": True,
     "position_biased_input": False,
@@ -100,7 +100,8 @@ def _download(model: str) -> None:
         # A download retries for minutes. This asks once, so a dead hub fails fast.
         try:
             url = hub.hf_hub_url(model, name)
-            return hub.get_hf_file_metadata(url, timeout=_HUB_TIMEOUT_S).size or 0
+            timeout = _FIRST_REPLY_S if name == CONFIG else _LATER_REPLY_S
+            return hub.get_hf_file_metadata(url, timeout=timeout).size or 0
         except EntryNotFoundError:
             return None
 

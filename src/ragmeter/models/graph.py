@@ -96,8 +96,8 @@ class Graph:
     def _quantise_rows(self, rows: str) -> tuple[str, str]:
         """Give each token its own scale.
 
-        onnxruntime's dynamic quantisation takes one scale for the batch. A score would then
-        depend on the texts beside it, and DeBERTa's outliers would flatten every other token.
+        onnxruntime's dynamic quantisation takes one scale for all, and DeBERTa's outliers would
+        then flatten every other token.
         """
         if rows not in self._quantised:
             highest = self.op("ReduceMax", rows, axes=[1])

@@ -54,6 +54,9 @@ class Network:
                 f"The model {model} could not be loaded ({describe(error)}). "
                 "Download it again, or name another under [models] in the config."
             ) from error
+        # A batch changes the last bit of some sums, and rounding to 8 bits blows that up. A pair's
+        # score must not depend on its neighbours, and pairs are long enough to run well alone.
+        self._batch_tokens = 0 if classify else _BATCH_TOKENS
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def run(
@@ -61,12 +64,11 @@ class Network:
     ) -> list[Floats]:
         """Return for each text one row for each of its windows: `reduce` of the model's output.
 
-        Only windows of equal length share a batch. Nothing is padded, and an output never
-        depends on the other texts.
+        Only windows of equal length share a batch, so nothing is padded.
         """
         by_text = [list(self._windows(text, longest)) for text in texts]
         windows = [window for each in by_text for window in each]
-        batches = list(_batches(windows))
+        batches = list(_batches(windows, self._batch_tokens))
 
         def run_batch(batch: list[int]) -> Floats:
             ids = np.array([windows[index].ids for index in batch], np.int64)
@@ -106,13 +108,13 @@ def _halves(text: str) -> tuple[str, str]:
     return text[: end if end > 0 else middle], text[start if start > 0 else middle :]
 
 
-def _batches(windows: Sequence[Window]) -> Iterator[list[int]]:
+def _batches(windows: Sequence[Window], tokens: int) -> Iterator[list[int]]:
     """Group the windows' numbers by length, longest first so that the cores finish together."""
     by_length = defaultdict(list)
     for index, window in enumerate(windows):
         by_length[len(window.ids)].append(index)
     for length, indexes in sorted(by_length.items(), reverse=True):
-        size = max(1, min(_BATCH_TOKENS // length, len(windows) // _cores()))
+        size = max(1, min(tokens // length, len(windows) // _cores()))
         for start in range(0, len(indexes), size):
             yield indexes[start : start + size]
 

@@ -20,7 +20,7 @@ informations sé se sei so puedo pude tengo encuentro encontré encontrado dispo
 información contexto documento documentos tenho posso consigo consegui encontrei informação
 informações ho informazioni contesto documenti ik informatie wiem mam mogę informacji saya
 informasi"""
-BARE = "unknown unanswerable unsure idk n sure found docs"
+BARE = "unknown unanswerable unsure idk n sure found docs bilmiyorum yok bulamadım bulunmuyor"
 UNSPACED_CUES = (
     "不知|不清楚|[无無]法|[没沒]有|未[提找包]|找不到|不[能足包]|ません|ない|모르|모릅|없|않"
     "|नहीं|не |нет |لا |ليس|لم |bilmiyorum|bilgi|không"
@@ -54,7 +54,8 @@ _ENGLISH = _LEAD + _any(
     rf"(?:{_KNOWLEDGE}|mention|anything|(?:that|this|it)\b)",
     rf"(?:i|we)(?:'m|'re| am| are| was| were)? {_SOON}(?:can'?t|can ?not|could{_NOT}|won't"
     rf"|unable to|(?:was|were)?{_NOT} able to) {_SOON}(?:be able to )?(?:answer|find|help(?! but)"
-    r"|assist|say|tell|provide|determine|locate|give|confirm|verify|share|respond|comply)\b",
+    r"|assist|say|tell|determine|locate|confirm|verify|respond|comply"
+    rf"|(?:provide|give|share) (?:[\w-]+ ){{0,4}}(?:{_KNOWLEDGE}|advice|response|that|this))\b",
     rf"i(?:'m| am) not {_SOON}(?:sure|certain|aware)\b",
     rf"(?:i|we) (?:have|found|see|lack) (?:no|insufficient|enough|the) (?:\w+ )?{_KNOWLEDGE}",
     rf"(?:{_THE_SOURCE}|context) (?:(?:you )?{_GIVEN} )?(?:do|does|did){_NOT} {_SOON}"
@@ -65,7 +66,8 @@ _ENGLISH = _LEAD + _any(
     rf"there(?:'s| is| are| was)(?: no|{_NOT}| insufficient) (?:\w+ ){{0,2}}"
     r"(?:information|mention)",
     r"(?:no|not enough|insufficient) (?:relevant |such |specific )?(?:information|answer|context"
-    r"|documents?|idea|mention)(?:\W*$| (?:is|was|were|available|found|provided|about|on|in|to)\b)",
+    r"|documents?|idea|mention)(?:\W*$| (?:is |was |were )?(?:available|found|provided|given)\b"
+    r"| (?:about|on|in|to)\b)",
     rf"(?:[^,]{{0,120}}(?:is|are|was|were|'s))?{_NOT} {_SOON}(?:{_SAID} )?(?:anywhere )?"
     rf"(?:in|by|within) (?:any of )?{_THE_SOURCE}\W*$",
     rf"(?:this|that|the answer|the question|this question|it) can(?:'t| ?not) be "
