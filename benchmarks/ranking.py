@@ -48,8 +48,12 @@ def write_files(qrels, run, queries, results):
 
 def measure(command, folder):
     """Return a process's output, its wall and CPU seconds, and its peak memory in MB."""
+    # Every process may keep its compiled modules, as after an install with pip.
+    cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=folder) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, cwd=folder, env=os.environ | cached
+    ) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -75,7 +79,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         qrels, run = Path(folder, "qrels"), Path(folder, "run")
         write_files(qrels, run, 20, args.results)
-        for command in commands.values():  # ranx compiles its kernels on first use
+        for command in commands.values():  # compiles modules, and ranx's kernels
             measure(command, folder)
         write_files(qrels, run, args.queries, args.results)
         for name, command in commands.items():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragmeter.cases.read import ReadNotes
-from ragmeter.cases.trec import read_trec
+from ragmeter.cases.trec import open_trec, read_trec
 from ragmeter.errors import InputError
 
 QRELS = "# judged\nq1 0 a 2\nq1 0 b -1\nq2 0 a 1\n"
@@ -64,8 +64,12 @@ def test_a_long_run_in_any_order_gives_the_same_rankings(tmp_path_factory, seed,
     if shuffled:
         draw.shuffle(results)
     folder = tmp_path_factory.mktemp("trec")
-    (folder / "qrels").write_text(QRELS)
+    (folder / "qrels").write_text(QRELS + "q1 0 d7 1\nq1 0 d1400 0\n")
     (folder / "run").write_text("".join(f"{q} Q0 {d} 0 {score} t\n" for q, score, d in results))
     ranked = sorted(results, reverse=True)
     expected = {query: [d for q, _, d in ranked if q == query] for query in ("q1", "q2")}
     assert rankings(folder / "qrels", folder / "run") == expected
+    _, records = open_trec(folder / "qrels", folder / "run", sparse=True)
+    sparse = [context.id for context in next(records()).response.contexts]
+    judged = ("d7", "d1400", expected["q1"][0])
+    assert sparse == [name if name in judged else None for name in expected["q1"]]

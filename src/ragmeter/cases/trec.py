@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import repeat
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ragmeter.cases.containers.unpack import opened_text, text_lines
 from ragmeter.cases.reading import Reading, ReadNotes, start_reading
@@ -13,6 +15,9 @@ from ragmeter.cases.trec_run import Stretch, finite_number, read_results
 from ragmeter.data.case import Case
 from ragmeter.data.response import Context, Record, Response
 from ragmeter.data.values import shown
+
+_BLANK = Context()
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def read_trec(
@@ -24,9 +29,13 @@ def read_trec(
 
 
 def open_trec(
-    qrels: str | Path, run: str | Path, notes: ReadNotes | None = None
+    qrels: str | Path, run: str | Path, notes: ReadNotes | None = None, *, sparse: bool = False
 ) -> tuple[list[Case], Callable[[], Iterator[Record]]]:
-    """Return the judged queries, and a function that streams their rankings from packed text."""
+    """Return the judged queries, and a function that streams their rankings.
+
+    With `sparse`, a result that is neither judged nor the first is a blank context that holds its
+    place. Ranking metrics cannot tell the difference, and millions of objects are never made.
+    """
     notes = notes or ReadNotes()
     notes.format = "TREC"
     grades = _judgments(start_reading(qrels, answers=False, notes=notes))
@@ -44,29 +53,50 @@ def open_trec(
         )
 
     def records() -> Iterator[Record]:
-        for query in grades:
-            contexts = _ranking(query, results[query], reading) if query in results else []
+        for query, relevant in grades.items():
+            contexts = []
+            if query in results:
+                ranking = _ranking(query, results[query], reading)
+                contexts = _sparse_contexts(ranking, relevant) if sparse else _contexts(ranking)
             yield Record(query, Response(contexts=contexts))
 
     return [Case(query, query, relevant=relevant) for query, relevant in grades.items()], records
 
 
-def _ranking(query: str, stretches: list[Stretch], reading: Reading) -> list[Context]:
-    packed = b"".join(documents for documents, _ in stretches)
-    # Only ASCII's spaces separate ids, and text would split at others too.
-    names = (
-        packed.decode().split() if packed.isascii() else [name.decode() for name in packed.split()]
-    )
-    scores = np.concatenate([scores for _, scores in stretches])
-    if len(names) != len(scores):
-        raise reading.error(f'query "{query}"', "a document id holds a control character")
-    if len(set(names)) < len(names):
-        twice = Counter(names).most_common(1)[0][0]
-        raise reading.error(f'query "{query}"', f'document "{twice}" is listed twice. Remove one')
-    if not (scores[:-1] > scores[1:]).all():
-        ranked = sorted(zip(scores.tolist(), names, strict=True), reverse=True)
-        return [Context("", name, None, score) for score, name in ranked]
-    return list(map(Context, repeat(""), names, repeat(None), scores.tolist()))
+def _ranking(query: str, stretches: list[Stretch], reading: Reading) -> Stretch:
+    names, scores = map(np.concatenate, zip(*stretches, strict=True))
+    if not np.diff(np.sort(_digests(names))).all():
+        name, times = Counter(names.tolist()).most_common(1)[0]
+        if times > 1:
+            cause = f'document "{name.decode()}" is listed twice. Remove one'
+            raise reading.error(f'query "{query}"', cause)
+    if (scores[:-1] > scores[1:]).all():
+        return names, scores
+    order = np.lexsort((names, scores))[::-1]
+    return names[order], scores[order]
+
+
+def _digests(names: NDArray[np.bytes_]) -> NDArray[np.uint64]:
+    """Hash ids of one width, since numbers sort far faster. Different ids may share a hash."""
+    words = names.astype(f"S{-(-names.itemsize // 8) * 8}").view(np.uint64).reshape(len(names), -1)
+    return reduce(lambda digest, word: digest * _MIXER + word, words.T)
+
+
+def _contexts(ranking: Stretch) -> list[Context]:
+    names = map(bytes.decode, ranking[0].tolist())
+    return list(map(Context, repeat(""), names, repeat(None), ranking[1].tolist()))
+
+
+def _sparse_contexts(ranking: Stretch, relevant: dict[str, float]) -> list[Context]:
+    names, scores = ranking
+    judged = np.sort(_digests(np.array([name.encode() for name in relevant], names.dtype)))
+    digests = _digests(names)
+    is_judged = judged.take(judged.searchsorted(digests), mode="clip") == digests
+    contexts = [_BLANK] * len(names)
+    places = [0, *np.flatnonzero(is_judged).tolist()]
+    for place, context in zip(places, _contexts((names[places], scores[places])), strict=True):
+        contexts[place] = context
+    return contexts
 
 
 def _judgments(reading: Reading) -> dict[str, dict[str, float]]:

@@ -1,4 +1,4 @@
-"""A TREC run file. It has millions of lines, so NumPy splits them, and they wait as packed text."""
+"""A TREC run file. It has millions of lines, so NumPy splits them, and they wait in arrays."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -17,12 +17,12 @@ from ragmeter.data.values import shown
 _BLOCK_BYTES = 1 << 18
 _COLUMNS = 6
 _QUERY, _DOCUMENT, _SCORE = 0, 2, 4
-_WIDEST_CELL = 256
+_WIDEST_CELL = 2048
 _SPACE, _NEWLINE = b" \n"
 _decode_scores = msgspec.json.Decoder(list[float]).decode
 
-# Neighbouring results of one query: the document ids with spaces between them, and their scores.
-Stretch = tuple[bytes, NDArray[np.float64]]
+# Neighbouring results of one query: the document ids and their scores.
+Stretch = tuple[NDArray[np.bytes_], NDArray[np.float64]]
 
 
 def read_results(reading: Reading) -> dict[str, list[Stretch]]:
@@ -47,16 +47,16 @@ def _stretches(file: IO[bytes], reading: Reading) -> Iterator[tuple[bytes, Stret
     check_line_lengths(file, reading)
     first = 1
     while block := file.read(_BLOCK_BYTES) + file.readline():
-        yield from _regular_lines(block) or _any_lines(block, first, reading)
-        first += block.count(b"\n")
+        count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == _NEWLINE))
+        yield from _regular_lines(block, count) or _any_lines(block, first, reading)
+        first += count
 
 
-def _regular_lines(block: bytes) -> list[tuple[bytes, Stretch]] | None:
+def _regular_lines(block: bytes, count: int) -> list[tuple[bytes, Stretch]] | None:
     """Split lines that all have six columns and a plain score. Return None for any others."""
     text = np.frombuffer(b"\n%b%b" % (block, b" " * (_WIDEST_CELL + 1)), np.uint8)
     is_space = text <= _SPACE
     edges = np.flatnonzero(is_space[1:] != is_space[:-1])
-    count = int(np.count_nonzero(text == _NEWLINE)) - 1
     if not count or len(edges) != 2 * _COLUMNS * count:
         return None
     # Each cell's edges: the byte before its first, and its last.
@@ -64,34 +64,34 @@ def _regular_lines(block: bytes) -> list[tuple[bytes, Stretch]] | None:
     before = cells[:, _QUERY, 0]
     if (text[before] != _NEWLINE).any() or (text[before + 1] == ord("#")).any():
         return None
+    if (cells[:, :, 1] - cells[:, :, 0]).max() > _WIDEST_CELL:
+        return None
+    queries, documents = (_padded(text, cells[:, at], 0) for at in (_QUERY, _DOCUMENT))
+    numbers = _padded(text, cells[:, _SCORE], _SPACE)
+    numbers.view(np.uint8).reshape(count, -1)[:, -1] = ord(",")
     try:
-        queries, documents, numbers = (
-            _padded(text, cells[:, at]) for at in (_QUERY, _DOCUMENT, _SCORE)
-        )
-        numbers[:, -1] = ord(",")
         scores = np.fromiter(_decode_scores(b"[%b0]" % numbers.tobytes()), float)[:-1]
     except ValueError:
         return None
     if len(scores) != count:  # a score with a comma in it
         return None
-    names = queries.view(f"S{queries.shape[1]}").ravel()
-    starts = [0, *(np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()]
+    starts = [0, *(np.flatnonzero(queries[1:] != queries[:-1]) + 1).tolist()]
     return [
-        (names[start].rstrip(), (documents[start:end].tobytes(), scores[start:end]))
+        (bytes(queries[start]), (documents[start:end], scores[start:end]))
         for start, end in zip(starts, [*starts[1:], count], strict=True)
     ]
 
 
-def _padded(text: NDArray[np.uint8], edges: NDArray[Any]) -> NDArray[np.uint8]:
-    """Return one column as rows of equal width, each with at least one space at its end."""
+def _padded(text: NDArray[np.uint8], edges: NDArray[Any], filler: int) -> NDArray[np.bytes_]:
+    """Return one column as strings of equal width, each ending in at least one filler byte."""
     lengths = edges[:, 1] - edges[:, 0]
     width = int(lengths.max()) + 1
-    if width > _WIDEST_CELL:
-        raise ValueError("too wide to pad")
-    rows = sliding_window_view(text, width).view(f"V{width}")[edges[:, 0] + 1, 0]
-    cells: NDArray[np.uint8] = rows.view(np.uint8).reshape(-1, width)
+    cells: NDArray[np.bytes_] = sliding_window_view(text, width).view(f"S{width}")[
+        edges[:, 0] + 1, 0
+    ]
+    grid = cells.view(np.uint8).reshape(-1, width)
     for column in range(int(lengths.min()), width):
-        cells[lengths <= column, column] = _SPACE
+        np.putmask(grid[:, column], lengths <= column, filler)
     return cells
 
 
@@ -107,7 +107,11 @@ def _any_lines(block: bytes, first: int, reading: Reading) -> Iterator[tuple[byt
             raise reading.error(
                 number, f'expected a result such as "q1 Q0 d7 1 9.5 tag", not {found}'
             )
+        if len(cells[_DOCUMENT]) > _WIDEST_CELL:
+            raise reading.error(
+                number, f"the id is longer than the limit of {_WIDEST_CELL:,} bytes"
+            )
         results.append((cells[_QUERY], cells[_DOCUMENT], score))
     for query, group in groupby(results, key=lambda result: result[0]):
         _, documents, scores = zip(*group, strict=True)
-        yield query, (b" ".join(documents) + b" ", np.array(scores))
+        yield query, (np.array(documents), np.array(scores))
