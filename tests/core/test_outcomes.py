@@ -52,6 +52,15 @@ def test_a_passage_that_the_budget_cut_is_named_in_the_reason():
     assert result["reason"] == "the relevant passage ranked 2, but was cut from the contexts"
 
 
+def test_the_wrong_chunk_of_the_right_source_is_a_retrieval_miss():
+    chunk = {"id": "a.md#2", "source": "a.md", "text": "The agent starts at boot. " * 5}
+    row = {"question": "Which port?", "references": ["8080"], "relevant_sources": ["a.md"]}
+    assert (
+        result_of(row | {"answer": "At boot.", "contexts": [chunk]})["diagnosis"]
+        == "retrieval_miss"
+    )
+
+
 def test_an_incomplete_case_keeps_its_retrieval_scores_only():
     result = result_of(CASE | RIGHT | {"answer": "80", "finish_reason": "length"})
     assert result["scores"] == {"hit@2": 1.0, "exact_match": None}

@@ -34,6 +34,7 @@ class Keywords(TypedDict, total=False):
     metadata: Sequence[str] | None
     include_held_out: bool
     baseline: StrPath | None
+    common_cases: bool
     resume: bool
     encoder: Any
     scheduler: str | None
@@ -124,6 +125,7 @@ class _Job:
             out=None if out is None else Path(out),
             resume=keywords.get("resume", False),
             baseline=None if baseline is None else Path(baseline),
+            common_cases=keywords.get("common_cases", False),
             encoder=keywords.get("encoder"),
             scheduler=keywords.get("scheduler"),
         )

@@ -87,16 +87,27 @@ class Evaluation:
         if self._has_gate:
             from ragmeter.api.comparing import check_baseline
 
-            check_baseline(self._config, self._options.baseline)
+            options, cases = self._options, self._frozen.cases
+            check_baseline(self._config, options.baseline, cases, common_cases=options.common_cases)
         self._scorer = Scorer(
             prepare(self._choice, self.session, self._options.lenient), self.session
         )
+        if address := self._options.scheduler:
+            from ragmeter.api.cluster import Cluster
+
+            metrics = self._scorer.metrics
+            self._spread = self.session.resource(lambda own: Cluster(address, metrics, own)).scored
 
     def score(self, writer: RunWriter, trials: int) -> None:
         """Score the writer's records as they arrive, until their file is complete."""
         scorer, total = self._scorer, writer.cases.count * trials
         self._tally = Tally(trials, self._config.slices)
-        self._options.progress("scoring", 0, total)
+
+        def show_progress(in_this_batch: int) -> None:
+            self._options.progress("scoring", writer.results.count + in_this_batch, total)
+
+        self.session.progress = show_progress
+        show_progress(0)
         paid = any(metric.paid for metric in scorer.metrics)
         arriving = writer.records.batches(_PAID_BATCH_BYTES) if paid else writer.records.batches()
         for (cases, records), done in self._spread(batches(writer.cases, arriving)):
@@ -105,7 +116,7 @@ class Evaluation:
             results = scorer.score(cases, records, done)
             writer.results.add_all(results)
             self._tally.add(cases, records, results, scorer.infos)
-            self._options.progress("scoring", writer.results.count, total)
+            show_progress(0)
         writer.results.complete()
 
     def close(self) -> None:

@@ -66,7 +66,7 @@ class Session:
     `metrics` names the run's metrics and `cases` streams all of its cases. `folder` is the run's
     folder, if it is saved; a file written there survives a kill and enters the manifest.
     `encoder` is the user's own embedding function. A slow metric should raise StoppedError soon
-    after `stop` is set.
+    after `stop` is set, and tell `progress` how many samples of the batch it has finished.
     """
 
     config: Config = field(default_factory=Config)
@@ -75,6 +75,7 @@ class Session:
     folder: Path | None = None
     encoder: Any = None
     stop: Event = field(default_factory=Event)
+    progress: Callable[[int], None] = lambda _done: None
     findings: Findings = field(default_factory=Findings)
     _resources: dict[object, object] = field(default_factory=dict)
 

@@ -1,9 +1,9 @@
 """Naming the first cause of a failure that a case's evidence shows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ragmeter.data.case import Case
-from ragmeter.data.response import Response
+from ragmeter.data.response import Context, Response
 from ragmeter.data.score import Diagnosis
 from ragmeter.metrics.relevance import Judged, judge_finest, ranking_of
 from ragmeter.metrics.reply import expected_status_of
@@ -12,6 +12,9 @@ from ragmeter.text.safe import counted
 from ragmeter.text.tokens import has_phrase, tokens
 
 SHORT_REFERENCE_TOKENS = 8
+_PASSAGE_LENGTH = 100
+# A passage can settle a question without holding these words.
+_VERDICTS = frozenset({"yes", "no", "true", "false"})
 
 # The causes that follow retrieval and refusal, in order, with the checks that show each.
 _LATER_CAUSES: tuple[tuple[Diagnosis, tuple[str, ...]], ...] = (
@@ -79,7 +82,7 @@ def _retrieval_miss(case: Case, response: Response) -> str | None:
     judged = judge_finest(case, contexts)
     if isinstance(judged, Judged):
         if judged.hits:
-            return None
+            return _wrong_part(case, response, contexts)
         full = judge_finest(case, response.retrieved or [])
         if isinstance(full, Judged) and full.hits:
             return f"the relevant passage ranked {full.hits[0][0]}, but was cut from the contexts"
@@ -93,6 +96,20 @@ def _retrieval_miss(case: Case, response: Response) -> str | None:
     if texts and not held and refused(response) and has_short_reference(case):
         return "it declined, and no context holds the reference"
     return None
+
+
+def _wrong_part(case: Case, response: Response, contexts: Sequence[Context]) -> str | None:
+    """Source labels cannot tell one chunk of a document from another, but a short reference can."""
+    quotable = {reference.casefold().strip(" .") for reference in case.references} - _VERDICTS
+    if case.relevant or case.evidence or not quotable or not has_short_reference(case):
+        return None
+    # Only a chunk can be the wrong part, and a stub of text proves nothing.
+    if not any(each.id != each.source and len(each.text) >= _PASSAGE_LENGTH for each in contexts):
+        return None
+    texts = [response.answer or "", *(context.text for context in contexts)]
+    if any(has_phrase(text, wanted) for text in texts for wanted in case.references):
+        return None
+    return "the right source was retrieved, but not the part that holds the reference"
 
 
 def _over_refusal(case: Case, response: Response) -> str:
