@@ -162,9 +162,13 @@ def test_without_a_folder_nothing_is_written(judged, tmp_path, monkeypatch):
 
 
 def test_max_cost_is_never_passed(server, judged):
-    report = judged(rows(20), METRICS, prices=PRICES, max_cost=0.011, concurrency=16)
+    report = judged(rows(20), METRICS, prices=PRICES, max_cost=0.01, concurrency=16)
     assert (counts(report), len(server.requests)) == ((1, 5, 15), 5)
     assert "max_cost" in report["stopped"]
+
+
+def test_without_a_target_the_top_level_max_calls_bounds_the_judge(server, judged):
+    assert counts(judged(rows(5), METRICS, top={"max_calls": 2})) == (1, 2, 3)
 
 
 def test_max_calls_stops_the_run_and_a_resume_pays_for_the_rest_only(server, tmp_path):

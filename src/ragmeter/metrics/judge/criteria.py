@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from zlib import crc32
 
 from msgspec import json
+from msgspec.structs import replace
 
 from ragmeter.config.judge import JudgeConfig
 from ragmeter.config.root import Config
@@ -164,4 +165,7 @@ def agenda_of(config: Config, metrics: Sequence[str]) -> Agenda | None:
         name = (criteria or cascades)[0].name
         cause = f'{name} needs a judge. Add [judge] to the config, such as model = "qwen3:8b".'
         raise InputError(config.origin, None, cause)
-    return Agenda(config.judge, criteria, cascades)
+    judge = config.judge
+    if config.target is None and judge.max_calls is None:  # no other calls that it could mean
+        judge = replace(judge, max_calls=config.max_calls)
+    return Agenda(judge, criteria, cascades)

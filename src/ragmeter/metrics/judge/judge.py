@@ -1,7 +1,6 @@
 """The judge of one run: it picks the cases, keeps its workers busy, and reports."""
 
 import asyncio
-from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from hashlib import sha256
@@ -57,21 +56,25 @@ class Judge:
     def score(self, samples: list[Sample]) -> list[Scores]:
         """Return each sample's scores for all of the run's judge metrics that apply to it."""
         rulings = self._rulings or self._begin()
-        places = [
-            place
+        chosen = {
+            place: sample
             for place, sample in enumerate(samples)
             if self._chosen is None or sample.case.id in self._chosen
-        ]
-        chosen = [samples[place] for place in places]
-        local = {c: cascade.local_scores(c, chosen, self._session) for c in self._agenda.cascades}
+        }
+        local = {
+            each: cascade.local_scores(each, list(chosen.values()), self._session)
+            for each in self._agenda.cascades
+        }
         start = perf_counter()
-        work = self._loop.submit(self._judge_all(rulings, chosen, local))
+        judged: dict[int, Scores] = {}
+        work = self._loop.submit(self._judge_all(rulings, chosen, local, judged))
         while not wait([work], _STOP_CHECK_S).done:
             if self._session.stop.is_set():
                 raise StoppedError("the run was interrupted while it was judged")
+            self._session.progress(len(judged))
+        work.result()
         self._wall_ms += (perf_counter() - start) * 1000
         self._session.findings.stopped = self._session.findings.stopped or rulings.caller.stopped
-        judged = dict(zip(places, work.result(), strict=True))
         skipped = dict.fromkeys(self._names, _SKIPPED)
         return [judged.get(place, skipped) for place in range(len(samples))]
 
@@ -92,18 +95,22 @@ class Judge:
         return sha256(f"{self._seed} {case_id}".encode()).digest()
 
     async def _judge_all(
-        self, rulings: Rulings, samples: Sequence[Sample], local: dict[Cascade, list[Score]]
-    ) -> list[Scores]:
-        results: list[Scores] = [{}] * len(samples)
-        waiting, turn = enumerate(samples), asyncio.Lock()
+        self,
+        rulings: Rulings,
+        samples: dict[int, Sample],
+        local: dict[Cascade, list[Score]],
+        results: dict[int, Scores],
+    ) -> None:
+        """Fill `results` as the cases finish. It and `samples` go by place in the batch."""
+        waiting, turn = enumerate(samples.items()), asyncio.Lock()
 
         async def work() -> None:
-            for place, sample in waiting:
+            for row, (place, sample) in waiting:
                 # One case starts per turn of the loop. Otherwise the workers move in lockstep, and
                 # each request waits, with its clock running, until all the others are built.
                 async with turn:
                     await asyncio.sleep(0)
-                own = {each: column[place] for each, column in local.items()}
+                own = {each: column[row] for each, column in local.items()}
                 try:
                     results[place] = await rulings.rule(sample, own)
                 except Exception as error:
@@ -112,7 +119,6 @@ class Judge:
         count = min(self._config.concurrency, len(samples))
         self._workers = [asyncio.create_task(work()) for _ in range(count)]
         await asyncio.gather(*self._workers)
-        return results
 
     async def _end_work(self, caller: Caller) -> None:
         await caller.drain()

@@ -4,6 +4,7 @@ import asyncio
 from array import array
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,8 @@ class Spend:
             return
 
         def fits() -> bool:
-            return self._budget_used + self._reserved + max(estimate, self._dearest) <= limit
+            total = self._budget_used + self._reserved + max(estimate, self._dearest)
+            return total <= limit or isclose(total, limit)
 
         async with self._settled:
             await self._settled.wait_for(
