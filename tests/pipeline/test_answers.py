@@ -133,11 +133,14 @@ def test_bad_settings_are_refused_by_name(pipeline, settings, message):
         pipeline(**settings)
 
 
-def test_asking_too_early_or_too_late_says_so(pipeline, docs):
+def test_asking_too_early_too_late_or_without_a_question_says_so(pipeline, docs):
     unfilled = pipeline()
     with pytest.raises(RagmeterError, match="Call ingest"):
         unfilled.ask("Which port?")
     unfilled.ingest(docs)
+    for question in (" ", "port \udcff", None):
+        with pytest.raises(RagmeterError, match="The question"):
+            unfilled.ask(question)
     unfilled.close()
     with pytest.raises(RagmeterError, match="closed"):
         unfilled.ask("Which port?")

@@ -41,7 +41,9 @@ def test_five_formats_are_read_with_their_paths_or_ids_as_sources(tmp_path):
     )
     (tmp_path / "d.PDF").write_bytes(pdf("The pump runs at 40 bar."))
     (tmp_path / "e.jsonl").write_text('{"id": 7, "text": "a\u2028b"}\n\n', encoding="utf-8")
+    (tmp_path / "f.jsonl").write_text('{"_id": "beir", "title": "Title", "text": "Body."}')
     assert texts(read_corpus(tmp_path)) == {
+        "beir": "Body.",
         "deep/a.md": "# Alpha\n\nFirst.",
         "b.txt": "Zweite Größe.",
         "c.html": "## Prices\n\nTea & cake.\n\n| Item | Cost |\n| --- |\n| Tea | 3 |",

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--confirm", action="store_true", help="then run the winner once on the held-out cases")
     add("--out", type=Path, metavar="DIR", help="a new folder; default: one under runs/")
     add("--resume", action="store_true", help="go on with the sweep in --out, or show it again")
-    add("--format", choices=("text", "markdown"), default="text", help="default: text")
+    add("--format", choices=("text", "markdown", "html"), default="text", help="default: text")
     add("--output", type=Path, metavar="FILE", help="write the result here, not to the terminal")
     common.add_json(parser)
 
@@ -51,8 +51,13 @@ def run(args: argparse.Namespace) -> int:
     options = Options(out=args.out, resume=args.resume, gated=False, progress=output.progress)
     sweep = run_sweep(planned, options, confirm=args.confirm, starting=output.say)
     output.warn(sweep.warnings)
-    narrow = args.output is not None or get_terminal_size().columns < _WIDE
-    _show(sweep.to_dict(), sweep_tables(sweep, folded=narrow and args.format == "text"), args)
+    if args.format == "html" and not args.json:
+        from ragmeter.api.pages import sweep_page
+
+        output.write(sweep_page(sweep), args.output)
+    else:
+        narrow = args.output is not None or get_terminal_size().columns < _WIDE
+        _show(sweep.to_dict(), sweep_tables(sweep, folded=narrow and args.format == "text"), args)
     output.say(f"Saved in {args.out}, with an ordinary run for each variant.")
     return 0 if sweep.measured else 3
 

@@ -13,7 +13,7 @@ from ragmeter.config.target import TargetConfig
 IndexName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,99}\Z")]
 
 # The recorder paces, retries and prices calls. Done inside the pipeline, they would go uncounted.
-_RECORDER_KEYS = ("retries", "requests_per_minute", "tokens_per_minute", "prices")
+_RECORDER_KEYS = ("concurrency", "retries", "requests_per_minute", "tokens_per_minute", "prices")
 
 
 class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
@@ -65,10 +65,10 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
             raise ValueError("give embedding_model for a local model or embedder, not both")
         for name, provider in (("generator", self.generator), ("embedder", self.embedder)):
             for key in _RECORDER_KEYS:
-                if getattr(provider, key, None):
+                if provider and getattr(provider, key) != getattr(ProviderConfig(model=name), key):
                     raise ValueError(
-                        f"{name} cannot have {key}. Set retries, requests_per_minute and prices "
-                        "under [target], where each call is counted"
+                        f"{name} cannot have {key}. Set concurrency, retries, requests_per_minute "
+                        "and prices under [target], where each call is counted"
                     )
 
     @property

@@ -111,15 +111,20 @@ def file_name(path: Path) -> str:
 
 def _walk(folder: Path) -> Iterator[Path]:
     """Yield the files under a folder, and the folders that are not entered."""
-    try:
-        entries = sorted(folder.iterdir(), key=lambda path: path.name)
-    except OSError as error:
-        raise InputError(folder, None, f"the folder cannot be read: {error.strerror}.") from error
-    for path in entries:
+    waiting = _listing(folder)
+    while waiting:
+        path = waiting.pop()
         if path.is_dir() and not path.is_symlink() and not path.name.startswith("."):
-            yield from _walk(path)
+            waiting += _listing(path)
         elif path.name not in (".git", ".ragmeter"):
             yield path
+
+
+def _listing(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir(), key=lambda path: path.name, reverse=True)
+    except OSError as error:
+        raise InputError(folder, None, f"the folder cannot be read: {error.strerror}.") from error
 
 
 def _read_file(path: Path, name: str, *, named: bool) -> list[tuple[str | None, Document]]:
@@ -137,7 +142,7 @@ def _read_file(path: Path, name: str, *, named: bool) -> list[tuple[str | None, 
     text = _READERS[suffix](path.read_bytes())
     if not text.strip():
         raise ValueError("it has no text")
-    return [(None, Document(name, text))]
+    return [(None, Document(name, text.encode(errors="replace").decode()))]  # no lone surrogates
 
 
 def _read_rows(path: Path, *, named: bool) -> Iterator[tuple[str, Document]]:

@@ -20,10 +20,11 @@ FRAMING = (
 )
 _FRAMING_WEIGHT = 0.2
 _UNKNOWN_NAME_WEIGHT = 1.5
-_NAME = re.compile(r"(?<=[\w,] )[a-z]?[A-Z]\w+|\b[A-Za-z]+\d\w*")
+_NAME = re.compile(r"\b[A-Za-z]+-?\d\w*|(?<=[\w,] )[a-z]?[A-Z]\w+")
 # What a question's word is worth to a sentence when it is only close by.
 _IN_HEADING, _NEXT_DOOR, _IN_CHUNK = 0.7, 0.4, 0.25
-_FRAGMENT = 0.85  # the previous chunk has the whole sentence
+FENCES = ("```", "~~~")
+_FRAGMENT = 0.85  # for the tail of a sentence, and for code without the words that lead into it
 _TABLE_RULE = re.compile(r"[|: -]+")
 
 _NUMBER = (
@@ -127,7 +128,7 @@ class Question:
             own = terms[at] | self.analyse.term_set(header)
             near = own if in_table else own.union(*terms[max(at - 1, 0) : at + 2])
             fit = self._fit(own, heading, near, whole) * self._form(text)
-            fit *= _FRAGMENT if at == 0 and chunk.continued else 1
+            fit *= _FRAGMENT if (at == 0 and chunk.continued) or text.startswith(FENCES) else 1
             yield Sentence(rank, *spans[at], text, own, heading, header, fit)
 
     def _fit(self, own: Set[str], heading: Set[str], near: Set[str], whole: Set[str]) -> float:

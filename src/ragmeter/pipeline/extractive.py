@@ -6,8 +6,8 @@ from statistics import fmean
 
 from ragmeter.data.response import Response
 from ragmeter.pipeline.chunks import HEADING
-from ragmeter.pipeline.evidence import Hit, Question, Sentence
-from ragmeter.text.sentences import sentence_spans
+from ragmeter.pipeline.evidence import FENCES, Hit, Question, Sentence
+from ragmeter.text.sentences import sentence_spans, sentences
 
 DECLINED = Response("The documents do not contain the answer.", status="not_in_docs", source_ids=[])
 
@@ -19,17 +19,15 @@ _REFERS_BACK = re.compile(r"(?:It|They|This|These|That|Those|He|She|Its|Their|\w
 
 def extract_answer(question: Question, hits: Sequence[Hit], min_evidence: float) -> Response:
     """Quote one or two passages and cite their chunks."""
-    sentences = question.best_sentences(hits)
-    if not sentences:
+    ranked = question.best_sentences(hits)
+    if not ranked or _evidence(question, hits[ranked[0].rank], ranked[0]) < min_evidence:
         return DECLINED
-    best = sentences[0]
+    best = ranked[0]
     quoted = {best.rank: [_passage(hits[best.rank].chunk.text, best)]}
     missing = question.terms - question.analyse.term_set(quoted[best.rank][0]) - best.topic
-    second = max(sentences, key=lambda s: question.share(s.terms & missing) * s.fit)
+    second = max(ranked, key=lambda s: question.share(s.terms & missing) * s.fit)
     if question.share(second.terms & missing) >= _MISSING_SHARE and second.fit >= best.fit / 2:
         quoted.setdefault(second.rank, []).append(_passage(hits[second.rank].chunk.text, second))
-    if _evidence(question, hits[best.rank], best) < min_evidence:
-        return DECLINED
     answer = " ".join(passage for passages in quoted.values() for passage in passages)
     return Response(answer, status="answered", source_ids=[hits[rank].chunk.id for rank in quoted])
 
@@ -46,8 +44,7 @@ def extract_overview(hits: Sequence[Hit]) -> Response:
         return DECLINED
     lines = []
     for hit in hits:
-        text = hit.chunk.text
-        opening = (text[a:b] for a, b in sentence_spans(text) if not HEADING.match(text, a, b))
+        opening = (s for s in sentences(hit.chunk.text) if not s.startswith(("#", "|", *FENCES)))
         subject = hit.chunk.heading or hit.chunk.source
         lines.append(f"- {subject}: {' '.join(next(opening, '').split())}")
     return Response("\n".join(lines), status="answered", source_ids=[h.chunk.id for h in hits])

@@ -83,7 +83,7 @@ def _extract_pdf(data: bytes) -> str:
         raise ValueError(f"the PDF cannot be read ({describe(error)})") from error
     finally:
         logger.removeHandler(quiet)
-    text = "\n\n".join(pages).encode(errors="replace").decode()
+    text = "\n\n".join(pages)
     if not text.strip():
         raise ValueError("the PDF has no text layer; a scan needs OCR first")
     return text

@@ -77,6 +77,8 @@ class Pipeline:
         """Return the answer with its sources. `history` holds earlier {role, content} turns."""
         if not isinstance(question, str) or not question.strip():
             raise RagmeterError("The question must be text, and not empty.")
+        if question.encode(errors="ignore").decode() != question:
+            raise RagmeterError("The question is not valid UTF-8.")
         with self._updating:
             if self.ingested is None:
                 self.ingest()

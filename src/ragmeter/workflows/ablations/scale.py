@@ -15,7 +15,7 @@ from ragmeter.pipeline.retrieval import Index
 from ragmeter.pipeline.vectors import Vectors
 from ragmeter.stats.timing import timing
 from ragmeter.text.safe import counted
-from ragmeter.text.tokens import has_phrase
+from ragmeter.text.tokens import token_line
 from ragmeter.workflows.ablations.measures import Row, estimate, recall
 
 SCALE = "Scale stress (synthetic)"
@@ -29,8 +29,9 @@ def probes(cases: Sequence[Case], chunks: Sequence[Chunk]) -> tuple[list[Case], 
     """Pick cases whose labels cover at most half the chunks. The other chunks are distractors."""
     picked: list[Case] = []
     labelled: set[int] = set()
+    lines = [token_line(chunk.text) for chunk in chunks]
     for case in cases:
-        wider = labelled | {at for at, chunk in enumerate(chunks) if _is_labelled(case, chunk)}
+        wider = labelled | _labelled(case, chunks, lines)
         if 2 * len(wider) <= len(chunks):
             picked.append(case)
             labelled = wider
@@ -85,10 +86,12 @@ def scale_table(
     return Table(SCALE, rows, note, x="chunks")
 
 
-def _is_labelled(case: Case, chunk: Chunk) -> bool:
+def _labelled(case: Case, chunks: Sequence[Chunk], lines: Sequence[str]) -> set[int]:
     if case.relevant_sources or case.relevant:
-        return chunk.source in case.relevant_sources or chunk.id in case.relevant
-    return any(has_phrase(chunk.text, phrase) for phrase in case.evidence)
+        sources, ids = case.relevant_sources, case.relevant
+        return {at for at, chunk in enumerate(chunks) if chunk.source in sources or chunk.id in ids}
+    phrases = list(map(token_line, case.evidence))
+    return {at for phrase in phrases for at, line in enumerate(lines) if phrase in line}
 
 
 def _clone(chunk: Chunk, number: int) -> Chunk:
