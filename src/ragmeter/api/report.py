@@ -46,6 +46,17 @@ class Report(Run):
             dict.fromkeys(self.summary.metrics, float)
         )
 
+    def to_html(self) -> str:
+        """Return the report as one page that needs no other file."""
+        from ragmeter.api.pages import run_page
+
+        return b"".join(run_page(self)).decode()
+
+    def _repr_html_(self) -> str:
+        from ragmeter.api.pages import notebook_frame
+
+        return notebook_frame(self)
+
     def __repr__(self) -> str:
         from ragmeter.reports.run_blocks import run_blocks
         from ragmeter.reports.text import to_text
@@ -55,5 +66,9 @@ class Report(Run):
 
 def load(path: str | os.PathLike[str]) -> Report:
     """Open a saved run, refusing one that was edited. No code in its folder is run."""
-    run, saved_gate = open_run(path), Path(path) / GATE
-    return Report.of(run, read_json(saved_gate, GateResult) if saved_gate.is_file() else None)
+    return Report.of(open_run(path), saved_gate(Path(path)))
+
+
+def saved_gate(folder: Path) -> GateResult | None:
+    """Return what a run's gate decided, if it had one."""
+    return read_json(folder / GATE, GateResult) if (folder / GATE).is_file() else None

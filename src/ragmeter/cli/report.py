@@ -9,13 +9,14 @@ from ragmeter.cli import common, output
 from ragmeter.errors import InputError
 from ragmeter.reports.json_report import json_chunks
 from ragmeter.store.run_folder import owns
+from ragmeter.store.sweep_folder import RESULT, is_sweep, open_sweep
 
 FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", type=Path, metavar="RUN", help="a saved run")
+    add("run", type=Path, metavar="RUN", help="a saved run or sweep")
     add("--format", choices=FORMATS, default="text", help="default: text")
     common.add_json(parser)
     add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
@@ -27,6 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     form = "json" if args.json else args.format
+    if is_sweep(args.run):
+        _show_sweep(args, form)
+        return 0
     report = load(args.run)
     _protect(args.run, args.output)
     if args.case is not None:
@@ -48,6 +52,14 @@ def run(args: argparse.Namespace) -> int:
         from ragmeter.reports.junit import junit
 
         output.write(junit(report, report.gate), args.output)
+    elif form == "html":
+        from ragmeter.api.pages import run_page
+
+        output.write(run_page(report), args.output)
+    else:
+        from ragmeter.reports.prometheus import exposition
+
+        output.write([exposition([(report, report.gate)])], args.output)
     return 0
 
 
@@ -83,3 +95,25 @@ def _show_case(report: Report, args: argparse.Namespace, form: str) -> None:
         output.emit_blocks(case_blocks(trials), args.output, markdown=form == "markdown")
     else:
         raise InputError("--case", None, "works with the formats text, markdown and json.")
+
+
+def _show_sweep(args: argparse.Namespace, form: str) -> None:
+    from ragmeter.reports.sweep_tables import sweep_tables
+
+    sweep = open_sweep(args.run)
+    if args.case or args.by or args.interval or form not in ("text", "markdown", "json", "html"):
+        one = args.run / sweep.variants[0].run
+        raise InputError(args.run, None, f"is a sweep. For this, name one of its runs, as {one}.")
+    if args.output and args.output.resolve() == (args.run / RESULT).resolve():
+        raise InputError(args.output, None, "is the sweep's result. Choose another name.")
+    for variant in sweep.variants:
+        _protect(args.run / variant.run, args.output)
+    if form == "json":
+        output.emit_json(sweep, args.output)
+    elif form == "html":
+        from ragmeter.api.pages import sweep_page
+
+        output.write(sweep_page(sweep), args.output)
+    else:
+        output.warn(sweep.warnings)
+        output.emit_blocks(sweep_tables(sweep), args.output, markdown=form == "markdown")

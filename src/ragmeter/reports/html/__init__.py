@@ -1,0 +1,1 @@
+"""The HTML reports: Python hands JSON to the scripts and styles that lie beside it."""

@@ -1,0 +1,163 @@
+"""A run's cases as the browser shows them, and the choice of those that fit in a file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import msgspec
+
+from ragmeter.data.case import Case
+from ragmeter.data.response import Context, Record
+from ragmeter.data.run import Run
+from ragmeter.data.score import Diagnosis, Outcome, Result
+from ragmeter.store.journal import read_journal
+from ragmeter.store.run_folder import LEDGER
+
+T = TypeVar("T")
+# Why a context counts as relevant: it is labelled so itself, or its source is.
+Mark = Literal["chunk", "source"] | None
+Marker = Callable[[Case, Sequence[Context]], list[Mark]]
+
+SEARCHED_CHARACTERS = 1000
+NOT_PASSED = ("failed", "error", "incomplete")
+
+
+class Room(NamedTuple):
+    """How much a file may hold: rows, characters of their texts, and bytes of raw replies."""
+
+    rows: int
+    text: int
+    raw: int
+
+
+FILE_ROOM = Room(10_000, 80_000_000, 8_000_000)
+NOTEBOOK_ROOM = Room(200, 1_000_000, 200_000)
+
+
+class Row(msgspec.Struct, omit_defaults=True, gc=False):
+    """What the list needs to show, filter and sort one trial. `place` is its line in the run."""
+
+    place: int
+    id: str
+    trial: int
+    outcome: Outcome
+    question: str
+    answer: str
+    scores: dict[str, float | None]
+    diagnosis: Diagnosis | None = None
+    reason: str | None = None
+    category: str | None = None
+    latency_ms: float | None = None
+    critical: bool = False
+    twin: bool = False
+
+
+class RawReply(msgspec.Struct, gc=False):
+    """The part of a ledger entry that holds what the target sent."""
+
+    index: int
+    event: str
+    raw: msgspec.Raw = msgspec.Raw()
+
+    @property
+    def present(self) -> bool:
+        return self.event == "reply" and len(self.raw) > 0
+
+
+def row_of(place: int, case: Case, record: Record, result: Result) -> Row:
+    return Row(
+        place,
+        result.id,
+        result.trial,
+        result.outcome,
+        case.question[:SEARCHED_CHARACTERS],
+        (record.response.answer or "")[:SEARCHED_CHARACTERS],
+        result.scores,
+        result.diagnosis,
+        result.reason and result.reason[:SEARCHED_CHARACTERS],
+        case.category,
+        record.latency_ms,
+        case.critical,
+        case.twin_of is not None,
+    )
+
+
+def detail_of(case: Case, record: Record, result: Result, marker: Marker) -> dict[str, Any]:
+    """Return one trial in full, with the marks of its two rankings."""
+    response = record.response
+    rankings = {"contexts": response.contexts, "retrieved": response.retrieved}
+    marks = {name: marker(case, ranking) for name, ranking in rankings.items() if ranking}
+    return {"case": case, "record": msgspec.to_builtins(record), "result": result, "marks": marks}
+
+
+class Packed:
+    """The trials that fit in a file, those that did not pass first.
+
+    `details` runs beside `rows`. A context's text in it is a place in `passages`, since the same
+    passage is retrieved for many cases. `left_out` counts the other trials by outcome.
+    """
+
+    def __init__(self, run: Run, marker: Marker, room: Room) -> None:
+        self.rows: list[Row] = []
+        self.details: list[dict[str, Any]] = []
+        self.passages: dict[str, int] = {}
+        self.left_out: dict[str, int] = {}
+        self._size = 0
+        for places in self._choose(run, room.rows):
+            for place, trial in _trials_at(run, places):
+                if self._size > room.text:
+                    break
+                self._add(row_of(place, *trial), detail_of(*trial, marker))
+        self._add_raw_replies(run, room.raw)
+
+    def _choose(self, run: Run, most: int) -> tuple[list[int], list[int]]:
+        failing: list[int] = []
+        others: list[int] = []
+        for place, result in enumerate(run.rows.results()):
+            self.left_out[result.outcome] = self.left_out.get(result.outcome, 0) + 1
+            chosen = failing if result.outcome in NOT_PASSED else others
+            if len(chosen) < most:
+                chosen.append(place)
+        return failing, others[: most - len(failing)]
+
+    def _add(self, row: Row, detail: dict[str, Any]) -> None:
+        response = detail["record"]["response"]
+        for context in (*response.get("contexts", ()), *response.get("retrieved", ())):
+            text = context.get("text", "")
+            self._size += 0 if text in self.passages else len(text)
+            context["text"] = self.passages.setdefault(text, len(self.passages))
+        self._size += len(msgspec.json.encode([row, detail]))
+        self.rows.append(row)
+        self.details.append(detail)
+        self.left_out[row.outcome] -= 1
+
+    def _add_raw_replies(self, run: Run, room: int) -> None:
+        """Give each trial its last raw reply while there is room, and else say that it has one."""
+        if run.path is None:
+            return
+        wanted = {row.place: at for at, row in enumerate(self.rows)}
+        spans = {
+            wanted[entry.index]: (start, len(entry.raw))
+            for start, _, entry in read_journal(run.path / LEDGER, RawReply)
+            if entry.present and entry.index in wanted
+        }
+        for at, (start, size) in sorted(spans.items()):
+            if size > room:
+                self.details[at]["raw_left_out"] = True
+                continue
+            room -= size
+            self.details[at]["raw"] = line_at(run.path / LEDGER, start, RawReply).raw
+
+
+def _trials_at(run: Run, places: list[int]) -> Iterator[tuple[int, tuple[Case, Record, Result]]]:
+    wanted = set(places)
+    trials = islice(run.trials(), places[-1] + 1 if places else 0)
+    return ((place, trial) for place, trial in enumerate(trials) if place in wanted)
+
+
+def line_at(path: Path, start: int, kind: type[T]) -> T:
+    """Read the line of a JSONL file that starts at this byte."""
+    with path.open("rb") as file:
+        file.seek(start)
+        return msgspec.json.decode(file.readline(), type=kind)

@@ -1,0 +1,155 @@
+// One case in full.
+
+import { claimedAnswer } from "./claims.js";
+import { contextList } from "./contexts.js";
+import { h, said } from "./dom.js";
+import { amount, capital, dotted, duration, number, words, written } from "./format.js";
+import { inRun, link } from "./route.js";
+import { badge, code, facts, folded, table } from "./widgets.js";
+
+// Contexts this short in all are shown unfolded.
+const SHORT_CONTEXTS = 1200;
+const SHOWN_APART = ["id", "question", "history", "references", "category", "critical", "twin_of", "metadata"];
+
+export function casePart(title, ...children) {
+  return h("section.case-part", h("h3", title), children);
+}
+
+export function caseLink({ id, trial }) {
+  return inRun({ case: id, trial: trial > 1 && trial });
+}
+
+/** The question, after any earlier turns, and the accepted answers. */
+export function questionParts({ question, history = [], references = [] }) {
+  const turn = ({ role, content }) => h("p.turn", h("b", capital(role)), said("span", content));
+  return [
+    history.map(turn),
+    said("h2.question", question),
+    references.length > 0 &&
+      h(
+        "p.references",
+        h("span.muted", references.length > 1 ? "References" : "Reference"),
+        references.map((reference) => said("span.reference", reference)),
+      ),
+  ];
+}
+
+/** What stands in for an answer that has no text. */
+export function noAnswer({ answer, error }) {
+  const absent = answer == null ? "The response has no answer." : "The answer is empty.";
+  return said("p.muted", error ? `The call failed: ${error}` : absent);
+}
+
+/** Return {content, nextClaim, toggleRaw}. */
+export function caseView(detail, trials) {
+  const { case: asked, record, result } = detail;
+  const { response } = record;
+  const contexts = response.contexts ?? response.retrieved ?? [];
+  const marks = rankingMarks(detail, contexts);
+  const short = contexts.reduce((sum, each) => sum + (each.text?.length ?? 0), 0) <= SHORT_CONTEXTS;
+  const isOpen = (at) => short || at === Math.max(marks.findIndex(Boolean), 0);
+  const ranking = contextList(contexts, { marks, isOpen, cited: response.source_ids });
+  const answer = claimedAnswer(response.answer ?? "", result.details ?? {}, contexts, ranking);
+  const raw = rawReply(detail);
+  const content = [
+    caseHead(asked, result, record, trials),
+    questionParts(asked),
+    result.reason && h("p.cause-line", h("b", words(result.diagnosis ?? result.outcome)), said("span", capital(result.reason))),
+    casePart("Answer", response.answer ? answer.content : noAnswer(response)),
+    response.sql && casePart("SQL", code(response.sql)),
+    casePart("Contexts", contexts.length ? ranking.list : h("p.muted", "None were given.")),
+    response.contexts && response.retrieved?.length > 0 &&
+      folded(`The ${response.retrieved.length} retrieved before the budget`, () =>
+        contextList(response.retrieved, { marks: detail.marks.retrieved }).list,
+      ),
+    casePart("Scores", scoreTable(result)),
+    labelParts(asked, response),
+    result.details && folded("Details of the scores", () => code(result.details)),
+    raw,
+  ];
+  const toggleRaw = () => {
+    raw.open = !raw.open;
+    raw.scrollIntoView({ block: "nearest" });
+  };
+  return { content, nextClaim: answer.nextClaim, toggleRaw };
+}
+
+/** The labels' marks, or else those of a metric that judged the contexts itself. */
+function rankingMarks({ case: asked, marks, result }, contexts) {
+  if (asked.relevant || asked.relevant_sources || asked.evidence) {
+    return (contexts.length && (marks.contexts ?? marks.retrieved)) || [];
+  }
+  const { judge_context_precision: judged, context_precision: local } = result.details ?? {};
+  const ranks = (judged ?? local)?.relevant_ranks ?? [];
+  return contexts.map((_, at) => ranks.includes(at + 1) && "judged");
+}
+
+function caseHead(asked, result, record, trials) {
+  const about = dotted(
+    asked.category,
+    trials > 1 && `trial ${result.trial} of ${trials}`,
+    record.latency_ms != null && duration(record.latency_ms),
+    record.cached && "cached",
+  );
+  const self = link("a.case-id", caseLink(result), result.id);
+  self.title = "A link to this case";
+  return h(
+    "p.case-head",
+    badge(result.outcome),
+    asked.critical && badge("warn", "critical"),
+    self,
+    said("span.muted", about),
+    asked.twin_of && link("a", inRun({ case: asked.twin_of }), "its original"),
+  );
+}
+
+function scoreTable({ scores, checks = {}, reasons = {}, errors = [], skipped = [] }) {
+  const row = (name) => {
+    const check = Object.hasOwn(checks, name) && badge(checks[name] ? "passed" : "failed");
+    const absent = skipped.includes(name) ? "skipped" : Object.hasOwn(scores, name) ? "n/a" : "";
+    return [
+      h("span.name", name),
+      scores[name] == null ? h("span.muted", errors.includes(name) ? "" : absent) : number(scores[name]),
+      errors.includes(name) ? badge("error") : check,
+      said("span.muted", reasons[name]),
+    ];
+  };
+  const names = Object.keys({ ...scores, ...checks });
+  const columns = [["Metric"], ["Score", "num"], ["Check"], ["Reason", "wide"]];
+  return h("div.boxed", table("Scores", columns, names.map(row)));
+}
+
+function labelParts(asked, response) {
+  const listed = (value) => (Array.isArray(value) ? value.map(written).join(", ") : written(value));
+  const graded = (grades) =>
+    Object.entries(grades).map(([id, grade]) => (grade === 1 ? id : `${id} (grade ${amount(grade)})`));
+  const labels = Object.entries(asked)
+    .filter(([name]) => !SHOWN_APART.includes(name))
+    .map(([name, value]) => [name, name.startsWith("relevant") ? graded(value) : value]);
+  const { status, source_ids, entities, finish_reason, usage, timings = {} } = response;
+  const reported = [
+    ...Object.entries({ status, source_ids, entities, finish_reason, ...usage }),
+    ...Object.entries(response.labels ?? {}),
+    ...Object.entries(timings).map(([name, ms]) => [`${name} time`, duration(ms)]),
+  ];
+  const part = (title, pairs) => {
+    const list = facts(pairs.map(([name, value]) => [name, listed(value) || "none"]));
+    return list && casePart(title, list);
+  };
+  return h(
+    "div.pair",
+    part("The case's labels", [...labels, ...Object.entries(asked.metadata ?? {})]),
+    part("What the system reported", reported),
+  );
+}
+
+function rawReply({ raw, raw_left_out: leftOut, record }) {
+  if (raw !== undefined) return folded("Raw reply", () => code(raw));
+  const why = leftOut
+    ? "This file has no room for the raw reply. `ragmeter view` shows it."
+    : "The run holds no other form of this reply.";
+  return folded("Raw reply", () => [
+    h("p.muted", `${why} This is the response as it was saved.`),
+    code(record.response),
+  ]);
+}

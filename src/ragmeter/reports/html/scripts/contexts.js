@@ -1,0 +1,59 @@
+// A ranking of contexts, with the relevant ones marked and room for a claim's evidence.
+
+import { fill, h, said } from "./dom.js";
+import { amount, dotted } from "./format.js";
+import { badge, icon } from "./widgets.js";
+
+const MARK_NAMES = { chunk: "relevant", source: "relevant source", judged: "judged useful" };
+
+/** Cut a text at offsets that count code points, as Python's do, and not UTF-16 units. */
+export function cutter(text) {
+  const points = Array.from(text);
+  return (start, end) => points.slice(start, end).join("");
+}
+
+/** Split a text around spans, and let `wrap` dress each. An overlap goes to the earlier span. */
+export function withSpans(text, spans, wrap) {
+  const cut = cutter(text);
+  const parts = [];
+  let done = 0;
+  for (const each of spans.toSorted((a, b) => a.start - b.start)) {
+    if (each.end <= done) continue;
+    const start = Math.max(each.start, done);
+    parts.push(cut(done, start), wrap(cut(start, each.end), each));
+    done = each.end;
+  }
+  return [...parts, cut(done)];
+}
+
+/** Return {list, highlight}. `isOpen` is asked of each place whether it starts unfolded. */
+export function contextList(contexts, { marks = [], cited = [], isOpen = () => false } = {}) {
+  const texts = contexts.map((context) => said("p.passage", context.text));
+  const items = contexts.map((context, at) => {
+    const { id, source, score, kind, text } = context;
+    const isCited = cited.some((name) => name === id || name === source);
+    const about = dotted(id && source !== id && source, kind, score != null && `score ${amount(score)}`);
+    const summary = h(
+      "summary",
+      h("span.rank", at + 1),
+      h(
+        "span.context-name",
+        said("b", id ?? source ?? `Context ${at + 1}`),
+        marks[at] && badge("passed", MARK_NAMES[marks[at]]),
+        isCited && badge("cited"),
+        said("small.muted", about),
+      ),
+      icon("next"),
+      text && said("span.preview", text.slice(0, 240)),
+    );
+    const body = text ? texts[at] : h("p.passage.muted", "This context has no text.");
+    return h(`details.context.${marks[at] ? "relevant" : ""}`, { open: isOpen(at) }, summary, body);
+  });
+  const highlight = (evidence) =>
+    contexts.forEach(({ text = "" }, at) => {
+      const own = evidence.filter((each) => each.context === at);
+      fill(texts[at], own.length ? withSpans(text, own, (part) => h("mark", part)) : text);
+      if (own.length) items[at].open = true;
+    });
+  return { list: h("div.contexts", items), highlight };
+}

@@ -1,0 +1,58 @@
+// The cases that a file holds. workflows/view/case_index.py filters and sorts in the same way.
+
+import { NOT_PASSED, PAGE_ROWS } from "./browser.js";
+
+/** Read a list that the page holds in blocks, parsing a block when it is first needed. */
+function shelf(name) {
+  const blocks = [...document.querySelectorAll(`script[data-shelf=${name}]`)];
+  const parsed = new Map();
+  return (at) => {
+    const block = blocks.findLast((each) => Number(each.dataset.start) <= at);
+    if (!parsed.has(block)) parsed.set(block, JSON.parse(block.textContent));
+    return parsed.get(block)[at - Number(block.dataset.start)];
+  };
+}
+
+function matcher({ search, outcome, diagnosis, category, twins }) {
+  const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const outcomes = outcome === "not passed" ? NOT_PASSED : [outcome];
+  const searched = (row) =>
+    (row.searched ??= [row.id, row.question, row.answer, row.reason, row.category].join("\n").toLowerCase());
+  return (row) =>
+    (!outcome || outcomes.includes(row.outcome)) &&
+    (!diagnosis || row.diagnosis === diagnosis) &&
+    (!category || row.category === category) &&
+    (twins || !row.twin) &&
+    terms.every((term) => searched(row).includes(term));
+}
+
+/** What to sort by, lowest first. A row without the value goes last. */
+function sortKey(sort) {
+  const [, end, metric] = sort.match(/^(low|high):(.*)$/s) ?? [];
+  if (end) return (row) => (row.scores[metric] ?? NaN) * (end === "low" ? 1 : -1);
+  if (sort === "latency") return (row) => -(row.latency_ms ?? NaN);
+  if (sort === "order") return () => 0;
+  return (row) => (NOT_PASSED.includes(row.outcome) ? -1 - Boolean(row.critical) : 0);
+}
+
+export function embeddedSource(rows) {
+  const [details, passages] = [shelf("details"), shelf("passages")];
+  return {
+    async find(filters) {
+      const key = sortKey(filters.sort);
+      const found = rows
+        .filter(matcher(filters))
+        .sort((a, b) => isNaN(key(a)) - isNaN(key(b)) || key(a) - key(b) || a.place - b.place);
+      const start = (filters.page - 1) * PAGE_ROWS;
+      return { total: found.length, rows: found.slice(start, start + PAGE_ROWS) };
+    },
+    async detail(id, trial) {
+      const at = rows.findIndex((row) => row.id === id && row.trial === trial);
+      if (at < 0) return null;
+      const detail = structuredClone(details(at));
+      const { contexts = [], retrieved = [] } = detail.record.response;
+      for (const context of [...contexts, ...retrieved]) context.text = passages(context.text);
+      return detail;
+    },
+  };
+}

@@ -1,0 +1,19 @@
+// The start of a report that is one file.
+
+import { comparisonPage } from "./comparison.js";
+import { embeddedSource } from "./embedded.js";
+import { showPages } from "./frame.js";
+import { historyPage } from "./history.js";
+import { runPage } from "./run.js";
+import { sweepPage } from "./sweep.js";
+
+const embedded = JSON.parse(document.getElementById("document").textContent);
+const embeddedCases = embedded.rows && embeddedSource(embedded.rows);
+const FILE_PAGES = {
+  run: (run) => runPage(run, embeddedCases),
+  comparison: comparisonPage,
+  sweep: sweepPage,
+  history: historyPage,
+};
+
+showPages(async () => FILE_PAGES[embedded.kind](embedded));

@@ -1,0 +1,84 @@
+// How values are written.
+
+export const MISSING = "–";
+
+const digitsFormats = [0, 1, 2, 3].map(
+  (digits) =>
+    new Intl.NumberFormat("en-US", {
+      minimumFractionDigits: digits,
+      maximumFractionDigits: digits,
+      signDisplay: "negative",
+    }),
+);
+
+export function fixed(value, digits = 0) {
+  return value == null ? MISSING : digitsFormats[digits].format(value).replace("-", "−");
+}
+
+/** Write a number with the digits that matter at its size. */
+export function number(value) {
+  if (value == null) return MISSING;
+  const size = Math.abs(value);
+  if (size > 1e-9 && size < 0.001) return String(Number(value.toPrecision(2))).replace("-", "−");
+  return fixed(value, size >= 1000 ? 0 : size >= 10 ? 1 : 3);
+}
+
+/** Like `number`, for a count or an amount, which needs no trailing zeros. */
+export function amount(value) {
+  return number(value).replace(/(\.\d*?)0+$/, "$1").replace(/\.$/, "");
+}
+
+export function signed(value, write = number) {
+  return (value > 1e-9 ? "+" : "") + write(value);
+}
+
+export function percent(value, digits = 1) {
+  return value == null ? MISSING : `${fixed(value * 100, digits)}%`;
+}
+
+export function span({ low, high }, write = number) {
+  return low == null || high == null ? MISSING : `${write(low)} to ${write(high)}`;
+}
+
+export function duration(ms) {
+  if (ms == null) return MISSING;
+  if (ms >= 120_000) return `${fixed(ms / 60_000, 1)} min`;
+  if (ms >= 10_000) return `${fixed(ms / 1000, 1)} s`;
+  return `${ms >= 10 ? fixed(ms) : amount(Number(ms.toPrecision(2)))} ms`;
+}
+
+export function counted(count, noun) {
+  return `${fixed(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Turn a name of ours, such as retrieval_miss, into words. */
+export function words(name) {
+  return capital(name.replaceAll("_", " "));
+}
+
+export function capital(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function when(date) {
+  return new Date(date).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export function written(value) {
+  return typeof value === "string" ? value : value == null ? MISSING : JSON.stringify(value);
+}
+
+export function dotted(...parts) {
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** The counts that go with every mean. */
+export function counts(estimate) {
+  const { scored, units, not_applicable, errors, skipped } = estimate;
+  return dotted(
+    `${fixed(scored)} scored${units && units < scored ? ` in ${counted(units, "group")}` : ""}`,
+    not_applicable && `${fixed(not_applicable)} n/a`,
+    errors && counted(errors, "error"),
+    skipped && `${fixed(skipped)} skipped`,
+  );
+}

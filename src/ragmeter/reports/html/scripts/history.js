@@ -1,0 +1,88 @@
+// Saved runs over time.
+
+import { lineChart } from "./charts.js";
+import { h, said } from "./dom.js";
+import { amount, counted, dotted, duration, fixed, number, signed, span, when } from "./format.js";
+import { estimateText, heading, notice, section, table } from "./widgets.js";
+
+const METRIC_COLUMNS = 4;
+const DAY_MS = 86_400_000;
+
+export function historyPage({ title, history }) {
+  const content = h(
+    "div.page",
+    heading(title, `${counted(history.runs.length, "run")} in ${history.folder}`),
+    trendSection(history),
+    runSection(history),
+    unreadableNotices(history),
+  );
+  return { title, content };
+}
+
+export function unreadableNotices({ unreadable }) {
+  return Object.entries(unreadable).map(([folder, why]) => notice("warn", h("b", folder), `: ${why}`));
+}
+
+function trendNames({ trends }) {
+  return Object.keys(trends).sort((a, b) => (b === "pass_rate") - (a === "pass_rate"));
+}
+
+export function trendSection(history, choice) {
+  const { trends, window: size } = history;
+  const byFolder = new Map(history.runs.map((run) => [run.folder, run]));
+  const runsOf = (name) => trends[name].folders.map((folder) => byFolder.get(folder));
+  const names = trendNames(history).filter((name) => trends[name].folders.length > 1);
+  const metricTile = (name) => {
+    const { rolling, change } = trends[name];
+    const points = trendPoints(runsOf(name), (run) => run.metrics[name]);
+    const moved = change != null && `${signed(change)} from the rolling mean`;
+    return trendTile(name, number(points.at(-1).mean), moved, lineChart(name, points, { rule: rolling }));
+  };
+  const resourceTile = ([name, key, write]) => {
+    const points = trendPoints(runsOf(names[0]), (run) => ({ mean: run[key] }));
+    const newest = points.at(-1).mean;
+    return newest != null && trendTile(name, write(newest), null, lineChart(name, points, { floor: 0 }));
+  };
+  if (!names.length) {
+    const waiting = h("p.card.empty", "Trends start with the second run of the same cases.");
+    return history.runs.length > 0 && section("Trends", choice, waiting);
+  }
+  const resources = [["Latency p95", "latency_p95_ms", duration], ["Cost a case", "cost_per_case", amount]];
+  const note = `Runs of the same cases, in order. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the newest. `;
+  return section("Trends", [note, choice], h("div.tiles", names.map(metricTile), resources.map(resourceTile)));
+}
+
+function trendTile(name, newest, remark, chart) {
+  return h("div.card", h("div.tile-head", h("h3", name), h("span", h("b", newest), h("small.muted", remark && ` ${remark}`))), chart);
+}
+
+function trendPoints(runs, read) {
+  const oneDay = new Date(runs.at(-1).created) - new Date(runs[0].created) < DAY_MS;
+  const style = oneDay ? { timeStyle: "short" } : { month: "short", day: "numeric" };
+  return runs.map((run, at) => {
+    const estimate = read(run);
+    const interval = estimate.low == null ? "" : ` (${span(estimate)})`;
+    return {
+      ...estimate,
+      share: at / (runs.length - 1),
+      label: new Date(run.created).toLocaleString(undefined, style),
+      tip: `${run.folder}: ${number(estimate.mean)}${interval}`,
+    };
+  });
+}
+
+/** The runs, newest first. `named` shows a run's folder, and `note` goes above the table. */
+export function runSection(history, named = (run) => said("span.name", run.folder), note = null) {
+  const names = trendNames(history).slice(0, METRIC_COLUMNS);
+  const row = (run) => [
+    [named(run), h("small.under", dotted(run.name, when(run.created), run.git_commit?.slice(0, 7)))],
+    [fixed(run.cases), run.error_cases > 0 && h("small.under", counted(run.error_cases, "error"))],
+    ...names.map((name) => estimateText(run.metrics[name])),
+    duration(run.latency_p95_ms),
+  ];
+  const columns = [["Run", "run"], ...["Cases", ...names, "Latency p95"].map((name) => [name, "num"])];
+  const body = history.runs.length
+    ? table("Runs", columns, history.runs.toReversed().map(row))
+    : h("p.empty", "No finished run is here yet. Make one with ", h("code", "ragmeter run"), ".");
+  return section("Runs", note, h("div.card.flush", body));
+}

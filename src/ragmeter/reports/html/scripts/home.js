@@ -1,0 +1,76 @@
+// The viewer's first page: runs in progress, trends, and every run and sweep.
+
+import { fill, h, said } from "./dom.js";
+import { counted, dotted, when } from "./format.js";
+import { runSection, trendSection, unreadableNotices } from "./history.js";
+import { poll } from "./requests.js";
+import { go, link, param } from "./route.js";
+import { button, heading, notice, picker, section, sign } from "./widgets.js";
+
+const HOME_PAUSE_MS = 4000;
+
+export function homePage(first) {
+  const content = h("div.page");
+  const trouble = h("div", { role: "status", hidden: true });
+  const picked = new Set();
+  let drawn = null;
+  const draw = (home) => {
+    trouble.hidden = true;
+    if (JSON.stringify(home) === drawn) return;
+    drawn = JSON.stringify(home);
+    const { history } = home;
+    fill(
+      content,
+      heading("Runs", `${counted(history.runs.length, "finished run")} in ${history.folder}`),
+      trouble,
+      linkSection("Unfinished", home.unfinished.map(unfinishedLine)),
+      comparableRuns(history, picked),
+      linkSection("Sweeps", home.sweeps.map(sweepLine)),
+      trendSection(history, seriesPicker(home)),
+      unreadableNotices(history),
+    );
+  };
+  const complain = (error) => (fill(trouble, notice("error", error.message)).hidden = false);
+  draw(first);
+  const close = poll("home", { series: param("series") }, HOME_PAUSE_MS, draw, complain);
+  return { title: "Runs", content, close };
+}
+
+function linkSection(title, lines) {
+  return lines.length > 0 && section(title, null, h("div.card.flush", lines));
+}
+
+function unfinishedLine(folder) {
+  const note = h("span.row-note", "Follow its progress");
+  return link("a.row", { run: folder }, sign("incomplete"), said("span.row-title", folder), note);
+}
+
+function sweepLine({ folder, created, variants, best }) {
+  const note = dotted(when(created), counted(variants, "variant"), best && `best: ${best}`);
+  return link("a.row.bare", { sweep: folder }, said("span.row-title", folder), h("span.row-note", note));
+}
+
+function seriesPicker({ series, all_series: all }) {
+  if (all.length < 2) return null;
+  const option = ({ hash, name, cases }) => [hash, dotted(name, counted(cases, "case"), hash.slice(0, 6))];
+  const element = picker("Cases to follow", all.map(option), (hash) => go({ series: hash }));
+  element.value = series;
+  return element;
+}
+
+/** The table of runs, where ticking two of them compares the newer with the older. */
+function comparableRuns(history, picked) {
+  const pair = () => history.runs.map((run) => run.folder).filter((folder) => picked.has(folder));
+  const compare = button("primary", () => go({ base: pair()[0], candidate: pair()[1] }), "Compare");
+  const refresh = () => (compare.disabled = pair().length !== 2);
+  const named = ({ folder }) => {
+    const onchange = ({ target }) => {
+      picked[target.checked ? "add" : "delete"](folder);
+      refresh();
+    };
+    const box = { type: "checkbox", "aria-label": `Compare ${folder}`, checked: picked.has(folder), onchange };
+    return h("span.pick", h("input", box), link("a", { run: folder }, folder));
+  };
+  refresh();
+  return runSection(history, named, history.runs.length > 1 && ["Tick two to compare them.", compare]);
+}

@@ -1,0 +1,148 @@
+// A run in numbers.
+
+import { fill, h, said } from "./dom.js";
+import { capital, counted, counts, dotted, fixed, number, percent, span, when, words } from "./format.js";
+import { SHARES, axisHeading, ends, intervalPlot, scaleOver } from "./plots.js";
+import { inRun, link } from "./route.js";
+import { spendingSection } from "./spending.js";
+import { notRunSection, tableSection } from "./tables.js";
+import { verdictCards } from "./verdict.js";
+import { button, heading, notice, picker, section, sign, table } from "./widgets.js";
+
+export const STAGE_TITLES = { retrieval: "Retrieval", reply: "Reply checks", answer: "Answer quality" };
+const SLICES_SHOWN = 12;
+const WORST_SHOWN = 5;
+
+export function runHeading({ title, info, summary }) {
+  const about = dotted(
+    counted(summary.cases, "case") + (info.cases_name ? ` from ${info.cases_name}` : ""),
+    summary.trials > 1 && `${summary.trials} trials each`,
+    info.level && `${info.level} level`,
+    when(info.created),
+    info.git_commit && `commit ${info.git_commit.slice(0, 7)}`,
+  );
+  return heading(title, about);
+}
+
+export function overview(run, remark) {
+  const { summary } = run;
+  const notes = [...summary.notes, run.reviews].filter(Boolean);
+  const ran = Object.values(summary.sections).filter((each) => !each.not_run);
+  return h(
+    "div.page",
+    runHeading(run),
+    verdictCards(run),
+    remark,
+    summary.warnings.map((warning) => notice("warn", warning)),
+    Object.entries(summary.error_causes).map(([cause, count]) =>
+      notice("error", h("b", `${counted(count, "error")}: `), cause),
+    ),
+    metricSection(run),
+    worstSection(summary),
+    sliceSection(run),
+    ran.map(tableSection),
+    spendingSection(summary),
+    notRunSection(summary),
+    notes.length > 0 && section("Notes", null, h("ul.card.lines", notes.map((note) => h("li", note)))),
+  );
+}
+
+function metricSection({ summary, info }) {
+  const names = Object.keys(summary.metrics);
+  const gate = info.config.gate ?? {};
+  const gated = names.some((name) => gate.min?.[name] != null || gate.max?.[name] != null);
+  const row = (name) => {
+    const metric = summary.metrics[name];
+    const { range, direction } = info.metrics[name];
+    const share = range?.[0] === 0 && range[1] === 1;
+    const scale = share ? SHARES : scaleOver(range ?? [0, ...ends(metric)]);
+    const order = `${direction === "higher" ? "low" : "high"}:${name}`;
+    const remark = dotted(
+      direction === "lower" && "lower is better",
+      !share && `axis ${span({ low: scale.ticks[0], high: scale.ticks.at(-1) }, String)}`,
+      metric.share_passing != null && `${percent(metric.share_passing, 0)} pass`,
+    );
+    return [
+      [link("a.name", inRun({ tab: "cases", sort: order }), name), " ", h("small", remark)],
+      number(metric.mean),
+      span(metric),
+      intervalPlot(metric, scale, { rules: [gate.min?.[name], gate.max?.[name]] }),
+      counts(metric),
+    ];
+  };
+  const tables = Object.entries(STAGE_TITLES).map(([stage, title]) => {
+    const own = names.filter((name) => info.metrics[name].stage === stage);
+    return own.length > 0 && table(title, estimateColumns(title, SHARES), own.map(row));
+  });
+  const note = [
+    summary.interval === "bootstrap"
+      ? "Means with 95% bootstrap intervals, which are too narrow on few cases."
+      : "Means with 95% intervals.",
+    gated && " An upright line is the gate's threshold.",
+    " Select a metric to read its worst cases.",
+  ];
+  return names.length > 0 && section("Metrics", note, h("div.card.flush", tables));
+}
+
+export function estimateColumns(title, scale, last = "Cases") {
+  return [
+    [title],
+    ["Mean", "mean"],
+    ["95% interval", "interval"],
+    [axisHeading(scale), "plot"],
+    [last, "counts"],
+  ];
+}
+
+function worstSection({ worst }) {
+  const line = ({ id, trial, question, outcome, diagnosis, reason }) =>
+    link(
+      "a.row",
+      inRun({ case: id, trial: trial > 1 && trial }),
+      sign(outcome),
+      said("span.row-title", question),
+      h("span.row-note", h("b", words(diagnosis ?? outcome)), reason && ` · ${capital(reason)}`),
+    );
+  const all = link("a", inRun({ tab: "cases" }), "Browse all cases");
+  const list = h("div.card.flush", worst.slice(0, WORST_SHOWN).map(line));
+  return worst.length > 0 && section("Worst cases", all, list);
+}
+
+function sliceSection({ summary }) {
+  const fields = Object.entries(summary.slices).filter(([, each]) => Object.keys(each).length > 1);
+  if (!fields.length) return null;
+  const names = [...new Set(["pass_rate", ...Object.keys(summary.metrics)])].filter(
+    (name) => (summary.metrics[name] ?? summary.pass_rate).mean != null,
+  );
+  const card = h("div.card.flush");
+  const show = (name) =>
+    fill(card, fields.map(([field, slices]) => sliceTable(summary, field, slices, name)));
+  show(names[0] ?? "pass_rate");
+  const choice = picker("Metric to slice", names.map((name) => [name, name]), show);
+  return section("Slices", ["Lowest first. The upright line is the whole run. ", choice], card);
+}
+
+function sliceTable(summary, field, slices, name, most = SLICES_SHOWN) {
+  const whole = summary.metrics[name] ?? summary.pass_rate;
+  const parts = Object.entries(slices)
+    .map(([value, slice]) => [value, slice.metrics[name] ?? slice.pass_rate])
+    .sort((a, b) => (a[1].mean ?? Infinity) - (b[1].mean ?? Infinity) || 0);
+  const scale = scaleOver([0, 1, ...parts.flatMap(([, each]) => ends(each))]);
+  const row = ([value, estimate]) => [
+    field === "category"
+      ? link("a.name", inRun({ tab: "cases", category: value }), value)
+      : said("span", value),
+    number(estimate.mean),
+    span(estimate),
+    intervalPlot(estimate, scale, { rules: [whole.mean] }),
+    counts(estimate),
+  ];
+  const title = `By ${field}`;
+  const showAll = () => part.replaceWith(sliceTable(summary, field, slices, name, Infinity));
+  const part = h(
+    "div",
+    table(title, estimateColumns(title, scale), parts.slice(0, most).map(row)),
+    parts.length > most && button("more", showAll, `Show all ${fixed(parts.length)}`),
+  );
+  return part;
+}

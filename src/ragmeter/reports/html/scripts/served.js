@@ -1,0 +1,53 @@
+// The start of the page that `ragmeter view` serves.
+
+import { comparisonPage } from "./comparison.js";
+import { showPages } from "./frame.js";
+import { homePage } from "./home.js";
+import { progressPage } from "./progress.js";
+import { ask } from "./requests.js";
+import { reviewTab } from "./review.js";
+import { link, param } from "./route.js";
+import { runPage } from "./run.js";
+import { sweepPage } from "./sweep.js";
+
+// The open run, so that changing tabs does not check its hashes again.
+let openRun = null;
+
+async function servedRun(run, reopen) {
+  const found = openRun?.run === run ? openRun.found : await ask("run", { run });
+  if (found.kind === "progress") return progressPage(run, found, reopen);
+  openRun = { run, found };
+  const source = {
+    reviewable: true,
+    find: (filters) => ask("cases", { run, ...filters }),
+    detail: (id, trial) => ask("case", { run, id, trial }),
+  };
+  const onSaved = () => (openRun = null);
+  return runPage(found, source, { review: ["Review", () => reviewTab(run, source, { onSaved, reopen })] });
+}
+
+async function servedComparison(base, candidate) {
+  const openCase = (id) => link("a", { run: candidate, case: id }, "Open the case");
+  const page = comparisonPage(await ask("comparison", { base, candidate }), openCase);
+  const tabs = [
+    ["Comparison", { base, candidate }, true],
+    ["Swap", { base: candidate, candidate: base }],
+    ["Baseline", { run: base }],
+    ["Candidate", { run: candidate }],
+  ];
+  return { ...page, tabs };
+}
+
+async function servedSweep(sweep) {
+  const named = (variant) => link("a", { run: `${sweep}/${variant.run}` }, variant.name);
+  return { ...sweepPage(await ask("sweep", { sweep }), named), tabs: [["Sweep", { sweep }, true]] };
+}
+
+showPages(async (reopen) => {
+  let page;
+  if (param("run")) page = await servedRun(param("run"), reopen);
+  else if (param("base")) page = await servedComparison(param("base"), param("candidate"));
+  else if (param("sweep")) page = await servedSweep(param("sweep"));
+  else return { ...homePage(await ask("home", { series: param("series") })), tabs: [["Runs", {}, true]] };
+  return { ...page, tabs: [["Runs", {}], ...(page.tabs ?? [])] };
+});

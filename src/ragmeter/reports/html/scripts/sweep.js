@@ -1,0 +1,110 @@
+// A sweep: quality against cost.
+
+import { scatterChart } from "./charts.js";
+import { pValue } from "./comparison.js";
+import { h, said } from "./dom.js";
+import { amount, capital, counted, counts, dotted, duration, fixed, number, signed, span, when, written } from "./format.js";
+import { estimateColumns } from "./overview.js";
+import { ends, intervalPlot, scaleOver } from "./plots.js";
+import { answerCard, badge, estimateText, heading, notice, section, table } from "./widgets.js";
+
+const COST_UNITS = { context: "characters", latency: "ms", tokens: "tokens" };
+
+/** `named` shows a variant's name, as a link where its run can be opened. */
+export function sweepPage({ title, sweep, marks, cost_name: costName }, named = (each) => each.name) {
+  const { metric, variants } = sweep;
+  const unit = COST_UNITS[sweep.cost];
+  const cost = (variant) => (variant.cost == null ? `${costName} not known` : `${amount(variant.cost)} ${unit ?? "a case"}`);
+  const about = dotted(`${counted(variants.length, "variant")} on ${counted(sweep.cases, "development case")}`, when(sweep.created));
+  const points = variants
+    .filter((each) => each.cost != null && each.quality.mean != null)
+    .map((each) => ({
+      ...each.quality,
+      cost: each.cost,
+      front: each.efficient,
+      label: each.name,
+      tip: `${each.name}: ${number(each.quality.mean)} (${span(each.quality)}), ${cost(each)}`,
+    }));
+  const plot = h(
+    "div.card",
+    h("h3", metric, sweep.direction === "lower" && " (lower is better)"),
+    scatterChart(`${metric} against ${costName}`, points),
+    h("p.axis-title", capital(costName), unit && sweep.cost !== "tokens" && `, ${unit}`),
+  );
+  const legend = "Filled points are efficient: no variant beats them on both. Whiskers are 95% intervals.";
+  const content = h(
+    "div.page",
+    heading(title, about),
+    h("div.answers", sweepCards(sweep, cost)),
+    sweep.warnings.map((warning) => notice("warn", warning)),
+    points.length > 0 && section("Quality against cost", legend, plot),
+    variantSection(sweep, marks, named, cost),
+    everyFigure(sweep),
+  );
+  return { title, content };
+}
+
+function sweepCards({ variants, metric, best, cheapest_tied: cheapest, confirmation: held }, cost) {
+  const card = (question, name, remark) => {
+    const variant = variants.find((each) => each.name === name);
+    if (!variant) return answerCard(question, "None", h("p.muted", `No variant could be ranked by ${metric} and cost.`));
+    const figures = h("p", `${metric} `, h("b", number(variant.quality.mean)), ` (${span(variant.quality)}), at ${cost(variant)}.`);
+    return answerCard(question, said("span", name), figures, h("p.muted", remark));
+  };
+  const tied = variants.filter((each) => each.tied && each.name !== best).length;
+  const question = "Does it hold on unseen cases?";
+  return [
+    card("Which is best?", best, tied ? `These cases cannot tell it from ${counted(tied, "other")}.` : "No other variant is tied with it."),
+    card("Which is cheapest for the same?", cheapest, "It costs least of the variants that these cases cannot tell from the best."),
+    held
+      ? answerCard(
+          question,
+          held.measured ? number(held.quality.mean) : "Could not measure",
+          h("p", `${held.variant} on ${counted(held.cases, "held-out case")} (${span(held.quality)}).`),
+          held.difference && h("p", badge(held.difference.verdict), ` ${signed(held.difference.mean)} (${span(held.difference, signed)}) from the baseline.`),
+          h("p.muted", "Quote this figure: the development score was picked as the best of several."),
+        )
+      : answerCard(question, "Not run", h("p.muted", "The best of several scores is optimistic. Confirm the winner on held-out cases.")),
+  ];
+}
+
+function variantSection({ variants, metric, baseline, direction }, marks, named, cost) {
+  const scale = scaleOver(variants.flatMap((each) => ends(each.quality)));
+  const level = variants.find((each) => each.name === baseline)?.quality.mean;
+  const row = (variant, at) => {
+    const { quality, difference } = variant;
+    const change = difference && `${signed(difference.mean)} (${span(difference, signed)})`;
+    return [
+      [h("span.name", named(variant)), " ", marks[at].map((mark) => [badge(mark), " "]), h("small.under", dotted(cost(variant), counts(quality)))],
+      number(quality.mean),
+      span(quality),
+      intervalPlot(quality, scale, { rules: [level] }),
+      [badge(difference?.verdict ?? "baseline"), difference && h("small", ` ${pValue(difference)}`), h("small.under", change)],
+    ];
+  };
+  const merit = ({ quality }) => (quality.mean == null ? -Infinity : quality.mean * (direction === "lower" ? -1 : 1));
+  const rows = variants.map((each, at) => [merit(each), row(each, at)]).sort((a, b) => b[0] - a[0] || 0);
+  const columns = estimateColumns(metric, scale, "Against the baseline");
+  const note = `Best first. Differences are paired, from ${baseline}, which the upright line marks.`;
+  return section("Variants", note, h("div.card.flush", table("Variants", columns, rows.map(([, cells]) => cells))));
+}
+
+function everyFigure({ variants }) {
+  const metrics = [...new Set(variants.flatMap((each) => Object.keys(each.metrics)))];
+  const resources = [
+    ["Characters", (each) => each.context.characters, fixed],
+    ["Tokens", (each) => each.tokens, fixed],
+    ["Cost", (each) => each.money, amount],
+    ["Mean latency", (each) => each.latency_ms.mean, duration],
+    ["Errors", (each) => each.error_cases || null, fixed],
+  ].filter(([, read]) => variants.some((each) => read(each) != null));
+  const settings = (each) => Object.entries(each.settings).map(([key, value]) => `${key} = ${written(value)}`);
+  const row = (each) => [
+    [h("span.name", each.name), h("small.under", settings(each).join(", "))],
+    ...metrics.map((name) => estimateText(each.metrics[name])),
+    ...resources.map(([, read, write]) => write(read(each))),
+  ];
+  const columns = [["Variant"], ...[...metrics, ...resources.map(([name]) => name)].map((name) => [name, "num"])];
+  const title = "Every figure";
+  return section(title, "Resources are per case.", h("div.card.flush", table(title, columns, variants.map(row))));
+}

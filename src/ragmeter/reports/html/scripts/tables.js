@@ -1,0 +1,71 @@
+// A run's generic tables: robustness, the checklist, ablations and scale stress.
+
+import { lineChart } from "./charts.js";
+import { h, said } from "./dom.js";
+import { MISSING, amount, number, span } from "./format.js";
+import { badge, estimateText, section, table, toneOf } from "./widgets.js";
+
+const VERDICT_COLUMNS = ["verdict", "status", "result"];
+// Sizes that span this ratio or more are drawn on a logarithmic axis.
+const LOG_RATIO = 20;
+
+export function tableSection({ title, rows = [], note, x }) {
+  const names = [...new Set(rows.flatMap(Object.keys))];
+  const numeric = (name) => rows.every((row) => typeof row[name] !== "string");
+  const whole = (name) => rows.every((row) => row[name] == null || Number.isInteger(row[name]));
+  const cell = (name, value) => {
+    if (value == null) return h("span.muted", MISSING);
+    if (typeof value === "object") return estimateText(value);
+    if (typeof value === "number") return whole(name) ? amount(value) : number(value);
+    if (typeof value === "boolean") return value ? "yes" : "no";
+    const verdict = value === "not run" || (VERDICT_COLUMNS.includes(name) && toneOf(value));
+    return verdict ? badge(value) : said("span", value);
+  };
+  const columns = names.map((name, at) => [name, at && numeric(name) ? "num" : ""]);
+  const cells = rows.map((row) => names.map((name) => cell(name, row[name])));
+  const lines = x ? names.filter((name) => name !== x && numeric(name)) : [];
+  return section(
+    title,
+    note,
+    lines.length > 0 && h("div.tiles", lines.map((name) => columnChart(rows, x, name))),
+    h("div.card.flush", table(title, columns, cells)),
+  );
+}
+
+function columnChart(rows, x, name) {
+  const sizes = rows.map((row, at) => (typeof row[x] === "number" ? row[x] : at));
+  const [least, most] = [Math.min(...sizes), Math.max(...sizes)];
+  const logarithmic = least > 0 && most / least >= LOG_RATIO;
+  const warp = logarithmic ? Math.log : (size) => size;
+  const points = rows.map((row, at) => {
+    const estimate = typeof row[name] === "object" ? row[name] : { mean: row[name] };
+    const label = typeof row[x] === "number" ? amount(row[x]) : String(row[x]);
+    const interval = estimate?.low == null ? "" : ` (${span(estimate)})`;
+    const share = most > least ? (warp(sizes[at]) - warp(least)) / (warp(most) - warp(least)) : 0.5;
+    return { ...estimate, share, label, tip: `${label}: ${number(estimate?.mean)}${interval}` };
+  });
+  if (points.every((point) => point.mean == null)) return null;
+  const about = `by ${x}${logarithmic ? ", log scale" : ""}`;
+  const floor = points.some((point) => point.low != null) ? null : 0;
+  return h(
+    "div.card",
+    h("div.tile-head", h("h3", name), h("span.muted", about)),
+    lineChart(`${name} ${about}`, points, { floor }),
+  );
+}
+
+/** Everything that was skipped, with its reason. */
+export function notRunSection(summary) {
+  const reasons = new Map();
+  const skipped = [
+    ...Object.values(summary.sections).map((each) => [each.title, each.not_run]),
+    ...Object.entries(summary.not_run),
+  ];
+  for (const [name, reason] of skipped) {
+    if (reason) reasons.set(reason, [...(reasons.get(reason) ?? []), name]);
+  }
+  const line = ([reason, names]) =>
+    h("li", badge("not run"), h("p", h("b", names.join(", ")), h("br"), h("span.muted", reason)));
+  const list = h("ul.card.lines", [...reasons].map(line));
+  return reasons.size > 0 && section("Not run", "None of this counts as a pass.", list);
+}

@@ -1,0 +1,105 @@
+"""Runs in Prometheus's text format. All are gauges, and a figure that is missing has no series."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from ragmeter.data.comparison import GateResult
+from ragmeter.data.run import Run
+from ragmeter.data.score import MetricInfo
+from ragmeter.data.summary import Timing
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+LABELS = frozenset(
+    "suite run commit outcome diagnosis metric version stage direction percentile kind of".split()  # noqa: SIM905
+)
+
+_HELP = {
+    "run_info": "The run that the suite's other series describe.",
+    "run_timestamp_seconds": "When the run began.",
+    "run_measured": "1, or 0 if the run stopped early or had more errors than its config allows.",
+    "gate_passed": "1 if the run's gate passed or only warned, and else 0.",
+    "cases": "Cases in the run.",
+    "error_cases": "Cases with an error of the target or of a metric.",
+    "outcomes": "Trials by outcome.",
+    "diagnoses": "Trials that did not pass, by diagnosis.",
+    "metric_mean": "A metric's mean.",
+    "metric_low": "The lower end of the mean's 95% interval.",
+    "metric_high": "The upper end of the mean's 95% interval.",
+    "metric_scored": "Cases that the metric scored.",
+    "metric_not_applicable": "Cases to which the metric does not apply.",
+    "metric_errors": "Cases on which the metric had an error.",
+    "metric_skipped": "Cases that the metric left out by sampling.",
+    "latency_seconds": "Percentiles of the target's latency.",
+    "latency_mean_seconds": "The target's mean latency.",
+    "stage_latency_seconds": "Percentiles of the time that the target reported for a stage.",
+    "tokens": "Tokens that the target reported over the whole run.",
+    "cost": "What the run's calls cost, in the currency of the configured prices.",
+    "reviews_pending": "Sampled responses that no person has judged yet.",
+}
+_PERCENTILES = ("50", "95", "99")
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": " "})
+
+Sample = tuple[str, dict[str, str], float | None]
+
+
+def suite_of(run: Run) -> str:
+    """Return the label that stays the same from run to run, and so joins them into a series."""
+    return (run.info.name or run.info.cases_name or "default").replace("\r", " ")
+
+
+def exposition(runs: Iterable[tuple[Run, GateResult | None]]) -> str:
+    """Return the series of runs with their gates' results. Each must be of another suite."""
+    families: dict[str, list[str]] = {name: [] for name in _HELP}
+    for run, gate in runs:
+        for name, labels, value in _samples(run, gate):
+            if value is not None:
+                pairs = ({"suite": suite_of(run)} | labels).items()
+                listed = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in pairs)
+                families[name].append(f"ragmeter_{name}{{{listed}}} {value:.15g}\n")
+    return "".join(
+        f"# HELP ragmeter_{name} {_HELP[name]}\n# TYPE ragmeter_{name} gauge\n{''.join(lines)}"
+        for name, lines in families.items()
+        if lines
+    )
+
+
+def _samples(run: Run, gate: GateResult | None) -> Iterator[Sample]:
+    summary, info = run.summary, run.info
+    folder = run.path.resolve().name if run.path else ""
+    yield "run_info", {"run": folder, "commit": info.git_commit or ""}, 1
+    yield "run_timestamp_seconds", {}, datetime.fromisoformat(info.created).timestamp()
+    yield "run_measured", {}, not (summary.stopped or run.too_many_errors)
+    yield "gate_passed", {}, None if gate is None else gate.passed
+    yield "cases", {}, summary.cases
+    yield "error_cases", {}, summary.error_cases
+    yield from (("outcomes", {"outcome": key}, n) for key, n in summary.outcomes.items())
+    yield from (("diagnoses", {"diagnosis": key}, n) for key, n in summary.diagnoses.items())
+    for name, estimate in {**summary.metrics, "pass_rate": summary.pass_rate}.items():
+        about = info.metrics.get(name, MetricInfo(stage="reply"))
+        # Scores of different versions are not comparable, so a new version starts a new series.
+        labels = {
+            "metric": name,
+            "version": str(about.version),
+            "stage": about.stage,
+            "direction": about.direction or "none",
+        }
+        for part in ("mean", "low", "high", "scored", "not_applicable", "errors", "skipped"):
+            yield f"metric_{part}", labels, getattr(estimate, part)
+    yield from _percentiles("latency_seconds", {}, summary.latency_ms)
+    yield "latency_mean_seconds", {}, _seconds(summary.latency_ms.mean)
+    for stage, timing in summary.timings_ms.items():
+        yield from _percentiles("stage_latency_seconds", {"stage": stage}, timing)
+    for kind in ("input", "output", "reasoning"):
+        yield "tokens", {"kind": kind}, getattr(summary.usage, f"{kind}_tokens")
+    yield "cost", {"of": "target"}, summary.cost.total
+    yield "cost", {"of": "judge"}, summary.judge and summary.judge.cost
+    yield "reviews_pending", {}, summary.reviews.pending
+
+
+def _percentiles(name: str, labels: dict[str, str], timing: Timing) -> Iterator[Sample]:
+    for percentile in _PERCENTILES:
+        yield name, labels | {"percentile": percentile}, _seconds(getattr(timing, f"p{percentile}"))
+
+
+def _seconds(milliseconds: float | None) -> float | None:
+    return None if milliseconds is None else milliseconds / 1000

@@ -1,0 +1,1 @@
+"""`ragmeter view`: a folder of runs in a browser, and in Prometheus."""
