@@ -1,7 +1,7 @@
 """`ragmeter review`."""
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from shlex import quote
 from shutil import get_terminal_size
@@ -53,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     saved = open_run(args.run)
-    reviews = draw_sample(saved, args.sample, args.seed, args.criteria or None, args.format)
+    reviews = draw_sample(saved, args.sample, args.seed, args.criteria, args.format)
     size = sum(not review.picked for review in reviews.reviews)
     if args.sample and size != args.sample:
         why = "it never shrinks" if size > args.sample else "the run has no more to review"
@@ -67,9 +67,7 @@ def run(args: argparse.Namespace) -> int:
         output.emit_json(head | asdict(counts))
         return 0
     name = quote(str(args.run))
-    lines = [
-        f"{reviews.path}: {counted(size, 'response')} to judge as {', '.join(reviews.rubric)}."
-    ]
+    lines = [f"{reviews.path}: {counted(size, 'response')} to judge as {', '.join(reviews.asked)}."]
     lines.append(review_line(counts))
     if counts.pending or counts.partial:
         lines.append(
@@ -132,7 +130,7 @@ def _save(folder: Path, review: Review, judgments: dict[str, Judgment], remark: 
 
 
 def _show(review: Review, place: str) -> None:
-    parts = {
+    parts: dict[str, Sequence[str | None]] = {
         "Earlier turns": review.history,
         "Question": [review.question],
         "Contexts": review.contexts,

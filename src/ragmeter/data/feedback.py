@@ -31,12 +31,17 @@ class Export(Struct, frozen=True):
 
 
 class Feedback(Struct, frozen=True, kw_only=True):
-    """What `feedback` found, best system first. `without_vote` counts the rows that had none."""
+    """What `feedback` found, best system first.
+
+    `without_vote` counts the rows that had none. The ratings are `comparable` when a chain of votes
+    links any two systems.
+    """
 
     format: int = 1
     thumbs: int
     pairs: int
     without_vote: int
     ratings: list[SystemRating]
+    comparable: bool
     export: Export | None
     warnings: list[str]

@@ -59,3 +59,9 @@ class ReviewSet(Struct, frozen=True):
     rubric: dict[str, str] = {}
     reviews: list[Review] = []
     seed: int | None = None
+
+    @property
+    def asked(self) -> list[str]:
+        """The criteria of the random sample."""
+        names = {name for each in self.reviews if not each.picked for name in each.judgments}
+        return [name for name in self.rubric if name in names]

@@ -15,7 +15,7 @@ def feedback_blocks(feedback: Feedback) -> list[Block]:
     lines = ["Glicko-2 ratings. The range is two deviations to each side."]
     if feedback.thumbs:
         lines[0] += " At 1500, half of the thumbs are up."
-    if len(feedback.ratings) > 1:
+    if len(feedback.ratings) > 1 and feedback.comparable:
         first, second = feedback.ratings[:2]
         lead = "is clearly ahead of" if first.low > second.high else "is not clearly ahead of"
         lines.append(one_line(f"{first.system} {lead} {second.system}."))

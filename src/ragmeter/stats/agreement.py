@@ -12,7 +12,7 @@ from ragmeter.stats.intervals import RESAMPLES, TAIL
 Tables = NDArray[np.float64]
 
 _AGREEING = np.array([1.0, 0.0, 0.0, 1.0])
-# How much of an unseen verdict of each kind an end of the interval allows for.
+# How much of an unseen unit of each kind an end of the interval allows for.
 _UNSEEN = 0.75
 
 
@@ -68,7 +68,7 @@ def _figure(statistic: Callable[[Tables], NDArray[np.float64]], tables: Tables) 
     kinds, counts = np.unique(tables, axis=0, return_counts=True)
     generator = np.random.default_rng(0)
     drawn = generator.gamma(counts, size=(RESAMPLES, len(counts))) @ kinds
-    unseen = generator.gamma(_UNSEEN, size=drawn.shape)
+    unseen = generator.gamma(_UNSEEN, size=drawn.shape) * total.sum() / len(tables)
     low = np.quantile(statistic(drawn + unseen * (1 - _AGREEING)), TAIL)
     high = np.quantile(statistic(drawn + unseen * _AGREEING), 1 - TAIL)
     return Figure(value, min(float(low), value), max(float(high), value))

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from math import exp, hypot, log, pi, sqrt
+from math import exp, hypot, log, pi, sqrt, tanh
 from typing import NamedTuple
 
 # Who played, against whom, and the score: 1, 0.5 or 0. The opponent None is PAR.
@@ -11,6 +11,9 @@ Pairing = tuple[str, str | None, float]
 _SCALE = 400 / log(10)
 _TAU = 0.5
 _TOLERANCE = 1e-6
+# Ours, not the paper's: many games that contradict a confident start would make the method diverge.
+_MAX_STEP = 1000.0
+_MAX_VOLATILITY = 1.0
 _FIRST_PERIOD_GAMES = 3
 _PERIOD_GROWTH = 0.25
 
@@ -66,18 +69,20 @@ def _period_shares(most_games: int) -> Iterator[float]:
 
 def rate(player: Rating, games: Iterable[Game]) -> Rating:
     """Return a player's rating after one period."""
-    mu, phi = (player.rating - PAR.rating) / _SCALE, player.deviation / _SCALE
+    phi = player.deviation / _SCALE
     information = surprise = 0.0
     for opponent, score, times in games:
         impact = 1 / sqrt(1 + 3 * (opponent.deviation / _SCALE / pi) ** 2)
-        expected = 1 / (1 + exp(-impact * (player.rating - opponent.rating) / _SCALE))
+        expected = (1 + tanh(impact * (player.rating - opponent.rating) / _SCALE / 2)) / 2
         information += times * impact**2 * expected * (1 - expected)
         surprise += times * impact * (score - expected)
     volatility = player.volatility
     if information:
         volatility = _volatility(volatility, phi, 1 / information, surprise / information)
+        volatility = min(volatility, _MAX_VOLATILITY)
     phi = 1 / sqrt(1 / hypot(phi, volatility) ** 2 + information)
-    return Rating(PAR.rating + _SCALE * (mu + phi**2 * surprise), _SCALE * phi, volatility)
+    step = min(max(_SCALE * phi**2 * surprise, -_MAX_STEP), _MAX_STEP)
+    return Rating(player.rating + step, _SCALE * phi, volatility)
 
 
 def _volatility(sigma: float, phi: float, variance: float, delta: float) -> float:

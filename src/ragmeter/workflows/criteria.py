@@ -32,13 +32,13 @@ def criterion_of(metric: str, run: Run) -> str | None:
     return _CRITERIA.get(metric.partition("@")[0], by_stage)
 
 
-def rubric_for(run: Run, wanted: Sequence[str] | None, own: dict[str, str]) -> dict[str, str]:
-    """Return the wanted criteria, by default those that the run's metrics call for.
+def rubric_for(run: Run, wanted: Sequence[str], own: dict[str, str]) -> dict[str, str]:
+    """Return the wanted criteria, or without any those that the run's metrics call for.
 
     `own` holds the criteria that a review file defines.
     """
     known = RUBRIC | _judge_rubrics(run) | own
-    if wanted is None:
+    if not wanted:
         needed = {"correct", "grounded", *own, *(criterion_of(m, run) for m in run.summary.metrics)}
         wanted = [name for name in known if name in needed]
     for name in wanted:

@@ -29,9 +29,7 @@ def draw_sample(
     folder = folder_of(run)
     saved = read_reviews(folder)
     sampled = {review.key for review in saved.reviews if not review.picked}
-    if criteria is None and sampled and saved.rubric:
-        criteria = list(saved.rubric)
-    rubric = rubric_for(run, criteria, saved.rubric)
+    rubric = rubric_for(run, criteria or saved.asked, saved.rubric)
     seed = next(
         each for each in (seed, saved.seed, run.info.config.get("seed"), 0) if each is not None
     )

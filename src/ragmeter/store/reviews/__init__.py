@@ -55,12 +55,16 @@ def add_sample(folder: Path, sample: ReviewSet, form: str | None = None) -> Revi
         head["seed"] = sample.seed
         head["rubric"] |= {k: v for k, v in sample.rubric.items() if k not in head["rubric"]}
         known = {key_of(entry): entry for entry in document.entries}
+        asked = review_set(document).asked
         for review in sample.reviews:
             fresh = msgspec.to_builtins(review)
             if (entry := known.get(review.key)) is None:
                 document.entries.append(fresh)
             else:
-                entry |= fresh | entry | {"judgments": fresh["judgments"] | entry["judgments"]}
+                # A criterion that a person took out of one review stays out.
+                is_complete = entry["judgments"] and "picked" not in entry
+                added = {k: None for k in review.judgments if not (is_complete and k in asked)}
+                entry |= fresh | entry | {"judgments": added | entry["judgments"]}
                 if not review.picked:
                     entry.pop("picked", None)
     return review_set(document)

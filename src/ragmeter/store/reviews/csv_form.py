@@ -12,12 +12,17 @@ from ragmeter.data.limits import MAX_ROW_BYTES
 from ragmeter.data.review import RUBRIC, Review
 from ragmeter.data.values import shown
 from ragmeter.errors import InputError
-from ragmeter.store.reviews.document import REVIEW_FORMAT, Document, Entry, check_format
+from ragmeter.store.reviews.document import (
+    DOES_NOT_APPLY,
+    REVIEW_FORMAT,
+    Document,
+    Entry,
+    check_format,
+)
 from ragmeter.text.safe import printable
 
 _SHOWN = ("history", "question", "references", "expected_status", "contexts", "answer", "sql")
 _OURS = {*Review.__struct_fields__, "rubric", "seed", "format"}
-_DOES_NOT_APPLY = "n/a"
 _JUDGMENTS = {True: "yes", False: "no", None: "", "unsure": "unsure"}
 _CRITERION = re.compile(r"^([\w@.-]+): (.*\S)", re.MULTILINE)
 # Excel spills a longer cell into the next row.
@@ -45,9 +50,8 @@ def parse(text: str, path: Path) -> Document:
         cells = {
             criteria[key.lower()]: row.pop(key) for key in list(row) if key.lower() in criteria
         }
-        asked = {name: cell for name, cell in cells.items() if cell.lower() != _DOES_NOT_APPLY}
         entry: Entry = {key: cell for key, cell in row.items() if cell or key not in _OURS}
-        document.entries.append(entry | {"judgments": asked})
+        document.entries.append(entry | {"judgments": cells})
         document.places.append(f"row {number}")
     return document
 
@@ -104,7 +108,7 @@ def render(document: Document) -> bytes:
     writer = csv.writer(buffer, delimiter=document.delimiter)
     writer.writerow(map(_cell, header))
     for entry in entries:
-        row = entry | every_row | dict.fromkeys(rubric, _DOES_NOT_APPLY)
+        row = entry | every_row | dict.fromkeys(rubric, DOES_NOT_APPLY)
         row |= {name: _JUDGMENTS[judgment] for name, judgment in entry["judgments"].items()}
         row |= {key: _for_reading(entry[key]) for key in _SHOWN if entry.get(key)}
         writer.writerow(_cell(row.get(key)) for key in header)

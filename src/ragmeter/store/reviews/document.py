@@ -4,6 +4,7 @@ Changes are made to the typed form, so that keys and columns which people added 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ T = TypeVar("T")
 Entry = dict[str, Any]
 
 REVIEW_FORMAT = 1
+DOES_NOT_APPLY = "n/a"
 _WORDS: dict[str, Judgment] = {
     **dict.fromkeys(("unsure", "u", "?"), "unsure"),
     # What a spreadsheet in another language makes of true and false, beyond `as_flag`'s words.
@@ -36,12 +38,16 @@ class Document:
 
 
 def as_judgment(value: object) -> Judgment:
-    if isinstance(value, str) and value.strip().lower() in _WORDS:
-        return _WORDS[value.strip().lower()]
-    try:
-        return as_flag(value)
-    except ValueError:
-        raise ValueError(f'must be true, false, "unsure" or empty, not {shown(value)}') from None
+    if (word := _word(value)) in _WORDS:
+        return _WORDS[word]
+    if word != "x":  # a tick to some people, and a cross to others
+        with suppress(ValueError):
+            return as_flag(value)
+    raise ValueError(f'must be true or yes, false or no, "unsure" or empty, not {shown(value)}')
+
+
+def _word(value: object) -> str:
+    return value.strip().lower() if isinstance(value, str) else ""
 
 
 def check_format(found: object, path: Path) -> None:
@@ -80,7 +86,7 @@ def normalise(document: Document) -> None:
 
 
 def _judgments(entry: Entry, rubric: dict[str, Any], path: Path, where: str) -> dict[str, Judgment]:
-    given = entry.get("judgments") or {}
+    given = {} if entry.get("judgments") is None else entry["judgments"]
     if not isinstance(given, dict):
         cause = f'"judgments" must be an object such as {{"correct": true}}, not {shown(given)}.'
         raise InputError(path, where, cause)
@@ -92,7 +98,8 @@ def _judgments(entry: Entry, rubric: dict[str, Any], path: Path, where: str) -> 
             known = ", ".join(rubric or RUBRIC)
             cause = f"{shown(name)} is not in the rubric, which has {known}. Rename it or add it."
             raise InputError(path, where, cause)
-    return {name: _read(given, name, as_judgment, path, where) for name in given}
+    asked = [name for name, value in given.items() if _word(value) != DOES_NOT_APPLY]
+    return {name: _read(given, name, as_judgment, path, where) for name in asked}
 
 
 def _read(entry: Entry, key: str, read: Callable[[Any], T], path: Path, place: str | None) -> T:

@@ -67,7 +67,8 @@ def _check(
     thresholds: Mapping[str, float],
 ) -> None:
     if reviews.path is None:
-        raise InputError(place, None, f"has no reviews yet. Start with: ragmeter review {place}")
+        cause = f"has no reviews. Run `ragmeter review {place}`, or use others with --reviews."
+        raise InputError(place, None, cause)
     if all(review.pending for review in reviews.reviews):
         cause = (
             f"has no judgments yet. Fill some in, or run: ragmeter review {run.path} --interactive"

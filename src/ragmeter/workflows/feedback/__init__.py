@@ -41,13 +41,15 @@ def feedback(
     rated = rate_all(votes.results, earlier)
     ratings = [_system(name, rating, records[name]) for name, rating in rated.items()]
     thumbs = sum(each.up + each.down for each in ratings)
+    islands = _islands([*(key[:2] for key in votes.results), *((name, None) for name in earlier)])
     return Feedback(
         thumbs=thumbs,
         pairs=votes.results.total() - thumbs,
         without_vote=votes.without_vote,
         ratings=sorted(ratings, key=lambda each: (-each.rating, each.system)),
+        comparable=len(islands) == 1,
         export=None if export is None else export_cases(votes.complaints, export),
-        warnings=[*reading.notes.warnings, *_warnings(votes, earlier)],
+        warnings=[*reading.notes.warnings, *_warnings(votes, islands)],
     )
 
 
@@ -93,14 +95,13 @@ def _system(name: str, rating: Rating, record: Counter[str]) -> SystemRating:
     )
 
 
-def _warnings(votes: Votes, earlier: Iterable[str]) -> Iterator[str]:
+def _warnings(votes: Votes, islands: list[set[str | None]]) -> Iterator[str]:
     if unnamed := sum(votes.results[UNNAMED, None, score] for score in (0.0, 1.0)):
         yield (
             f'{counted(unnamed, "thumb")} without a system, rated as "{UNNAMED}". '
             "If a column names the version, pass --map system=COLUMN."
         )
-    links = [pairing[:2] for pairing in votes.results] + [(name, None) for name in earlier]
-    if len(islands := _islands(links)) > 1:
+    if len(islands) > 1:
         names = sorted(min(filter(None, island)) for island in islands)
         yield (
             f"no chain of votes links {shown(names[0])} and {shown(names[1])}, so their ratings "

@@ -56,7 +56,7 @@ def _existing(path: Path) -> tuple[bytes, set[str]]:
 
 def _case(same: list[Complaint]) -> Case:
     question, history = same[0].question or "", same[0].history or []
-    said = {
+    said: dict[str, list[str | None]] = {
         "systems": [each.system for each in same],
         "disliked_answers": [each.answer for each in same],
         "comments": [each.comment for each in same],
