@@ -114,6 +114,9 @@ def main():
         print(f"| {stage} | {fault} | {broke.count} | {right} | {causes} |", flush=True)
     shares = {stage: blamed[stage] / count for stage, count in broken.items()}
     print("\nBlamed on the broken stage:", ", ".join(f"{k} {v:.3f}" for k, v in shares.items()))
+    # Smaller chunks hurt the answerer too, even when they hold the answer.
+    mixed = ragmeter.compare(sound, run_pipeline(cases, corpus, k=1, chunk_size=300))
+    print("With k = 1 and chunk_size = 300, which breaks several stages:", mixed.broke.by_stage)
     raise SystemExit(0 if min(shares.values()) >= 0.95 else "A stage is below 0.95.")
 
 

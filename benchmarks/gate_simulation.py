@@ -51,6 +51,9 @@ class Scores:
 
     rows: list[Result]
 
+    def cases(self):
+        return iter(())
+
     def results(self):
         return iter(self.rows)
 

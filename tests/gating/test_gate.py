@@ -159,6 +159,15 @@ def test_score_applies_the_gate_and_warns_until_the_baseline_exists(rows, comman
     assert (code, out["gate"]["metrics"]["mrr"]["verdict"]) == (1, "regressed")
 
 
+def test_a_baseline_on_other_cases_is_refused_before_any_call(scored):
+    scored("++", "base")
+    asked = []
+    cases = [{"id": "q0", "question": "Another question?"}]
+    with pytest.raises(InputError, match="different question"):
+        ragmeter.evaluate(cases, target=asked.append, baseline="base")
+    assert asked == []
+
+
 def test_a_saved_gate_of_format_1_still_opens():
     gate = read_json(Path(__file__).parents[1] / "samples/gate-1.json", GateResult)
     assert (gate.exit_code, gate.metrics["mrr"].difference, gate.blame.stage) == (

@@ -19,6 +19,17 @@ def test_history_lists_runs_oldest_first_with_trends_over_the_same_cases(scored,
     assert "-0.500" in command("history runs")[1]
 
 
+@pytest.mark.parametrize(
+    "line", ["compare runs/a runs/b", "gate runs/b --baseline runs", "history"]
+)
+def test_each_command_writes_a_page_and_never_over_a_run(scored, command, line):
+    scored("+++", "runs/a")
+    scored("++m", "runs/b")
+    assert command(f"{line} --format html -o page.html")[0] == 0
+    assert "exact_match" in Path("page.html").read_text(encoding="utf-8")
+    assert command(f"{line} -o runs/b/scores.jsonl")[0] == 2
+
+
 def test_history_of_an_empty_folder_is_empty_and_of_no_folder_an_error(command):
     assert command("history")[0] == 2
     Path("runs").mkdir()

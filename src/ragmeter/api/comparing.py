@@ -133,18 +133,14 @@ def apply_gate(
 
 
 def check_baseline(
-    config: Config,
-    baseline: Path | None = None,
-    cases: RowFile[Case] | None = None,
-    *,
-    common_cases: bool = False,
+    config: Config, baseline: Path | None, cases: RowFile[Case], *, common_cases: bool = False
 ) -> None:
     """Refuse a baseline that is edited, unfinished or on other cases, before anything is spent."""
     place = _baseline_place(baseline, config)
     if place is None or not is_one_run(place):
         return
     base = open_run(place)
-    if cases is None or common_cases or (config.gate and config.gate.common_cases):
+    if common_cases or (config.gate and config.gate.common_cases):
         return
     if mismatch := compare_cases(base, cases, cases.sha256):
         raise refuse_mismatch(base, mismatch)

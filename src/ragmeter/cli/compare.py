@@ -4,11 +4,9 @@ import argparse
 from pathlib import Path
 
 from ragmeter.api.comparing import compare
-from ragmeter.cli import common, comparing, output
-from ragmeter.data.comparison import Comparisons
-from ragmeter.reports.comparison_tables import comparison_tables
+from ragmeter.cli import common, comparing
 
-FORMATS = ("text", "json", "markdown")
+FORMATS = ("text", "json", "markdown", "html")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,13 +23,8 @@ def run(args: argparse.Namespace) -> int:
         *args.runs,
         common_cases=args.common_cases,
         detect=args.detect,
-        texts=args.full or form == "markdown",
+        texts=args.full or form in comparing.WITH_TEXTS,
         config=common.read_config(args),
     )
-    if form == "json":
-        output.emit_json(result, args.output)
-        return 0
-    comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
-    blocks = [block for each in comparisons for block in comparison_tables(each, full=args.full)]
-    output.emit_blocks(blocks, args.output, markdown=form == "markdown")
+    comparing.write(result, form, args.output, args.full)
     return 0

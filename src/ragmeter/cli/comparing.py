@@ -4,9 +4,15 @@ import argparse
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ragmeter.cli import common
+from ragmeter.cli import common, output
+from ragmeter.data.comparison import Comparison, Comparisons
 from ragmeter.errors import InputError
+from ragmeter.reports.comparison_tables import comparison_tables
+from ragmeter.reports.junit import junit
 from ragmeter.store.run_folder import is_finished, owns
+
+# The formats that show the questions of flipped cases, which costs a second pass over the runs.
+WITH_TEXTS = ("markdown", "html")
 
 
 def add_formats(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
@@ -27,6 +33,21 @@ def add_shared(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
 
 def format_of(args: argparse.Namespace) -> str:
     return "json" if args.json else str(args.format)
+
+
+def write(result: Comparison | Comparisons, form: str, path: Path | None, full: bool) -> None:
+    comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
+    if form == "json":
+        output.emit_json(result, path)
+    elif form == "junit":
+        output.write(junit(None, comparisons[0]), path)
+    elif form == "html":
+        from ragmeter.api.pages import comparison_page
+
+        output.write(comparison_page(comparisons), path)
+    else:
+        blocks = [block for each in comparisons for block in comparison_tables(each, full=full)]
+        output.emit_blocks(blocks, path, markdown=form == "markdown")
 
 
 def protect(runs: Iterable[Path | None], outputs: Sequence[Path | None]) -> None:

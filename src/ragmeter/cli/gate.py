@@ -5,11 +5,8 @@ from pathlib import Path
 
 from ragmeter.api.comparing import gate
 from ragmeter.cli import common, comparing, output
-from ragmeter.data.comparison import GateResult
-from ragmeter.reports.comparison_tables import comparison_tables
-from ragmeter.reports.junit import junit
 
-FORMATS = ("text", "json", "markdown", "junit")
+FORMATS = ("text", "json", "markdown", "html", "junit")
 
 
 def _threshold(text: str) -> tuple[str, float]:
@@ -43,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     result = gate(
         args.run,
         args.baseline,
-        texts=bool(args.full or args.markdown or form == "markdown"),
+        texts=bool(args.full or args.markdown or form in comparing.WITH_TEXTS),
         config=common.read_config(args),
         min=args.min and dict(args.min),
         max=args.max and dict(args.max),
@@ -56,17 +53,8 @@ def run(args: argparse.Namespace) -> int:
     )
     for extra in ("markdown", "junit"):
         if path := getattr(args, extra):
-            _write(result, extra, path, args.full)
-    _write(result, form, args.output, args.full)
+            comparing.write(result, extra, path, args.full)
+    comparing.write(result, form, args.output, args.full)
     if form != "text" or args.output:
         output.warn(each.message for each in result.findings if each.status == "warn")
     return result.exit_code
-
-
-def _write(result: GateResult, form: str, path: Path | None, full: bool) -> None:
-    if form == "json":
-        output.emit_json(result, path)
-    elif form == "junit":
-        output.write(junit(None, result), path)
-    else:
-        output.emit_blocks(comparison_tables(result, full=full), path, markdown=form == "markdown")

@@ -7,7 +7,7 @@ from ragmeter.cli import common, comparing, output
 from ragmeter.reports.history_tables import history_tables
 from ragmeter.workflows.history import DEFAULT_WINDOW, read_history
 
-FORMATS = ("text", "json", "markdown")
+FORMATS = ("text", "json", "markdown", "html")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +31,10 @@ def run(args: argparse.Namespace) -> int:
     form = comparing.format_of(args)
     if form == "json":
         output.emit_json(history, args.output)
+    elif form == "html":
+        from ragmeter.api.pages import history_page
+
+        output.write(history_page(history), args.output)
     else:
         output.emit_blocks(history_tables(history), args.output, markdown=form == "markdown")
     return 0

@@ -17,7 +17,7 @@ from ragmeter.gating.columns import PASS_RATE, Columns, Index
 C = TypeVar("C", bound=Comparison)
 
 LISTED_FLIPS = 200
-_STAGES: dict[Diagnosis, BlamedStage] = {
+STAGES: dict[Diagnosis, BlamedStage] = {
     "error": "serving",
     "incomplete": "serving",
     "bad_format": "serving",
@@ -79,7 +79,7 @@ def _causes(run: Columns, cases: Index) -> Counter[_Cause]:
         # A reply that cites nothing, or a made-up id, breaks the format. What failed is its citing.
         if diagnosis == "bad_format" and " cites " in (run.reason(case) or ""):
             return _Cause(diagnosis, "citing")
-        return _Cause(diagnosis, _STAGES.get(diagnosis))
+        return _Cause(diagnosis, STAGES.get(diagnosis))
 
     return Counter(map(cause, cases.tolist()))
 
