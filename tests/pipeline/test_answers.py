@@ -110,6 +110,13 @@ def test_the_models_find_a_passage_that_shares_no_word_with_the_question(pipelin
     assert list(reply.timings) == ["plan", "embed", "retrieve", "rerank", "answer"]
 
 
+@pytest.mark.models
+def test_a_low_reranker_score_alone_is_no_reason_to_decline(pipeline, docs):
+    reply = pipeline(corpus=docs, rerank=True).ask("What is the minimum password length?")
+    assert reply.contexts[0].score < 0
+    assert reply.answer == "Passwords must have at least 14 characters."
+
+
 def test_it_answers_inside_a_running_event_loop(pipeline, docs):
     async def notebook():
         return pipeline(corpus=docs).ask("Which port does the agent use?")

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.fake_ollama import embedded, ollama
-from support.fake_server import FakeServer, hang, refused_url
+from support.fake_server import FakeServer, Reply, hang, refused_url
 
-from ragmeter.errors import CallError, InputError
+from ragmeter.errors import CallError, InputError, RagmeterError
 from ragmeter.pipeline.retrieval import fuse
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "index"
@@ -95,6 +95,20 @@ def test_later_paths_add_to_earlier_ones_and_may_not_take_their_sources(pipeline
     with pytest.raises(InputError, match=r'has the source "api\.md" already'):
         growing.ingest(tmp_path / "clash")
     assert growing.ask("What is the mascot?").sources == ["extra.md"]
+
+
+def test_a_failed_update_is_never_searched_and_can_be_repeated(pipeline, docs, server):
+    growing = pipeline(**dense(server))
+    growing.ingest(docs)
+    (docs / "a.txt").write_text("The mascot is a heron.")
+    server.handler = lambda _: Reply("out of memory", 500)
+    with pytest.raises(CallError, match="500"):
+        growing.ingest(docs)
+    server.handler = ollama()
+    with pytest.raises(RagmeterError, match="did not finish"):
+        growing.ask("What is the mascot?")
+    assert growing.ingest(docs).embedded == 1
+    assert growing.ask("What is the mascot?").sources == ["a.txt"]
 
 
 @both_stores

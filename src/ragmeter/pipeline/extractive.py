@@ -33,9 +33,12 @@ def extract_answer(question: Question, hits: Sequence[Hit], min_evidence: float)
 
 
 def _evidence(question: Question, hit: Hit, sentence: Sentence) -> float:
-    """Return from 0 to 1 how surely a chunk holds the answer, by words and by any reranker."""
+    """Return from 0 to 1 how surely a chunk holds the answer.
+
+    A reranker can only add to it: it scores a chunk on several subjects low, whatever it holds.
+    """
     by_words = fmean([question.coverage(hit.chunk), sentence.fit])
-    return by_words if hit.relevance is None else fmean([by_words, hit.relevance])
+    return max(by_words, fmean([by_words, hit.relevance or 0]))
 
 
 def extract_overview(hits: Sequence[Hit]) -> Response:

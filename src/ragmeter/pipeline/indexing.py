@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
-from ragmeter.errors import InputError, UnavailableError
+from ragmeter.errors import InputError, RagmeterError, UnavailableError
 from ragmeter.pipeline.catalogue import (
     Catalogue,
     index_folder,
@@ -50,7 +50,7 @@ class Ingested(Struct, frozen=True):
 
 
 class Indexer:
-    """Owns `index`, which is empty until the first update."""
+    """Owns `index`, which exists from the end of one update to the start of the next."""
 
     def __init__(self, config: Config, settings: PipelineConfig) -> None:
         if settings.language not in LANGUAGES:
@@ -62,7 +62,13 @@ class Indexer:
         self._store: VectorStore | None = None
         self.analyse = Analyser(settings.language)
         self.embeddings = None if settings.retriever == "bm25" else Embeddings(config, settings)
-        self.index = Index([], self.analyse, None)
+        self._index: Index | None = None
+
+    @property
+    def index(self) -> Index:
+        if self._index is None:
+            raise RagmeterError("The index's last update did not finish. Ingest again.")
+        return self._index
 
     async def update(self, corpus: Corpus, roots: Sequence[Path] | None) -> Ingested:
         """Bring in what was read from `roots`. With no roots, the corpus replaces everything."""
@@ -75,10 +81,12 @@ class Indexer:
             after = self._with_model(replace(before, documents=entries))
             if self._folder and after != before:  # first, so that a killed job knows its model
                 save_catalogue(self._folder, after)
-            chunks = after.chunks
+            chunks, self._index = after.chunks, None  # its vectors are about to move
             embedded = await self._embed(self.embeddings, chunks) if self.embeddings else 0
         self._catalogue = after
-        self.index = Index(chunks, self.analyse, self._store, by_source=bool(settings.source_first))
+        self._index = Index(
+            chunks, self.analyse, self._store, by_source=bool(settings.source_first)
+        )
         digests = {source: entry.digest for source, entry in before.documents.items()}
         return Ingested(
             documents=len(entries),
@@ -92,7 +100,7 @@ class Indexer:
         )
 
     async def close(self) -> None:
-        self.index = Index([], self.analyse, None)  # a sweep keeps its finished targets
+        self._index = None  # a sweep keeps its finished targets
         if self._store:
             self._store.close()
         if self.embeddings:

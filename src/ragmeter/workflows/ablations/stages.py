@@ -57,10 +57,11 @@ def reranker_table(cases: Sequence[Case], arms: Mapping[str, Arm], k: int) -> Ta
         first = {"retrieval": name, leading: cells.pop(leading), **changes[at]}
         rows.append({**first, **cells, "mean ms": arm.mean_ms})
     fusion, reranked = columns[leading][-2:]
-    gain = differences(cases, [fusion, reranked])[1]["verdict"]
+    verdict = differences(cases, [fusion, reranked])[1]["verdict"]
+    gain = "cannot be told from" if verdict == "inconclusive" else f"is {verdict} than"
     note = (
         f"{counted(len(cases), 'case')}. Differences are paired, in {leading}, from "
-        f"{rows[0]['retrieval']}. Against fusion alone, the reranker is {gain}."
+        f"{rows[0]['retrieval']}. The reranker {gain} fusion alone."
     )
     return Table(RERANKER, rows, note)
 

@@ -121,7 +121,7 @@ def _confirm(
     by_name = {variant.name: variant for variant in planned.variants}
     pair = [by_name[name] for name in dict.fromkeys([str(sweep.best), sweep.baseline])]
     folders = [f"{_HELD_OUT}{variant.folder}" for variant in pair]
-    if not set(confirmed) <= set(folders):
+    if confirmed and (folders[0] not in confirmed or not set(confirmed) <= set(folders)):
         raise InputError(
             options.out,
             None,
