@@ -167,6 +167,11 @@ def test_thumbs_down_become_cases_that_can_be_run(rated, tmp_path):
     )
 
 
+def test_an_export_never_changes_a_run(rated, saved):
+    votes = [{"system": "v", "vote": "down", "question": "Why?"}]
+    assert "is part of a run" in rated(votes, "--export", saved(1) / "cases.jsonl").err
+
+
 def test_an_export_only_adds_the_questions_that_the_file_lacks(rated, tmp_path):
     cases, mine = tmp_path / "cases.jsonl", '{"question": "Which port?",  "references": ["443"]}'
     cases.write_text(mine)

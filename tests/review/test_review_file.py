@@ -71,6 +71,7 @@ def test_every_report_says_how_many_reviews_are_pending(saved):
         ("json", "[" * 100_000, "is nested deeper"),
         ("json", '{"reviews": {}}', 'a list under "reviews"'),
         ("json", '{"rubric": 5, "reviews": []}', '"rubric" must be an object'),
+        ("json", '{"rubric": {"note": "?"}, "reviews": []}', 'rubric: "note" names a field'),
         ("json", "[7]", "review 1: must be an object"),
         ("json", '[{"correct": true}]', 'review 1: has no "id"'),
         ("json", '[{"id": "q0"}, {"id": "q0"}]', 'review 2: id "q0" is also at review 1'),
@@ -98,6 +99,13 @@ def test_a_damaged_file_is_kept_and_only_warns_in_a_report(saved, name, content,
     report = ragmeter("report", run)
     assert (report.code, message in report.err) == (0, True)
     assert ragmeter("report", run, "--json").json["reviews"]["pending"] is None
+
+
+def test_a_report_cannot_be_written_over_the_reviews(saved):
+    run = saved(1)
+    save_judgments(run, ("q0", 1), {"correct": True})
+    assert ragmeter("report", run, "--json", "-o", run / "human-review.json").code == 2
+    assert verdicts(run) == {"q0": True}
 
 
 def test_what_a_person_added_survives_every_rewrite(saved, entries):

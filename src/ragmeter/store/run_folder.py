@@ -15,7 +15,7 @@ from ragmeter.data.score import Result
 from ragmeter.data.summary import ReviewCounts, Summary
 from ragmeter.errors import InputError
 from ragmeter.store.files import sha256_of_file
-from ragmeter.store.reviews import count_reviews, read_reviews
+from ragmeter.store.reviews import REVIEW_FILES, count_reviews, read_reviews
 from ragmeter.store.rows import read_rows_file
 
 T = TypeVar("T")
@@ -64,8 +64,8 @@ def is_finished(folder: Path) -> bool:
 
 
 def owns(folder: Path, path: Path) -> bool:
-    """Tell whether a path is one of a finished run's own files."""
-    names = [MANIFEST, GATE, *read_json(folder / MANIFEST, Manifest).files]
+    """Tell whether a path is one of a finished run's own files, or holds its reviews."""
+    names = [MANIFEST, GATE, *REVIEW_FILES, *read_json(folder / MANIFEST, Manifest).files]
     return path.resolve() in {(folder / name).resolve() for name in names}
 
 

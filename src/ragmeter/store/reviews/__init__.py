@@ -29,6 +29,7 @@ from ragmeter.store.reviews.document import (
 
 _STEM = "human-review"
 _FORMS = {".json": json_form, ".csv": csv_form}
+REVIEW_FILES = [f"{_STEM}{suffix}" for suffix in _FORMS]
 _LOCK_WAIT_S = 30
 
 
@@ -145,7 +146,7 @@ def _back_up(path: Path) -> None:
 
 
 def _paths(folder: Path) -> list[Path]:
-    return [path for suffix in _FORMS if (path := folder / f"{_STEM}{suffix}").exists()]
+    return [folder / name for name in REVIEW_FILES if (folder / name).exists()]
 
 
 def _read_all(paths: Iterable[Path]) -> Document:

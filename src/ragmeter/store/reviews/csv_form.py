@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ragmeter.data.limits import MAX_ROW_BYTES
-from ragmeter.data.review import RUBRIC, Review
+from ragmeter.data.review import RUBRIC
 from ragmeter.data.values import shown
 from ragmeter.errors import InputError
 from ragmeter.store.reviews.document import (
     DOES_NOT_APPLY,
+    OUR_KEYS,
     REVIEW_FORMAT,
     Document,
     Entry,
@@ -22,9 +23,8 @@ from ragmeter.store.reviews.document import (
 from ragmeter.text.safe import printable
 
 _SHOWN = ("history", "question", "references", "expected_status", "contexts", "answer", "sql")
-_OURS = {*Review.__struct_fields__, "rubric", "seed", "format"}
 _JUDGMENTS = {True: "yes", False: "no", None: "", "unsure": "unsure"}
-_CRITERION = re.compile(r"^([\w@.-]+): (.*\S)", re.MULTILINE)
+_CRITERION = re.compile(r"^([^:\r\n]+): (.*\S)", re.MULTILINE)
 # Excel spills a longer cell into the next row.
 _LONGEST_CELL = 32_000
 # What a spreadsheet would run as a formula, or rewrite as a number, a date or a truth value.
@@ -50,7 +50,7 @@ def parse(text: str, path: Path) -> Document:
         cells = {
             criteria[key.lower()]: row.pop(key) for key in list(row) if key.lower() in criteria
         }
-        entry: Entry = {key: cell for key, cell in row.items() if cell or key not in _OURS}
+        entry: Entry = {key: cell for key, cell in row.items() if cell or key not in OUR_KEYS}
         document.entries.append(entry | {"judgments": cells})
         document.places.append(f"row {number}")
     return document
@@ -79,7 +79,7 @@ def _rows(text: str, document: Document) -> Iterator[tuple[int, dict[str, str]]]
 
 def _header(cells: list[str], path: Path) -> list[str]:
     names = [_unshielded(cell).strip() or f"column {at}" for at, cell in enumerate(cells, 1)]
-    names = [name.lower() if name.lower() in _OURS else name for name in names]
+    names = [name.lower() if name.lower() in OUR_KEYS else name for name in names]
     if "id" not in names:
         raise InputError(path, "row 1", 'has no column "id". The first row must name the columns.')
     seen = set()
@@ -95,20 +95,17 @@ def render(document: Document) -> bytes:
     keys = dict.fromkeys(key for entry in entries for key in entry)
     header = [
         *("id", "trial", *(key for key in _SHOWN if key in keys), *rubric, "note"),
-        *(key for key in keys if key == "picked" or (key not in _OURS and key not in rubric)),
+        *(key for key in keys if key == "picked" or (key not in OUR_KEYS and key not in rubric)),
         *("rubric", "seed", "format"),
     ]
-    every_row = {
-        "rubric": "\n".join(f"{name}: {' '.join(text.split())}" for name, text in rubric.items())
-        + "\nAnswer yes, no or unsure.",
-        "seed": document.head.get("seed"),
-        "format": REVIEW_FORMAT,
-    }
+    lines = [f"{name}: {' '.join(text.split())}" for name, text in rubric.items()]
+    first_row = {"rubric": "\n".join([*lines, "Answer yes, no or unsure."])}
+    every_row = {"seed": document.head.get("seed"), "format": REVIEW_FORMAT}
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=document.delimiter)
     writer.writerow(map(_cell, header))
-    for entry in entries:
-        row = entry | every_row | dict.fromkeys(rubric, DOES_NOT_APPLY)
+    for at, entry in enumerate(entries):
+        row = entry | every_row | ({} if at else first_row) | dict.fromkeys(rubric, DOES_NOT_APPLY)
         row |= {name: _JUDGMENTS[judgment] for name, judgment in entry["judgments"].items()}
         row |= {key: _for_reading(entry[key]) for key in _SHOWN if entry.get(key)}
         writer.writerow(_cell(row.get(key)) for key in header)

@@ -18,6 +18,7 @@ Entry = dict[str, Any]
 
 REVIEW_FORMAT = 1
 DOES_NOT_APPLY = "n/a"
+OUR_KEYS = {*Review.__struct_fields__, "rubric", "seed", "format"}
 _WORDS: dict[str, Judgment] = {
     **dict.fromkeys(("unsure", "u", "?"), "unsure"),
     # What a spreadsheet in another language makes of true and false, beyond `as_flag`'s words.
@@ -64,6 +65,9 @@ def normalise(document: Document) -> None:
     rubric = head["rubric"] = {
         name: _read(written, name, as_text, path, "rubric") for name in written
     }
+    for name in rubric:
+        if name.lower() in OUR_KEYS:
+            raise InputError(path, "rubric", f"{shown(name)} names a field. Rename the criterion.")
     head["seed"] = head.get("seed") if isinstance(head.get("seed"), int) else None
     first: dict[tuple[str, int], str] = {}
     for entry, place in zip(document.entries, document.places, strict=True):
@@ -91,7 +95,7 @@ def _judgments(entry: Entry, rubric: dict[str, Any], path: Path, where: str) -> 
         cause = f'"judgments" must be an object such as {{"correct": true}}, not {shown(given)}.'
         raise InputError(path, where, cause)
     for name in RUBRIC | rubric:  # a judgment may also stand beside the id
-        if name in entry and given.get(name) is None and name not in Review.__struct_fields__:
+        if name in entry and given.get(name) is None:
             given[name] = entry.pop(name)
     for name in given:
         if name not in rubric and name not in RUBRIC:

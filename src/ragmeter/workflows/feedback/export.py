@@ -12,6 +12,7 @@ from ragmeter.data.case import Case, Turn
 from ragmeter.data.feedback import Export
 from ragmeter.errors import InputError
 from ragmeter.store.files import write_atomic, writing
+from ragmeter.store.run_folder import is_finished, owns
 from ragmeter.workflows.feedback.votes import Complaint
 
 _MOST_QUOTED = 10
@@ -19,6 +20,8 @@ _MOST_QUOTED = 10
 
 def export_cases(complaints: Iterable[Complaint], path: Path) -> Export:
     """Add a case to a JSONL file for each question that it lacks, the most disliked first."""
+    if is_finished(path.parent) and owns(path.parent, path):
+        raise InputError(path, None, "is part of a run, which never changes. Choose another file.")
     by_question: dict[str, list[Complaint]] = {}
     for each in complaints:
         if each.question:
