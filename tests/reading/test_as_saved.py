@@ -287,3 +287,14 @@ def test_a_missing_extra_gives_the_install_command(save, monkeypatch):
 def test_yaml_merges_anchors(save):
     text = "defaults: &d {category: tea}\ncases:\n  - <<: *d\n    question: Q\n"
     assert read(save(text)).cases[0].category == "tea"
+
+
+def test_text_that_is_json_stays_one_text(save):
+    record = '{"price": 3}'
+    assert contexts_of(save, record) == [record]
+    assert read([{"question": "Q", "reference": record}]).cases[0].references == [record]
+
+
+def test_values_that_are_names_of_fields_do_not_make_a_header(save):
+    (case,) = read(save("question,tool,kind\nQ,sql,history\n")).cases
+    assert case.metadata == {"tool": "sql", "kind": "history"}

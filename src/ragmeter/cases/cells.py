@@ -75,8 +75,9 @@ def _list_cell(text: str, path: str, column: str, reading: Reading) -> Any:
     if not bare or (bare in ("nan", "NaN") and path != "references"):
         return None
     if (spelled := spelled_out(bare)) is not None:
-        # Whether "[1, 2]" is a list or a text is for the field to say.
-        return spelled if "'" in bare or '"' in bare else bare
+        # Whether "[1, 2]" or an object is data or text is for the field to say.
+        is_quoted = isinstance(spelled, list) and bare[1] in "'\""
+        return spelled if is_quoted else bare
     if bare == "{}":
         return None
     separator = reading.options.list_separator

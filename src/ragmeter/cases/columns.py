@@ -17,6 +17,7 @@ NAMES = {
     **RESPONSE_NAMES,
     **dict.fromkeys(("latency_ms", "duration_ms", "response_time_ms"), "latency_ms"),
 }
+QUESTION_WEIGHT = 100
 _RANK = {name: rank for rank, name in enumerate(NAMES)}
 _OBJECTS = ("metadata", "expected_labels", "labels", "usage", "timings")
 _NUMBERED = re.compile(r"(.+?)_?([0-9]{1,3})")
@@ -63,10 +64,11 @@ def checked_map(columns: Mapping[str, str], reading: Reading) -> dict[str, str]:
 
 
 def header_strength(cells: Iterable[Any], reading: Reading) -> int:
-    """Return how many of a row's cells are names of fields, or of columns given to `--map`."""
-    mapped = {normal_name(column) for column in reading.columns.values()}
-    names = {cell for cell in cells if isinstance(cell, str) and len(cell) < 200}
-    return sum(normal_name(name) in mapped or field_path(name) is not None for name in names)
+    """Return how many fields a row's cells name. The question outweighs all the others."""
+    mapped = {normal_name(column): path for path, column in reading.columns.items()}
+    names = [cell for cell in cells if isinstance(cell, str) and len(cell) < 200]
+    paths = {mapped.get(normal_name(name)) or field_path(name) for name in names} - {None}
+    return len(paths) + QUESTION_WEIGHT * ("question" in paths)
 
 
 def make_layout(keys: Iterable[Any], place: Place, reading: Reading) -> Layout:
@@ -75,6 +77,7 @@ def make_layout(keys: Iterable[Any], place: Place, reading: Reading) -> Layout:
     for key, path in uses:
         field, _, part = path.partition(".")
         use = path
+        read: Reader
         if field == "metadata" and part:
             steps, field, read, use = layout.metadata, part, plain, "metadata"
         elif field in CASE_READERS:

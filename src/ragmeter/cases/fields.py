@@ -72,7 +72,9 @@ _HOP = re.compile(r"\A<[0-9]+-hop>\s*")
 
 
 def _as_question(value: object) -> str | None:
-    text = value if type(value) is str and value.isascii() else as_text(value)
+    text = value if type(value) is str and value.isascii() else plain(value)
+    if text is not None and not isinstance(text, str):
+        raise ValueError(f"must be text, not {shown(text)}")
     return text if text and not text.isspace() else None
 
 
@@ -136,9 +138,9 @@ def _as_grades(value: object) -> dict[str, float] | None:
 def _graded(item: Any) -> tuple[Any, Any]:
     if isinstance(item, tuple) and len(item) == 2:  # how Parquet gives a map
         return item
-    if not isinstance(item, Mapping):
+    if not isinstance(item, Mapping | bool):
         return item, 1.0
-    names = as_ids([item])
+    names = isinstance(item, Mapping) and as_ids([item])
     if not names:
         raise ValueError(f"must hold ids, not {shown(item)}")
     return names[0], next((item[key] for key in _GRADES if key in item), 1.0)

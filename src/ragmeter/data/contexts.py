@@ -21,17 +21,18 @@ from ragmeter.data.values import (
     shown,
 )
 
-_NAMES = name_table(
+CONTEXT_NAMES = name_table(
     {
         "text": "page_content content chunk_text passage snippet chunk body document excerpt",
         "id": "chunk_id node_id passage_id context_id doc_id document_id docid",
-        "source": "source_id file_path file_name filename file path url uri",
+        "source": "source_id file_path filepath file_name filename file path url uri title",
         "score": "relevance_score similarity similarity_score relevance",
         "kind": "",
     }
 )
-_RANK = {name: rank for rank, name in enumerate(_NAMES)}
+_RANK = {name: rank for rank, name in enumerate(CONTEXT_NAMES)}
 _OWN_KEYS = frozenset(Context.__struct_fields__)
+_WRAPPERS = ("node", "kwargs", "payload", "_source", "document")
 _KINDS = ("document", "table", "web")
 _DOCUMENT_IDS = ("doc_id", "document_id", "docid")
 
@@ -40,8 +41,11 @@ def as_contexts(value: object) -> list[Context] | None:
     items = value if type(value) is list else as_list(value)
     if items is None:
         return None
-    if type(value) is str and items and all(type(item) in (int, float) for item in items):
-        items = [value]  # "[1]" is a passage that is a citation, since a passage is no number
+    if items is not value and items:
+        if isinstance(value, str) and not any(map(_could_be_a_context, items)):
+            items = [value]  # a passage that reads like data, such as "[1]" or a JSON record
+        elif isinstance(value, int | float):
+            raise ValueError(f"must be a list of texts or objects, not {shown(value)}")
     contexts = []
     for item in items:
         if type(item) is str and item.isascii():
@@ -52,6 +56,12 @@ def as_contexts(value: object) -> list[Context] | None:
         except ValueError as error:
             raise ValueError(f"item {len(contexts) + 1}: {error}") from None
     return contexts
+
+
+def _could_be_a_context(item: object) -> bool:
+    if isinstance(item, dict):
+        return bool(_steps(tuple(item)) or item.keys() & {"metadata", *_WRAPPERS})
+    return isinstance(item, str | list)
 
 
 def _clean_context(item: object) -> Context | None:
@@ -84,13 +94,13 @@ def as_context(item: Any) -> Context:
         return Context(id=str(given))
     if not isinstance(given, Mapping):
         raise ValueError(f"must be text or an object with text or an id, not {shown(given)}")
-    for wrapper in ("node", "kwargs", "payload", "_source", "document"):
+    for wrapper in _WRAPPERS:
         if isinstance(inner := given.get(wrapper), Mapping):
             given = {**given, wrapper: None, **inner}
     fields = read_fields(given, _steps(tuple(given)))
     if "metadata" in given and (metadata := as_mapping(given["metadata"])):
         simple = {key: value for key, value in metadata.items() if isinstance(value, str | int)}
-        steps = [step for step in _steps(tuple(simple)) if step[1] in ("id", "source")]
+        steps = [step for step in _steps(tuple(simple)) if step[1] in ("id", "source", "text")]
         fields = read_fields(simple, steps) | fields
     if given and not fields and not _steps(tuple(given)):
         raise ValueError(f"has no text or id. Its keys are {shown(list(given))}")
@@ -108,10 +118,12 @@ def _as_kind(value: object) -> str | None:
 def _steps(keys: tuple[Any, ...]) -> list[Step]:
     """Return how to read an object with these keys. A field's best name comes first, and wins."""
     readers = {"text": as_text, "id": as_id, "source": as_id, "score": as_number, "kind": _as_kind}
-    known = [(key, name) for key in keys if (name := normal_name(key)) in _NAMES]
+    known = [(key, name) for key in keys if (name := normal_name(key)) in CONTEXT_NAMES]
     known.sort(key=lambda pair: _RANK[pair[1]])
-    ids = [name for _, name in known if _NAMES[name] == "id"]
-    steps: list[Step] = [(key, _NAMES[name], readers[_NAMES[name]]) for key, name in known]
+    ids = [name for _, name in known if CONTEXT_NAMES[name] == "id"]
+    steps: list[Step] = [
+        (key, CONTEXT_NAMES[name], readers[CONTEXT_NAMES[name]]) for key, name in known
+    ]
     # Beside a chunk's own id, a document's id says where the chunk came from.
     return steps + [
         (key, "source", as_id) for key, name in known if name in _DOCUMENT_IDS and ids[1:]

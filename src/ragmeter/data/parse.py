@@ -11,6 +11,7 @@ from ragmeter.data.fields import Reader, Step, name_table, normal_name, read_fie
 from ragmeter.data.foreign import reply_fields
 from ragmeter.data.response import Context, Response, Usage
 from ragmeter.data.values import (
+    MISSING,
     FieldError,
     as_count,
     as_id,
@@ -51,8 +52,8 @@ RESPONSE_NAMES = name_table(
     }
 )
 # A live reply has no metadata to keep, so looser names are safe there.
-_REPLY_NAMES = {**RESPONSE_NAMES, "reply": "answer", "text": "answer", "content": "answer"}
-_REPLY_RANK = {name: rank for rank, name in enumerate(_REPLY_NAMES)}
+REPLY_NAMES = {**RESPONSE_NAMES, "reply": "answer", "text": "answer", "content": "answer"}
+_REPLY_RANK = {name: rank for rank, name in enumerate(REPLY_NAMES)}
 _TOKEN_NAMES = name_table(
     {
         "input_tokens": "prompt_tokens",
@@ -185,7 +186,7 @@ def _each_value(read: Reader) -> Reader:
 
 def _as_error(value: object) -> str | None:
     value = plain(value)
-    if not value or (isinstance(value, str) and value.strip().lower() in ("", "false", "nan")):
+    if not value or (isinstance(value, str) and value.strip().lower() in (*MISSING, "false", "0")):
         return None
     if isinstance(value, dict):
         value = value.get("message") or value
@@ -213,7 +214,7 @@ RESPONSE_READERS: dict[str, Reader] = {
 @lru_cache(maxsize=256)
 def _reply_steps(keys: tuple[Any, ...]) -> list[Step]:
     """Return how to read a reply with these keys, taking each field under its best name."""
-    known = [key for key in keys if normal_name(key) in _REPLY_NAMES]
+    known = [key for key in keys if normal_name(key) in REPLY_NAMES]
     known.sort(key=lambda key: _REPLY_RANK[normal_name(key)], reverse=True)
-    best = {_REPLY_NAMES[normal_name(key)]: key for key in known}
+    best = {REPLY_NAMES[normal_name(key)]: key for key in known}
     return [(key, *response_reader(path)) for path, key in best.items()]

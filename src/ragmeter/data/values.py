@@ -1,6 +1,7 @@
 """Turning loosely typed values into the types of fields. Each reader returns None for missing."""
 
 import re
+import reprlib
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -37,7 +38,7 @@ class FieldError(ValueError):
 
 def shown(value: object) -> str:
     """Return the start of a value, for a message."""
-    text = f'"{value[:61]}"' if isinstance(value, str) else repr(value)
+    text = f'"{value[:61]}"' if isinstance(value, str) else reprlib.repr(value)
     return text if len(text) <= 62 else text[:60] + "…"
 
 
@@ -78,11 +79,9 @@ def _builtin(value: Any) -> Any:
         return list(value)
     if hasattr(value, "model_dump"):
         return value.model_dump()
-    return str.__str__(value) if isinstance(value, str) else _fields_or_text(value)
-
-
-def _fields_or_text(value: object) -> Any:
-    return msgspec.to_builtins(value, enc_hook=str)
+    return (
+        str.__str__(value) if isinstance(value, str) else msgspec.to_builtins(value, enc_hook=str)
+    )
 
 
 def _whole_characters(text: str) -> str:
@@ -214,6 +213,8 @@ def as_texts(value: object) -> list[str] | None:
     items = value if type(value) is list else as_list(value)
     if items is None:
         return None
+    if isinstance(value, str) and any(isinstance(item, dict | list) for item in items):
+        items = [value]  # an answer may itself be JSON
     texts = []
     for item in items:
         text = item if type(item) is str and item.isascii() else as_text(item)

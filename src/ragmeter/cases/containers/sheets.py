@@ -9,6 +9,7 @@ from functools import reduce
 from itertools import islice
 from typing import IO, Any
 
+from ragmeter.cases.columns import QUESTION_WEIGHT
 from ragmeter.cases.containers.objects import choose_part
 from ragmeter.cases.containers.tables import HEADER_SEARCH_ROWS, Cells, header_rank, table_rows
 from ragmeter.cases.containers.unpack import check_expansion
@@ -79,8 +80,8 @@ def _sheet_of_cases(book: Any, visible: object, reading: Reading) -> tuple[str, 
     ranks = {name: _strength(sheet, reading) for name, sheet in sheets.items() if sheet.start}
     if not ranks:
         raise reading.error(None, "the workbook is empty")
-    # A cover sheet may hold a stray word such as "Status", but a table of cases names more.
-    enough = min(2, max(ranks.values()))
+    # A cover sheet may be titled "Questions", but a table of cases names a second field too.
+    enough = min(QUESTION_WEIGHT + 2, max(ranks.values()))
     name = choose_part([name for name, rank in ranks.items() if rank >= enough], "sheet", reading)
     return name, sheets[name]
 

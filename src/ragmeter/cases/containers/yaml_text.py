@@ -65,7 +65,7 @@ class _Builder:
     def __init__(self, events: Iterator[Any], reading: Reading) -> None:
         self.events, self.reading = events, reading
         self.anchors: dict[str, _Anchored] = {}
-        self.values = self.characters = 0
+        self.values = self.characters = self.repeated = 0
 
     def documents(self) -> Iterator[tuple[int, Any]]:
         for event in self.events:
@@ -128,7 +128,8 @@ class _Builder:
         value, values, characters = self.anchors[event.anchor]
         self.values += values
         self.characters += characters
-        if self.values > MAX_ALIAS_VALUES or self.characters > MAX_ALIAS_CHARACTERS:
+        self.repeated += values
+        if self.repeated > MAX_ALIAS_VALUES or self.characters > MAX_ALIAS_CHARACTERS:
             raise self.reading.error(
                 _line(event),
                 f"aliases expand the file past the limit of {MAX_ALIAS_VALUES:,} values or "

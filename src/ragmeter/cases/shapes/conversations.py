@@ -7,7 +7,7 @@ from ragmeter.cases.columns import field_path
 from ragmeter.cases.fields import as_turn
 from ragmeter.cases.identity import question_id
 from ragmeter.cases.reading import Place, Reading, Rows
-from ragmeter.cases.shapes.parts import Shape, dig, keys_by_name, question_key
+from ragmeter.cases.shapes.parts import Shape, dig, has_nested_question, keys_by_name, question_key
 from ragmeter.cases.shapes.peers import deepeval_contexts
 from ragmeter.data.values import as_id, as_list, plain
 
@@ -17,7 +17,7 @@ _SHARED = ("split", "group", "category", "metadata")
 
 def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
     key = _log_key(row, reading)
-    if key is None:
+    if key is None or has_nested_question(row, reading):
         return None
     return _conversation if question_key(row, reading) is None or _is_log(row[key]) else None
 

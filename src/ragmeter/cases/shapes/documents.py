@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sized
 from typing import Any
 
 from ragmeter.cases.reading import Place, Reading, Rows
-from ragmeter.cases.shapes.parts import Shape, dig, inside, question_key
+from ragmeter.cases.shapes.parts import Shape, dig, has_nested_question, inside, question_key
 from ragmeter.data.fields import normal_name
 from ragmeter.data.values import as_name
 
@@ -18,7 +18,9 @@ _CATEGORY_ENDING = re.compile(r"[_ -](?:queries|questions|cases|tests|examples)$
 
 def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
     question = question_key(row, reading)
-    if question is not None and not _is_column(row[question]):
+    if has_nested_question(row, reading) or (
+        question is not None and not _is_column(row[question])
+    ):
         return None
     if (
         question is not None

@@ -45,7 +45,7 @@ def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
 
 def _example(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     flat = {key: value for key, value in row.items() if key not in (*_PARTS, *_BOOKKEEPING)}
-    inner = {}
+    inner: dict[str, Any] = {}
     for part in _PARTS:
         value = row.get(part)
         if isinstance(value, str) and not value.startswith("{"):

@@ -41,6 +41,12 @@ def question_key(row: Iterable[Any], reading: Reading) -> Any:
     return next((key for key in row if field_path(key) == "question"), None)
 
 
+def has_nested_question(row: dict[Any, Any], reading: Reading) -> bool:
+    """Say whether `--map` finds the question deep in the row, which then needs no reshaping."""
+    path = reading.columns.get("question", "")
+    return "." in path and isinstance(dig(row, *path.split(".")), str)
+
+
 def inside(place: Place, step: str, item: Any, reading: Reading) -> Place:
     """Return the place of a part of a row: its own line if it knows it."""
     line: int | None = getattr(item, "line", None)
