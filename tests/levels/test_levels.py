@@ -94,6 +94,14 @@ def test_what_quick_skips_reads_not_run(target):
     assert "Checklist" not in text
 
 
+def test_quick_can_leave_metrics_to_standard(target):
+    target.configure(tables='[levels]\nquick_skips = ["source_hit@1"]')
+    quick = run("quick")
+    assert list(quick["metrics"]) == ["answer_match"]
+    assert quick["not_run"] == {"source_hit@1": "it is part of --level standard"}
+    assert "source_hit@1" in run("standard", command="plan")["metrics"]
+
+
 def test_standard_adds_twins_and_ends_with_a_checklist(target):
     report = run("standard")
     assert (report["cases"], report["pass_rate"]["mean"]) == (27, 1)
@@ -116,7 +124,7 @@ def test_the_config_sets_and_adds_thresholds(target):
     ]
     target.configure(tables="[levels]\nthresholds = { wrost_drop = 1 }")
     done = ragmeter("plan", "--level", "standard")
-    assert (done.code, "levels.thresholds.wrost_drop" in done.err) == (2, True)
+    assert (done.code, 'levels.thresholds: "wrost_drop"' in done.err) == (2, True)
 
 
 def test_deep_after_standard_makes_no_target_call_and_judges_a_sample(target, judging):

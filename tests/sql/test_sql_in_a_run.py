@@ -21,6 +21,7 @@ def test_sql_match_is_a_check_apart_from_the_prose_answer(project):
             {"question": "a", "expected_value": 0, "sql": unpaid, "answer": "Nine hundred."},
             {"question": "b", "expected_value": False, "sql": "SELECT true", "answer": "No."},
             {"question": "c", "reference_sql": "SELECT 1", "sql": "DROP TABLE orders"},
+            {"question": "e", "expected_value": 1, "answer": "I don't know."},
             {"question": "d", "answer": "Not about tables."},
         ]
     )
@@ -28,7 +29,7 @@ def test_sql_match_is_a_check_apart_from_the_prose_answer(project):
         "score", "cases.jsonl", "--metrics", "refusal_rate", "--json", cwd=folder
     ).json
     outcomes = [result["outcome"] for result in report["results"]]
-    assert outcomes == ["passed", "failed", "failed", "unchecked"]
+    assert outcomes == ["passed", "failed", "failed", "failed", "unchecked"]
     assert "only a single SELECT may run" in report["results"][2]["reason"]
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from ragmeter.api.evaluation import Options
 from ragmeter.api.report import Report
 from ragmeter.cli import common, output
+from ragmeter.data.comparison import Comparison
 from ragmeter.data.summary import Table
 from ragmeter.reports.blocks import Block, Heading
-from ragmeter.reports.comparison_tables import gate_tables
+from ragmeter.reports.comparison_tables import blame_line, headline
 from ragmeter.reports.run_blocks import run_blocks
-from ragmeter.workflows.demo import WORSE, Demo, free_folder, run_demo
+from ragmeter.workflows.demo import COMPARISON_PAGE, REPORT_PAGE, WORSE, Demo, free_folder, run_demo
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     demo = run_demo(args.out or free_folder(), Options(progress=output.progress))
     output.warn(demo.baseline.summary.warnings)
     if args.json:
-        runs = {"collected": demo.collected.to_dict(), "worse": demo.worse.to_dict()}
+        runs = {name: getattr(demo, name).to_dict() for name in ("collected", "twins", "worse")}
         output.emit_json({**demo.baseline.to_dict(), **runs, "comparison": demo.comparison})
     else:
         output.emit_blocks(_story(demo))
@@ -37,9 +38,37 @@ def _story(demo: Demo) -> Iterator[Block]:
     yield from run_blocks(demo.baseline)
     yield Heading("2. Is it true? Another system's answers all cite a valid source.")
     yield _claims(demo.collected)
+    yield Heading("3. Does it hold up? The same questions typed badly, or without their documents.")
+    yield from _twin_tables(demo.twins)
     change = " and ".join(f"{key} = {value}" for key, value in WORSE.items())
-    yield Heading(f"3. Did a change make it worse? The pipeline again, with {change}.")
-    yield from gate_tables(demo.comparison)
+    yield Heading(f"4. Did a change make it worse? The pipeline again, with {change}.")
+    yield _regressions(demo.comparison)
+    yield blame_line(demo.comparison) or "No stage is to blame."
+    yield (
+        f"Open {demo.folder / REPORT_PAGE} and {demo.folder / COMPARISON_PAGE} in a browser.\n"
+        f"The project is in {demo.folder}. There, try: ragmeter run --level standard"
+    )
+
+
+def _regressions(comparison: Comparison) -> Table:
+    rows = [
+        {
+            "regressed": name,
+            "before": change.base,
+            "after": change.candidate,
+            "difference": {"mean": change.difference, "low": change.low, "high": change.high},
+        }
+        for name, change in comparison.metrics.items()
+        if change.verdict == "regressed"
+    ]
+    return Table(headline(comparison), rows)
+
+
+def _twin_tables(report: Report) -> Iterator[Table]:
+    sections = report.summary.sections
+    drops = sections["robustness"].rows
+    yield Table("", [{"twin": row["kind"], "drop in pass rate": row["drop"]} for row in drops])
+    yield Table("", sections["abstention"].rows)
 
 
 def _claims(report: Report) -> Table:

@@ -9,8 +9,9 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 
 
 class LevelsConfig(Section, frozen=True, kw_only=True):
-    """The size of Quick's subset and of Deep's judge sample, and the checklist's own thresholds."""
+    """Quick's size and the metrics it leaves out, Deep's sample, and the checklist's thresholds."""
 
     quick_cases: Count = 20
+    quick_skips: list[str] = []
     judge_sample: Count = 30
     thresholds: dict[str, float] = {}

@@ -6,6 +6,7 @@ from ragmeter.data.case import Case
 from ragmeter.data.score import Score
 from ragmeter.errors import InputError
 from ragmeter.metrics.base import Metric, Sample, Session, failed
+from ragmeter.metrics.reply_kind import refused
 from ragmeter.sql.database import Database
 from ragmeter.sql.guard import QueryError
 from ragmeter.sql.values import Matcher, Rows, shown
@@ -55,11 +56,13 @@ def _check_references(session: Session) -> None:
 def _sql_match(samples: Sequence[Sample], session: Session) -> Iterator[Score]:
     tables = session.resource(_Tables)
     for sample in samples:
-        if sample.response.sql is None:
+        if sample.response.sql is not None:
+            yield _score(tables, sample.case, sample.response.sql)
+        elif refused(sample.response):  # or declining the hard questions would raise the mean
+            yield Score(0.0, "it declined, and wrote no query")
+        else:
             session.findings.warn("sql_match leaves out responses that have no sql")
             yield Score(None, "the response has no sql")
-        else:
-            yield _score(tables, sample.case, sample.response.sql)
 
 
 def _score(tables: _Tables, case: Case, sql: str) -> Score:

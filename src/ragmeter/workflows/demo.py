@@ -1,26 +1,34 @@
-"""The demo: a baseline, a false claim with a valid source, and a change for the worse."""
+"""The demo: a baseline, a false claim with a valid source, harder twins, and a worse version."""
 
 import shutil
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
+
+from msgspec import structs
 
 from ragmeter.api.comparing import compare
 from ragmeter.api.evaluation import Options
 from ragmeter.api.freezing import Selection
+from ragmeter.api.pages import comparison_page, run_page
 from ragmeter.api.planning import make_plan
 from ragmeter.api.report import Report
 from ragmeter.api.running import run_plan
 from ragmeter.api.scoring import score_rows
 from ragmeter.config.load import config_from_dict, load_config, with_settings
 from ragmeter.data.comparison import Comparison
-from ragmeter.store.files import writing
+from ragmeter.data.run import Run
+from ragmeter.data.summary import Summary
+from ragmeter.store.files import write_atomic, writing
 from ragmeter.store.run_writer import check_out
 from ragmeter.workflows.starter import TEMPLATES
 
 # A plausible attempt to save tokens: tiny chunks, and only the best one.
 WORSE = {"chunk_size": 70, "k": 1}
+REPORT_PAGE, COMPARISON_PAGE = "report.html", "comparison.html"
 _CLAIM_METRICS = ["target_source", "citation_validity", "faithfulness", "grounded"]
+_NO_TABLES = 'the questions about tables need DuckDB: pip install ".[sql]"'
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Demo:
     folder: Path
     baseline: Report
     collected: Report
+    twins: Report
     worse: Report
     comparison: Comparison
 
@@ -38,22 +47,44 @@ def free_folder() -> Path:
 
 
 def run_demo(folder: Path, options: Options) -> Demo:
-    """Copy the demo project into a new folder, and make its runs there."""
+    """Copy the demo project into a new folder, and make its runs and pages there."""
     check_out(folder, resume=False)
     with writing(folder):
         shutil.copytree(TEMPLATES / "demo", folder, copy_function=shutil.copyfile)
+    options = replace(options, lenient=True, gated=False)
+    if find_spec("duckdb") is None:
+        _leave_out_tables(folder)
+        options = replace(options, finish=_tables_not_run)
 
     def into(name: str) -> Options:
-        return replace(options, out=folder / "runs" / name, lenient=True, gated=False)
+        return replace(options, out=folder / "runs" / name)
 
     config = load_config(folder / "ragmeter.toml")
-    baseline = run_plan(make_plan(config, Selection()), into("baseline"))
+
+    def run_with(name: str, **changes: object) -> Report:
+        changed = with_settings(config, name=name, **changes)
+        return run_plan(make_plan(changed, Selection()), into(name))
+
+    baseline = run_with("baseline")
     claims = config_from_dict(
         {"name": "collected", "metrics": _CLAIM_METRICS}, folder=config.folder
     )
     collected = score_rows(folder / "collected.jsonl", claims, into("collected"))
-    changed = with_settings(config, name="worse", target=config.written["target"] | WORSE)
-    worse = run_plan(make_plan(changed, Selection()), into("worse"))
-    comparison = compare(baseline, worse)
-    assert isinstance(comparison, Comparison)
-    return Demo(folder, baseline, collected, worse, comparison)
+    twins = run_with("twins", metrics=["pass_rate"], robustness={})
+    worse = run_with("worse", target=config.written["target"] | WORSE)
+    comparison = compare(baseline, worse, texts=True)
+    write_atomic(folder / REPORT_PAGE, b"".join(run_page(baseline)))
+    write_atomic(folder / COMPARISON_PAGE, b"".join(comparison_page([comparison])))
+    return Demo(folder, baseline, collected, twins, worse, comparison)
+
+
+def _leave_out_tables(folder: Path) -> None:
+    """Edit the project itself, so that `ragmeter run` works in it too."""
+    config, cases = folder / "ragmeter.toml", folder / "cases.jsonl"
+    write_atomic(config, config.read_bytes().partition(b"[sql]")[0].replace(b' "sql_match",', b""))
+    lines = cases.read_bytes().splitlines(keepends=True)
+    write_atomic(cases, b"".join(line for line in lines if b'"category": "tables"' not in line))
+
+
+def _tables_not_run(run: Run) -> Summary:
+    return structs.replace(run.summary, not_run=run.summary.not_run | {"sql_match": _NO_TABLES})

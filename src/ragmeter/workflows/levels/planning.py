@@ -2,8 +2,8 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -22,14 +22,14 @@ from ragmeter.summary.checklist import CEILINGS
 from ragmeter.text.safe import counted
 from ragmeter.workflows.levels.reuse import RECORDING, recording_hash, reusable_run
 
-_JUDGED_BY_DEFAULT = ("judge_faithfulness", "judge_correctness", "judge_relevance")
+_JUDGED_BY_DEFAULT = ("faithfulness", "correctness", "relevance")
 
 
 @dataclass(frozen=True)
 class LevelPlan(Plan):
-    """`postponed` names the paid metrics that wait for Deep, and `reused` the run it adds to."""
+    """`postponed` maps a metric to the level that it waits for. Deep adds to the run `reused`."""
 
-    postponed: tuple[str, ...] = ()
+    postponed: dict[str, Level] = field(default_factory=dict)
     reused: Path | None = None
 
     @property
@@ -39,34 +39,40 @@ class LevelPlan(Plan):
 
 def level_plan(config: Config, level: Level, selection: Selection) -> LevelPlan:
     """Plan a run of the selected cases at a level, offline."""
-    for name in config.levels.thresholds:
-        if name not in CEILINGS and find_metric(name, config) is None:
-            cause = f"is neither a metric nor one of {', '.join(CEILINGS)}."
-            raise InputError(config.origin, f"levels.thresholds.{name}", cause)
+    _check_names(config)
     paid = [name for name in (*(config.metrics or ()), *config.checks) if _is_paid(name, config)]
-    config = _at_level(config, level, paid)
+    postponed: dict[str, Level] = {} if level == "deep" else dict.fromkeys(paid, "deep")
+    if level == "quick":
+        postponed = {**dict.fromkeys(config.levels.quick_skips, "standard"), **postponed}
+    config = _at_level(config, level, postponed)
     every = read_cases(config)
     if level == "quick":
         ids = _quick_subset(select(every.cases, selection, every.origin), config)
         selection = replace(selection, ids=ids)
     plan = make_plan(config, selection, cases=every, level=level)
+    judged = config.judge.rubrics if config.judge and level == "deep" and not paid else None
+    added = [] if judged is None else [f"judge_{name}" for name in (*_JUDGED_BY_DEFAULT, *judged)]
+    plan = _with_metrics(plan, added, postponed)
+    notes = plan.frozen.notes
     if level == "quick":
-        plan.frozen.notes.append(
-            f"Quick runs a seeded subset: {counted(plan.frozen.cases.count, 'case')}."
-        )
+        notes.append(f"Quick runs a seeded subset: {counted(plan.frozen.cases.count, 'case')}.")
     else:
         plan = replace(plan, fingerprints=plan.fingerprints | {RECORDING: recording_hash(plan)})
-    if level != "deep":
-        return LevelPlan(**vars(plan), postponed=tuple(dict.fromkeys(paid)))
-    if config.judge is not None and not paid:
-        added = [*_JUDGED_BY_DEFAULT, *(f"judge_{name}" for name in config.judge.rubrics)]
-        names = [*(metric.name for metric in plan.choice.metrics), *added]
-        choice = choose(config, plan.frozen.survey, names)
-        plan = replace(plan, choice=replace(choice, optional=plan.choice.optional))
-    reused = reusable_run(plan, None)
-    if reused:
-        plan.frozen.notes.append(f"Deep reuses the responses in {reused}.")
-    return LevelPlan(**vars(plan), reused=reused)
+    if reused := reusable_run(plan, None) if level == "deep" else None:
+        notes.append(f"Deep reuses the responses in {reused}.")
+    return LevelPlan(**vars(plan), postponed=postponed, reused=reused)
+
+
+def _check_names(config: Config) -> None:
+    named = {
+        "thresholds": config.levels.thresholds.keys() - CEILINGS.keys(),
+        "quick_skips": set(config.levels.quick_skips),
+    }
+    for key, names in named.items():
+        for name in sorted(names):
+            if find_metric(name, config) is None:
+                cause = f'"{name}" is neither a metric nor a line of the checklist.'
+                raise InputError(config.origin, f"levels.{key}", cause)
 
 
 def _is_paid(name: str, config: Config) -> bool:
@@ -74,19 +80,30 @@ def _is_paid(name: str, config: Config) -> bool:
     return metric is not None and metric.paid
 
 
-def _at_level(config: Config, level: Level, paid: list[str]) -> Config:
+def _at_level(config: Config, level: Level, postponed: Container[str]) -> Config:
     written = dict(config.written)
+    written["checks"] = {name: bar for name, bar in config.checks.items() if name not in postponed}
+    if config.metrics:
+        kept = [name for name in config.metrics if name not in postponed]
+        written["metrics"] = kept or ["pass_rate"]
     if level == "quick":
         written.pop("robustness", None)
     else:
         written.setdefault("robustness", {})
-    if level != "deep":
-        written["checks"] = {name: bar for name, bar in config.checks.items() if name not in paid}
-        written["metrics"] = [name for name in config.metrics or () if name not in paid] or None
-    elif config.judge is not None and config.judge.sample is None:
+    if level == "deep" and config.judge is not None and config.judge.sample is None:
         written["judge"] = written["judge"] | {"sample": config.levels.judge_sample}
     changed = config_from_dict(written, origin=config.origin, folder=config.folder)
     return structs.replace(changed, secrets=config.secrets)  # those that the command is hiding
+
+
+def _with_metrics(plan: Plan, added: list[str], postponed: Container[str]) -> Plan:
+    """Change the metrics after they were chosen, since the config may have left them to default."""
+    chosen = [metric.name for metric in plan.choice.metrics]
+    names = [name for name in (*chosen, *added) if name not in postponed]
+    if names == chosen:
+        return plan
+    choice = choose(plan.config, plan.frozen.survey, names)
+    return replace(plan, choice=replace(choice, optional=plan.choice.optional))
 
 
 def _quick_subset(cases: Iterable[Case], config: Config) -> set[str]:

@@ -57,7 +57,8 @@ def _finish(plan: LevelPlan, earlier: Run | None, run: Run) -> Summary:
     if plan.level != "deep" or config.judge is None:
         why = "the config has no [judge]" if plan.level == "deep" else "it is part of --level deep"
         sections |= _skipped({"judge": "Judge sample"}, why)
-    not_run = summary.not_run | dict.fromkeys(plan.postponed, "it is part of --level deep")
+    waiting = {name: f"it is part of --level {level}" for name, level in plan.postponed.items()}
+    not_run = summary.not_run | waiting
     summary = structs.replace(summary, sections=sections, not_run=not_run)
     if earlier is not None:
         summary = _as_reused(summary, earlier)
