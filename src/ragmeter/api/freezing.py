@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 from ragmeter.cases.read import ReadNotes
 from ragmeter.data.case import Case
@@ -13,7 +15,11 @@ from ragmeter.errors import InputError
 from ragmeter.metrics.needs import Survey
 from ragmeter.store.rows import RowFile
 
+T = TypeVar("T")
+
 SPLITS = ("development", "held_out")
+# Few enough that rows of several megabytes each still fit in memory.
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,11 @@ class Frozen:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def add_records(self, records: list[Record]) -> None:
+        if self.records is not None:
+            self.records.add_all(records)
+            self.survey.add_responses([record.response for record in records])
+
     def describe(self, source: object, notes: ReadNotes) -> None:
         """Take over what reading the source found. A set without a name is named after its file."""
         file = Path(source) if isinstance(source, str | PathLike) and source != "-" else None
@@ -54,32 +65,30 @@ def freeze(cases: Iterable[Case], records: Iterable[Record] | None = None) -> Fr
     frozen = freeze_rows(((case, None) for case in cases), answered=False)
     if records is not None:
         frozen.records = RowFile(Record)
-        for record in records:
-            frozen.records.add(record)
-        _survey_records(frozen)
+        for batch in _batched(records):
+            frozen.add_records(batch)
+        frozen.records.complete()
     return frozen
 
 
 def freeze_rows(rows: Iterable[tuple[Case, Record | None]], *, answered: bool) -> Frozen:
     """Keep every row. The hash ignores the file's format and the order of its keys."""
     frozen = Frozen(records=RowFile(Record) if answered else None)
-    for case, record in rows:
-        frozen.cases.add(case)
-        if frozen.records is not None and record is not None:
-            frozen.records.add(record)
-    frozen.cases.complete()
-    for cases in frozen.cases.batches():
+    for batch in _batched(rows):
+        cases = [case for case, _ in batch]
+        frozen.cases.add_all(cases)
         frozen.survey.add_cases(cases)
         frozen.splits.update([case.split for case in cases])
-    _survey_records(frozen)
+        frozen.add_records([record for _, record in batch if record is not None])
+    frozen.cases.complete()
+    if frozen.records is not None:
+        frozen.records.complete()
     return frozen
 
 
-def _survey_records(frozen: Frozen) -> None:
-    if frozen.records is not None:
-        frozen.records.complete()
-        for records in frozen.records.batches():
-            frozen.survey.add_responses([record.response for record in records])
+def _batched(rows: Iterable[T]) -> Iterator[list[T]]:
+    stream = iter(rows)
+    return iter(lambda: list(islice(stream, _ROWS_AT_ONCE)), [])
 
 
 def select(cases: Iterable[Case], selection: Selection, origin: str) -> Iterator[Case]:

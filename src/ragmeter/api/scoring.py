@@ -13,10 +13,13 @@ from ragmeter.api.report import Report, load
 from ragmeter.cases.read import ReadNotes, read_rows
 from ragmeter.config.load import config_from_dict, with_settings
 from ragmeter.config.root import Config
+from ragmeter.data.response import Record, Response
 from ragmeter.data.run import Run, RunInfo
 from ragmeter.errors import InputError
+from ragmeter.metrics import ranking
 from ragmeter.metrics.registry import Choice, Wanted, choose, find_metric
 from ragmeter.metrics.reply import PASS_RATE
+from ragmeter.store.rows import MadeRows
 from ragmeter.store.run_folder import INFO, is_finished, read_json
 from ragmeter.store.run_writer import RunWriter, check_out, claim
 
@@ -35,11 +38,20 @@ def score_rows(
 
 def score_trec(qrels: Path, trec_run: Path, config: Config, options: Options) -> Report:
     """Score a TREC run against its judgments."""
-    from ragmeter.cases.trec import read_trec
+    from ragmeter.cases.trec import open_trec
 
     check_out(options.out, resume=options.resume)
     notes = ReadNotes()
-    frozen = freeze_rows(read_trec(qrels, trec_run, notes), answered=True)
+    # Nothing will read the unjudged results of an unsaved run that has only ranking metrics.
+    only_ranks = bool(config.metrics) and all(
+        map(ranking.find, [*(config.metrics or ()), *config.checks])
+    )
+    sparse = only_ranks and not options.out and not config.custom_metrics
+    cases, records = open_trec(qrels, trec_run, notes, sparse=sparse)
+    frozen = freeze(cases, None if sparse else records())
+    if sparse:
+        frozen.records = MadeRows(Record, len(cases), records)
+        frozen.survey.add_responses([Response(contexts=[])])
     frozen.describe(qrels, notes)
     return _score_collected(frozen, config, options, None)
 

@@ -1,6 +1,7 @@
 """The entry point. It imports only the command that was asked for, to start quickly."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -70,7 +71,10 @@ def entry() -> None:
     # SIGTERM, which CI sends to cancel a job, ends a run as cleanly as Ctrl-C does.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # Rows hold no cycles, so looking for them every 700 objects only costs time.
+    gc.set_threshold(50_000)
     code = main()
+    gc.freeze()  # spares the exit a last collection
     threading = sys.modules.get("threading")
     if code == 3 and threading and threading.active_count() > 1:
         sys.stdout.flush()

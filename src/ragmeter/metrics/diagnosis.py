@@ -9,10 +9,10 @@ from ragmeter.metrics.relevance import Judged, judge_finest, ranking_of
 from ragmeter.metrics.reply import expected_status_of
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.text.safe import counted
-from ragmeter.text.tokens import has_phrase, tokens
+from ragmeter.text.tokens import has_phrase, token_line
 
 SHORT_REFERENCE_TOKENS = 8
-_PASSAGE_LENGTH = 100
+_PASSAGE_LENGTH = 60
 # A passage can settle a question without holding these words.
 _VERDICTS = frozenset({"yes", "no", "true", "false"})
 
@@ -46,10 +46,10 @@ _LATER_CAUSES: tuple[tuple[Diagnosis, tuple[str, ...]], ...] = (
 
 def has_short_reference(case: Case) -> bool:
     """Tell whether a right answer can be expected to hold a reference word for word."""
-    return any(
-        len(reference) <= SHORT_REFERENCE_TOKENS or len(tokens(reference)) <= SHORT_REFERENCE_TOKENS
-        for reference in case.references
-    )
+    for reference in case.references:
+        if token_line(reference).count(" ") - 1 <= SHORT_REFERENCE_TOKENS:
+            return True
+    return False
 
 
 def diagnose(

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from operator import attrgetter
+from functools import cache, partial
+from operator import attrgetter, is_not, or_
 from typing import Any
 
 from ragmeter.data.case import Case
@@ -24,7 +24,7 @@ def check_need(need: str) -> None:
 
 def _given(path: str) -> Callable[[Any], bool]:
     if path == "case.expected_value" or (path[0] == "r" and path not in _EMPTY_BY_DEFAULT):
-        return lambda value: value is not None
+        return partial(is_not, None)
     return bool
 
 
@@ -33,7 +33,7 @@ def having(need: str, samples: Sequence[Sample]) -> list[bool]:
     met: list[bool] = []
     for path in need.split("|"):
         given = list(map(_given(path), map(attrgetter(path), samples)))
-        met = list(map(max, met, given)) if any(met) else given
+        met = list(map(or_, met, given)) if any(met) else given
         if all(met):
             break
     return met

@@ -28,6 +28,8 @@ def _answer_match(case: Case, response: Response) -> Value:
 
 
 def _exact_match(case: Case, response: Response) -> Value:
+    if response.answer in case.references:
+        return 1.0
     answer = answer_tokens(response.answer or "")
     return 1.0 if answer and answer in map(answer_tokens, case.references) else 0.0
 

@@ -1,6 +1,7 @@
 """Judging retrieved contexts against a case's labels: chunk ids, evidence or sources."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress, count
 
 from msgspec import Struct
 
@@ -82,7 +83,8 @@ def _by_label(
     if keys and all(key is None for key in keys):
         return Unjudged(f"the case has `{label}`, but the contexts have no {field}", mismatch=True)
     ideal = sorted(unseen.values(), reverse=True)
-    hits = [(rank, unseen.pop(key)) for rank, key in enumerate(keys, 1) if key in unseen]
+    ranks = compress(count(1), map(unseen.__contains__, keys))  # lazy, so a repeat is no hit
+    hits = [(rank, unseen.pop(keys[rank - 1])) for rank in ranks]
     return Judged(hits, ideal, [rank for rank, _ in hits], len(ideal))
 
 

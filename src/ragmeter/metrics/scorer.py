@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import ge, le
 from typing import Any
 
+from msgspec import Struct
+
 from ragmeter.data.case import Case
-from ragmeter.data.response import Record
+from ragmeter.data.response import Record, Response
 from ragmeter.data.score import Diagnosis, MetricInfo, Outcome, Result, Score
 from ragmeter.errors import UnavailableError
 from ragmeter.metrics.base import Metric, Sample, Session, failed
@@ -94,16 +97,10 @@ class Scorer:
         columns: dict[str, list[Any]] = {}
         for metric in self.metrics:
             columns |= self._spread(metric, done[metric.name])
-        names, checks = list(columns), self.choice.checks
-        layout = [
-            (name, name in self.infos, checks.get(name), self.known[name].direction == "lower")
-            for name in names
-        ]
-        rows = zip(*columns.values(), strict=True) if columns else [()] * len(cases)
-        return [
-            self._result(case, record, layout, cells)
-            for case, record, cells in zip(cases, records, rows, strict=True)
-        ]
+        rows = [_Row() for _ in cases]
+        for name, column in columns.items():
+            self._enter(name, column, cases, rows)
+        return list(map(self._result, cases, records, rows))
 
     def _spread(self, metric: Metric, column: Column) -> dict[str, list[Any]]:
         """Give each of several named scores a column. None stands where a row has no such cell."""
@@ -127,45 +124,45 @@ class Scorer:
             name in self.known and self.known[name].parent == metric.name
         )
 
-    def _result(
-        self,
-        case: Case,
-        record: Record,
-        layout: list[tuple[str, bool, float | None, bool]],
-        cells: Sequence[Cell | None],
-    ) -> Result:
-        scores: dict[str, float | None] = {}
-        checks: dict[str, bool] = {}
-        extras = _Extras()
-        for (name, reported, bar, lower), cell in zip(layout, cells, strict=True):
+    def _enter(
+        self, name: str, column: Sequence[Cell | None], cases: Sequence[Case], rows: list["_Row"]
+    ) -> None:
+        """Write one score into every row, with the verdict of its check."""
+        reported, bar = name in self.infos, self.choice.checks.get(name)
+        meets = le if self.known[name].direction == "lower" else ge
+        on_wording = name in _WORDING_CHECKS
+        for cell, case, row in zip(column, cases, rows, strict=True):
             if cell is None:
                 continue
-            value = cell if isinstance(cell, float) else extras.take(name, cell, reported)
+            value = cell if isinstance(cell, float) else row.take(name, cell, reported)
             if reported:
-                scores[name] = value
-            if bar is not None and value is not None and _applies(name, case):
-                checks[name] = value <= bar if lower else value >= bar
-                if not checks[name]:
-                    said = cell.reason if isinstance(cell, Score) else None
-                    extras.failures[name] = said or f"{name} is {value:.2f}; the check is {bar:g}"
-        outcome, diagnosis, reason = self._outcome(case, record, checks, extras)
+                row.scores[name] = value
+            if bar is None or value is None or (on_wording and not _applies(name, case)):
+                continue
+            row.checks[name] = passed = meets(value, bar)
+            if not passed:
+                said = None if isinstance(cell, float) else cell.reason
+                row.failures[name] = said or f"{name} is {value:.2f}; the check is {bar:g}"
+
+    def _result(self, case: Case, record: Record, row: "_Row") -> Result:
+        outcome, diagnosis, reason = self._outcome(case, record.response, row)
         if PASS_RATE in self.infos:
-            scores[PASS_RATE] = _PASS_VALUE.get(outcome, 0.0)
+            row.scores[PASS_RATE] = _PASS_VALUE.get(outcome, 0.0)
             if outcome == "unchecked":
-                extras.reasons[PASS_RATE] = "no check applies"
-        usage, secrets = record.response.usage, self.session.config.secrets
+                row.reasons[PASS_RATE] = "no check applies"
+        hide, usage = self.session.config.secrets.hide_in, record.response.usage
         return Result(
             record.id,
             record.trial,
             outcome,
             diagnosis,
-            scores,
-            reason and one_line(secrets.hide(reason), _REASON_LENGTH),
-            secrets.hide_in(extras.reasons),
-            extras.errors,
-            extras.skipped,
-            secrets.hide_in(extras.details),
-            checks,
+            row.scores,
+            reason and one_line(hide(reason), _REASON_LENGTH),
+            row.reasons and hide(row.reasons),
+            row.errors,
+            row.skipped,
+            row.details and hide(row.details),
+            row.checks,
             case.group,
             case.category,
             case.critical,
@@ -177,35 +174,34 @@ class Scorer:
         )
 
     def _outcome(
-        self, case: Case, record: Record, checks: dict[str, bool], extras: "_Extras"
+        self, case: Case, response: Response, row: "_Row"
     ) -> tuple[Outcome, Diagnosis | None, str | None]:
-        response = record.response
         if response.error is not None:
             return "error", "error", response.error or "the call failed"
-        if extras.first_error:
-            return "error", "error", extras.first_error
+        if row.first_error:
+            return "error", "error", row.first_error
         if reason := incomplete_reason(response):
             return "incomplete", "incomplete", reason
-        if not extras.failures:
-            return "passed" if checks else "unchecked", None, None
-        retrieval = {name for name in extras.failures if self.known[name].stage == "retrieval"}
-        return "failed", *diagnose(case, response, extras.failures, retrieval)
+        if not row.failures:
+            return "passed" if row.checks else "unchecked", None, None
+        retrieval = {name for name in row.failures if self.known[name].stage == "retrieval"}
+        return "failed", *diagnose(case, response, row.failures, retrieval)
 
 
-class _Extras:
-    """What one row's scores say beyond their values."""
+class _Row(Struct, gc=False):
+    """One trial's scores while they are gathered. `failures` gives each failed check's reason."""
 
-    __slots__ = ("details", "errors", "failures", "first_error", "reasons", "skipped")
-
-    def __init__(self) -> None:
-        self.reasons: dict[str, str] = {}
-        self.details: dict[str, dict[str, Any]] = {}
-        self.failures: dict[str, str] = {}
-        self.errors: list[str] = []
-        self.skipped: list[str] = []
-        self.first_error = ""
+    scores: dict[str, float | None] = {}
+    checks: dict[str, bool] = {}
+    failures: dict[str, str] = {}
+    reasons: dict[str, str] = {}
+    details: dict[str, dict[str, Any]] = {}
+    errors: list[str] = []
+    skipped: list[str] = []
+    first_error: str = ""
 
     def take(self, name: str, score: Score, reported: bool) -> float | None:
+        """Keep what a score says beyond its value, and return the value."""
         if score.missing == "error" and not self.first_error:
             self.first_error = f"{name}: {score.reason}"
         if reported:
@@ -224,8 +220,6 @@ def _applies(check: str, case: Case) -> bool:
     An overview has no one right wording, a refusal no reference, and a long reference is not
     repeated word for word.
     """
-    if check not in _WORDING_CHECKS:
-        return True
     if case.category == OVERVIEW and case.relevant_sources:
         return False
     if check == "keyword_match":

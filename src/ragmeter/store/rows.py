@@ -3,8 +3,9 @@
 import hashlib
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from threading import Condition
 from typing import IO, Generic, TypeVar
@@ -19,6 +20,7 @@ T = TypeVar("T")
 BLOCK_ROWS = 1024
 BLOCK_BYTES = 1 << 20
 MEMORY_BYTES = 64 << 20
+_MADE_ROWS = 64
 
 
 def read_rows_file(path: Path, kind: type[T]) -> Iterator[T]:
@@ -56,16 +58,14 @@ class RowFile(Generic[T]):
         weakref.finalize(self, file.close)
 
     def add(self, row: T) -> None:
-        self._encoder.encode_into(row, self._pending, -1)
-        self._pending += b"\n"
-        self._pending_rows += 1
-        if self._pending_rows >= BLOCK_ROWS or len(self._pending) >= BLOCK_BYTES:
-            self.flush()
+        self.add_all([row])
 
     def add_all(self, rows: list[T]) -> None:
-        self.flush()
-        self._write(self._encoder.encode_lines(rows))
+        self._pending += self._encoder.encode_lines(rows)
+        self._pending_rows += len(rows)
         self.count += len(rows)
+        if self._pending_rows >= BLOCK_ROWS or len(self._pending) >= BLOCK_BYTES:
+            self.flush()
 
     def copy_from(self, other: "RowFile[T]") -> None:
         for block in other.blocks():
@@ -76,7 +76,6 @@ class RowFile(Generic[T]):
         """Let readers see the rows added so far."""
         if self._pending:
             self._write(bytes(self._pending))
-            self.count += self._pending_rows
             self._pending, self._pending_rows = bytearray(), 0
 
     def _write(self, block: bytes) -> None:
@@ -139,3 +138,16 @@ class RowFile(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         for batch in self.batches():
             yield from batch
+
+
+class MadeRows(RowFile[T]):
+    """Rows of an unsaved run that cost less to make afresh than to encode and decode."""
+
+    def __init__(self, kind: type[T], count: int, make: Callable[[], Iterator[T]]) -> None:
+        super().__init__(kind)
+        self.count, self._make = count, make
+        self.complete()
+
+    def batches(self, merged_bytes: int = 0) -> Iterator[list[T]]:
+        rows = self._make()
+        return iter(lambda: list(islice(rows, _MADE_ROWS)), [])

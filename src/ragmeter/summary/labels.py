@@ -54,6 +54,10 @@ class Labels:
         self._several = {"": False, "source_": False}
 
     def add(self, cases: Sequence[Case], records: Sequence[Record]) -> None:
+        if not any(
+            c.relevant or c.relevant_sources or c.evidence or c.expected_labels for c in cases
+        ):
+            return
         for kind in self._kinds:
             kind.add(cases, records)
         for case, record in zip(cases, records, strict=True):

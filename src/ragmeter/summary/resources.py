@@ -43,7 +43,8 @@ class Resources:
                 continue
             if response.contexts is not None:
                 self._add("chunks", len(response.contexts))
-                self._add("characters", sum([len(each.text) for each in response.contexts]))
+                texts = [each.text for each in response.contexts if each.text]
+                self._add("characters", sum(map(len, texts)))
             if result.latency_ms is not None:
                 self._latencies.append(result.latency_ms)
             if response.timings and not record.cached:

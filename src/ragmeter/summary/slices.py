@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -26,13 +27,15 @@ class _Field:
 
     def add(self, start: int, values: list[Any]) -> bool:
         """Take one value per case. Return whether the field can still be sliced."""
+        if values.count(None) == len(values):
+            return True
         if not self.named and not all(map(_is_label, values)):
             return False
         self.codes.extend([-1] * (start - len(self.codes)))
         known = self.values
+        texts = [each if each is None or type(each) is str else _as_json(each) for each in values]
         self.codes.extend(
-            -1 if value is None else known.setdefault(_as_text(value), len(known))
-            for value in values
+            [-1 if text is None else known.setdefault(text, len(known)) for text in texts]
         )
         return len(known) <= (MOST_NAMED_VALUES if self.named else MOST_VALUES)
 
@@ -43,8 +46,8 @@ def _is_label(value: Any) -> bool:
     return not isinstance(value, list | dict)
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+def _as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 class Slicer:
@@ -62,7 +65,9 @@ class Slicer:
         for name, field in self._fields.items():
             if field is None:
                 continue
-            if field.named:
+            if name in _ALWAYS:
+                values = list(map(attrgetter(name), cases))
+            elif field.named:
                 values = [field_of(case, name) for case in cases]
             else:
                 values = [case.metadata.get(name) for case in cases]
