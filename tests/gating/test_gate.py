@@ -100,6 +100,17 @@ def test_a_metric_that_lost_every_score_is_exit_3(scored):
     assert ragmeter.gate(scored("i" * 6), scored("-" * 6)).exit_code == 3
 
 
+def test_a_default_metric_that_vanishes_is_exit_3_and_one_taken_out_a_warning():
+    def run(metrics=None, **reply):
+        planned = {"relevant": ["a"], "expected_mode": "local", "labels": {"mode": "local"}}
+        rows = [{"question": f"q{at}", **planned, **reply} for at in range(6)]
+        return ragmeter.evaluate(rows, metrics=metrics)
+
+    base = run(contexts=[{"id": "a"}])
+    assert ragmeter.gate(run(), base).exit_code == 3
+    assert ragmeter.gate(run(["mode_accuracy"]), base).verdict == "warn"
+
+
 def test_too_many_errors_are_exit_3_and_bad_input_comes_first(scored, command):
     scored("+" * 20, "base")
     scored("e" + "+" * 19, "one")
@@ -116,6 +127,7 @@ def test_too_many_errors_are_exit_3_and_bad_input_comes_first(scored, command):
         "--min exact_match=x",
         "--min exact_match=80",
         "--min mrr=nan",
+        "--detect 1e-200",
         "--window 0",
         "--window 3",
         "-c none.toml",

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ragmeter.config.base import Positive, Section, Share
+from ragmeter.config.base import Section, Share
 
 
 class GateConfig(Section, frozen=True, kw_only=True):
@@ -31,7 +31,7 @@ class GateConfig(Section, frozen=True, kw_only=True):
     tolerance: Share = 0.0
     warn_drop: Share = 0.03
     fail_drop: Share = 0.05
-    detect: Positive = 0.05
+    detect: Annotated[float, Meta(ge=1e-6, le=1e15)] = 0.05
 
     def __post_init__(self) -> None:
         for name, value in (*self.min.items(), *self.max.items()):

@@ -22,7 +22,7 @@ from ragmeter.gating.differences import resource_changes, setup_changes
 from ragmeter.gating.flips import find_flips
 from ragmeter.gating.metric_changes import Paired, metric_changes
 from ragmeter.gating.pairing import baseline_name, find_mismatch, positions, refuse_mismatch
-from ragmeter.gating.regression import regression_findings, sensitivity_note, worst_first
+from ragmeter.gating.regression import is_gated, regression_findings, sensitivity_note, worst_first
 
 
 def compare_runs(baselines: Sequence[Run], candidate: Run, config: GateConfig) -> Comparison:
@@ -74,7 +74,7 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
         not_compared={name: why_not_comparable(newest, run, name) or "" for name in unmatched},
         detect=config.detect,
     )
-    findings = worst_first(regression_findings(comparison, newest, config))
+    findings = worst_first(regression_findings(comparison, newest, run, config))
     statuses = {finding.status for finding in findings}
     return replace(
         comparison,
@@ -88,11 +88,6 @@ def label(run: Run, unsaved: str) -> RunLabel:
     name = run.info.name or (run.path.resolve().name if run.path else unsaved)
     path = str(run.path) if run.path else None
     return RunLabel(name, path, run.info.created, run.summary.cases, run.info.git_commit)
-
-
-def is_gated(run: Run, name: str, config: GateConfig) -> bool:
-    """Tell whether a regression in this metric can fail the gate."""
-    return metric_info(run, name).direction is not None and name in (config.metrics or [name])
 
 
 def why_not_comparable(base: Run, candidate: Run, name: str) -> str | None:

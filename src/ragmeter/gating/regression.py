@@ -7,7 +7,7 @@ from typing import get_args
 from ragmeter.config.gate import GateConfig
 from ragmeter.data.comparison import Comparison, Finding, MetricChange, Status
 from ragmeter.data.run import Run
-from ragmeter.gating.columns import PASS_RATE
+from ragmeter.gating.columns import PASS_RATE, metric_info
 from ragmeter.stats.paired import fewest_units
 from ragmeter.text.safe import counted
 
@@ -16,12 +16,14 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -get_args(Status).index(finding.status))
 
 
-def regression_findings(comparison: Comparison, base: Run, config: GateConfig) -> list[Finding]:
+def regression_findings(
+    comparison: Comparison, base: Run, run: Run, config: GateConfig
+) -> list[Finding]:
     """Apply the config's rule to every gated metric, and say what limits the comparison."""
     gated = {name: change for name, change in comparison.metrics.items() if change.gated}
     drops = [finding for item in gated.items() if (finding := _drop(*item, config))]
     losses = [finding for item in gated.items() if (finding := _lost_cases(*item, config))]
-    findings = [*drops, *losses, *_not_compared(comparison, config)]
+    findings = [*drops, *losses, *_not_compared(comparison, base, run, config)]
     units = max((change.units for change in gated.values()), default=0)
     if not units:
         message = "No gated metric has a case that both runs scored, so nothing was compared."
@@ -98,10 +100,28 @@ def _lost_cases(name: str, change: MetricChange, config: GateConfig) -> Finding 
     return Finding("lost_cases", "warn" if change.paired else "unmeasured", message, name)
 
 
-def _not_compared(comparison: Comparison, config: GateConfig) -> Iterator[Finding]:
+def _not_compared(
+    comparison: Comparison, base: Run, run: Run, config: GateConfig
+) -> Iterator[Finding]:
+    """Warn of each metric left out. One that vanished though nobody took it out is unmeasured."""
+    same_choice = base.info.config.get("metrics") == run.info.config.get("metrics")
+    vanished = base.summary.metrics.keys() - run.summary.metrics.keys() if same_choice else set()
     for name, reason in comparison.not_compared.items():
-        if name in (config.metrics or [name]):
+        if not is_gated(base if name in base.summary.metrics else run, name, config):
+            continue
+        if name in vanished and base.summary.metrics[name].scored:
+            message = (
+                f"{name} was scored by the baseline and on no case now. If that is intended, list "
+                "the metrics that you want in the config."
+            )
+            yield Finding("lost_cases", "unmeasured", message, name)
+        else:
             yield Finding("baseline", "warn", f"{name} was not compared: {reason}.", name)
+
+
+def is_gated(run: Run, name: str, config: GateConfig) -> bool:
+    """Tell whether a regression in this metric can fail the gate."""
+    return metric_info(run, name).direction is not None and name in (config.metrics or [name])
 
 
 def _too_few(units: int, comparison: Comparison, config: GateConfig) -> Finding:
