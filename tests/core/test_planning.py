@@ -19,6 +19,7 @@ def test_a_plan_works_offline_and_estimates_the_cost(project):
     project(NOWHERE | {"retries": 1, "prices": prices}, [{"question": "x" * 400}], trials=2)
     plan = ragmeter("plan", "--json").json
     assert (plan["cases"], plan["calls"], plan["call_cap"]) == (1, 2, 4)
+    assert plan["estimate"].pop("assumes").startswith("1,000 input tokens")
     assert plan["estimate"] == {
         "calls": 2,
         "input_tokens": 2200,
@@ -140,6 +141,8 @@ TARGET = '[target]\nkind = "http"\nurl = "http://127.0.0.1:1"\n'
         ("reproducible = true\n" + TARGET, "reproducible = true needs a seed"),
         ('metrics = ["hit@0"]\n' + TARGET, 'metrics: unknown metric "hit@0"'),
         ("checks = { mrr = 7 }\n" + TARGET, "checks.mrr: expected a threshold from 0 to 1."),
+        ("name = “first”", "The line holds U+201C"),
+        ('cache_dir = "C:\\Users"', "Write a Windows path with /"),
         ("seed = = 1", "line 2, column 8: not valid TOML"),
         ("x = " + "[" * 5000 + "]" * 5000, "nested deeper than 32 levels"),
         ("", "has no [target]"),

@@ -8,6 +8,7 @@ from typing import Any
 from ragmeter.api.freezing import Frozen, Selection, freeze, select
 from ragmeter.api.provenance import metric_sources, source_hashes
 from ragmeter.cases.read import ReadNotes, read_rows
+from ragmeter.config.credentials import hide_credentials
 from ragmeter.config.root import Config
 from ragmeter.config.target import MockConfig, RemoteConfig
 from ragmeter.data.case import Case
@@ -17,11 +18,11 @@ from ragmeter.data.target import Target
 from ragmeter.errors import InputError
 from ragmeter.metrics.registry import Choice, Wanted, choose
 from ragmeter.store.files import sha256_of
-from ragmeter.text.safe import counted, public_url
+from ragmeter.text.safe import Secrets, counted, public_url
 
 CHARACTERS_PER_TOKEN = 4
 # Raising one of these is how a stopped run goes on, so a resume does not count it as a change.
-_LIMITS = ("max_calls", "max_cost", "max_wall_s")
+LIMITS = ("max_calls", "max_cost", "max_wall_s")
 # Loaded by name: the core never imports the pipeline, and a run imports only the kind it uses.
 _TARGET_MODULES = {
     "http": "ragmeter.recording.targets.http",
@@ -140,19 +141,20 @@ def _selected(every: Frozen, selection: Selection, config: Config) -> Frozen:
 def _config_sha256(config: Config) -> str:
     """Hash the config without its limits, and with what variables say about the target's identity.
 
-    Credentials stay out, so that a renewed token does not change the plan.
+    Credentials stay out, so that a renewed token does not change the plan. So do the defaults, so
+    that a release with a new key can resume an earlier release's run.
     """
 
     def without_limits(table: Any) -> Any:
         if not isinstance(table, dict):
             return table
-        return {key: without_limits(item) for key, item in table.items() if key not in _LIMITS}
+        return {key: without_limits(item) for key, item in table.items() if key not in LIMITS}
 
     target = config.target
     identity = [getattr(target, key, None) for key in ("version", "model", "callable")]
     if isinstance(target, RemoteConfig):
         identity.append(public_url(getattr(target, "url", None) or getattr(target, "base_url", "")))
-    return sha256_of([without_limits(config.saved), identity])
+    return sha256_of([without_limits(hide_credentials(config.written, Secrets())), identity])
 
 
 def describe_plan(plan: Plan) -> PlanSummary:
@@ -169,7 +171,6 @@ def describe_plan(plan: Plan) -> PlanSummary:
     names = [metric.name for metric in (*plan.choice.metrics, *plan.choice.hidden)]
     judge = estimate_judging(config, names, frozen.cases, config.trials)
     notes = [*filter(None, [frozen.reading]), *frozen.notes]
-    notes += [f"The judge's estimate assumes {judge.assumes}."] if judge else []
     return PlanSummary(
         name=config.saved.get("name"),
         cases_name=config.saved.get("cases_name") or config.secrets.hide_in(frozen.name),
@@ -181,8 +182,7 @@ def describe_plan(plan: Plan) -> PlanSummary:
         calls=plan.calls,
         call_cap=plan.call_cap,
         estimate=_target_estimate(plan),
-        judge=judge
-        and TokenEstimate(judge.calls, judge.input_tokens, judge.output_tokens, judge.cost),
+        judge=judge,
         metrics=[metric.name for metric in plan.choice.metrics],
         checks=plan.choice.checks,
         cases_sha256=frozen.cases.sha256,
@@ -196,7 +196,7 @@ def describe_plan(plan: Plan) -> PlanSummary:
 def _target_estimate(plan: Plan) -> TokenEstimate:
     settings = plan.config.target
     assert settings is not None
-    if not plan.target.uses_tokens:
+    if not plan.target.uses_tokens or not plan.calls:
         return TokenEstimate(plan.calls, 0, 0, 0.0)
     asked = sum(
         len(case.question) + sum(len(turn.content) for turn in case.history)
@@ -205,5 +205,9 @@ def _target_estimate(plan: Plan) -> TokenEstimate:
     input_tokens = asked * plan.config.trials // CHARACTERS_PER_TOKEN
     input_tokens += plan.calls * settings.expected_input_tokens
     output_tokens = plan.calls * settings.expected_output_tokens
-    cost = settings.prices and settings.prices.cost(Usage(input_tokens, output_tokens))
-    return TokenEstimate(plan.calls, input_tokens, output_tokens, cost)
+    cost = settings.prices.cost(Usage(input_tokens, output_tokens)) if settings.prices else None
+    assumes = (
+        f"{settings.expected_input_tokens:,} input tokens besides the question "
+        f"and {settings.expected_output_tokens:,} output tokens a call"
+    )
+    return TokenEstimate(plan.calls, input_tokens, output_tokens, cost, assumes)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ragmeter.api.freezing import Frozen, freeze
-from ragmeter.api.planning import Plan
+from ragmeter.api.planning import LIMITS, Plan
 from ragmeter.data.response import Record
 from ragmeter.data.run import RunInfo
 from ragmeter.errors import InputError
@@ -39,7 +39,8 @@ def plan_changes(earlier: RunInfo, plan: Plan) -> list[str]:
     changes += ["the level"] * (earlier.level != plan.level)
     for key in _differing(earlier.fingerprints, plan.fingerprints):
         if key == "config":
-            keys = _differing(earlier.config, plan.config.saved)
+            differing = _differing(earlier.config, plan.config.saved)
+            keys = [name for name in differing if not name.endswith(LIMITS)]
             changes.append(f"the config ({', '.join(keys) or 'a variable in [target]'})")
         else:
             changes.append(f"the {key.replace(':', ' ')}")

@@ -138,7 +138,7 @@ async def _record(
             accounts,
             writer.records,
             cache,
-            retry and retry.good_records(plan.calls),
+            retry.good_records(plan.calls) if retry else None,
             lambda done: options.progress("recording", done, plan.calls),
         )
         stopped = await recorder.record(asks_for(plan.frozen.cases, config.target, config.trials))

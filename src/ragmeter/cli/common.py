@@ -74,7 +74,9 @@ def read_config(args: argparse.Namespace, *, required: bool = False) -> Config:
 
 def with_flags(config: Config, args: argparse.Namespace) -> Config:
     flags: dict[str, Any] = {key: value for key, value in vars(args).items() if value is not None}
-    changes = {key: flags[key] for key in ("name", "metrics", "trials") if key in flags}
+    changes: dict[str, Any] = {
+        key: flags[key] for key in ("name", "metrics", "trials") if key in flags
+    }
     if "map" in flags:
         changes["columns"] = config.columns | dict(flags["map"])
     if "responses" in flags:  # a flag's path starts at the working folder, not at the config's

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from ragmeter.config.credentials import hide_credentials
-from ragmeter.config.messages import explain
+from ragmeter.config.messages import explain, syntax_hint
 from ragmeter.config.root import Config, Settings
 from ragmeter.errors import InputError
 from ragmeter.text.safe import Secrets
@@ -31,7 +31,7 @@ def load_config(path: str | os.PathLike[str]) -> Config:
         written = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).removesuffix(")").partition(" (at ")
-        hint = " Write a Windows path with / or in single quotes." if "\\" in cause else ""
+        hint = syntax_hint(cause, place, text)
         raise InputError(path, place or None, f"not valid TOML: {cause}.{hint}") from None
     except RecursionError:
         raise InputError(path, None, f"nested deeper than {MAX_DEPTH} levels.") from None
@@ -114,7 +114,7 @@ def _read(path: Path) -> str:
         raise InputError(path, None, f"is larger than the limit of {MAX_BYTES >> 20} MiB.")
     utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
     try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
+        return re.sub("\r\n?", "\n", data.decode("utf-16" if utf16 else "utf-8-sig"))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(path, f"line {line}", "is not UTF-8. Save the file as UTF-8.") from None

@@ -36,6 +36,15 @@ def explain(message: str, data: dict[str, Any], text: str) -> tuple[str | None, 
     return ", ".join(places) or None, cause
 
 
+def syntax_hint(cause: str, place: str, text: str) -> str:
+    """Return advice for the slips that word processors and Windows paths cause, or nothing."""
+    found = re.match(r"line (\d+)", place)
+    line = text.split("\n")[int(found[1]) - 1] if found else ""
+    if odd := re.search("[\u00a0\u200b“”‘’]", line):
+        return f" The line holds U+{ord(odd[0]):04X}. Retype it with plain quotes and spaces."
+    return " Write a Windows path with / or in single quotes." if "\\" in cause + line else ""
+
+
 def _type_in_words(found: re.Match[str]) -> str:
     names = [name for name in found[1].split(" | ") if name != "null"]
     if names and all(name in _TYPE_WORDS for name in names):

@@ -10,6 +10,7 @@ class TokenEstimate(Struct, frozen=True):
     input_tokens: int
     output_tokens: int
     cost: float | None
+    assumes: str = ""
 
 
 class PlanSummary(Struct, frozen=True, kw_only=True):

@@ -13,7 +13,9 @@ from ragmeter.metrics.needs import Survey
 Wanted = str | Callable[..., Any]
 
 FAMILIES = (ranking, coverage, reply, overlap, local, citations, sql, judge)
-BUILT_IN = {metric.name: metric for family in FAMILIES for metric in family.METRICS}
+BUILT_IN: dict[str, Metric] = {
+    metric.name: metric for family in FAMILIES for metric in family.METRICS
+}
 
 # ragas's names, where the meaning is the same. The report uses ours.
 ALIASES = {

@@ -17,7 +17,7 @@ def expected_status_of(case: Case) -> Status | None:
     """Return the case's own expectation, or the one that its labels imply."""
     if case.expected_status:
         return case.expected_status
-    if case.references or case.evidence:
+    if case.references or case.evidence or case.reference_sql or case.expected_value is not None:
         return "answered"
     grades = (*case.relevant.values(), *case.relevant_sources.values())
     return "answered" if any(grade > 0 for grade in grades) else None
@@ -109,7 +109,8 @@ METRICS = [
         "1 when it answers what the documents can answer, and declines the rest.",
         "See whether the diagnosis is over_refusal or missed_refusal, and move the threshold.",
         needs=(
-            "case.expected_status|case.references|case.relevant|case.relevant_sources|case.evidence",
+            "case.expected_status|case.references|case.relevant|case.relevant_sources"
+            "|case.evidence|case.expected_value|case.reference_sql",
             REPLIED,
         ),
         stage="reply",

@@ -28,7 +28,7 @@ class Accounts:
         self.answered = False
         self.censored = 0
         self.earlier = Progress(folder, calls, self._count)
-        self._journal = folder and Journal(folder / LEDGER, Entry)
+        self._journal = Journal(folder / LEDGER, Entry) if folder else None
 
     @property
     def reserved(self) -> int:

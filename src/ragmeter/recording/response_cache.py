@@ -30,9 +30,9 @@ class ResponseCache:
 
     def __init__(self, config: Config, digests: Mapping[str, str]) -> None:
         settings: dict[str, Any] = msgspec.to_builtins(config.target, enc_hook=str)
-        for key in _OPERATING_KEYS:
-            del settings[key]
-        self._identity = sha256_of([settings, config.seed, digests])
+        # Only keys that were written count, so that a release with a new key keeps the cache.
+        keys = config.written["target"].keys() - _OPERATING_KEYS
+        self._identity = sha256_of([{key: settings[key] for key in keys}, config.seed, digests])
         self._by_id = settings["kind"] == "mock"
         self._cache = Cache(config.caches / FILE_NAME)
 

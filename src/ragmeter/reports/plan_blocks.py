@@ -37,4 +37,4 @@ def _estimate(estimate: TokenEstimate) -> str:
         return "no tokens and no cost"
     cost = "no prices are configured" if estimate.cost is None else f"cost {number(estimate.cost)}"
     tokens = f"{estimate.input_tokens:,} input and {estimate.output_tokens:,} output tokens"
-    return f"about {tokens}; {cost}"
+    return f"about {tokens}; {cost}. This assumes {estimate.assumes}."

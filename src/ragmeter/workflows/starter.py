@@ -41,4 +41,5 @@ def _sample_cases() -> bytes:
         on_a_page = case["category"] == "fact" and case["relevant_sources"][0] in _PAGES
         return on_a_page or bool(case["id"] == _UNANSWERABLE)
 
-    return b"".join(filter(wanted, (TEMPLATES / "demo/cases.jsonl").read_bytes().splitlines(True)))
+    lines = (TEMPLATES / "demo/cases.jsonl").read_bytes().splitlines(keepends=True)
+    return b"".join([line for line in lines if wanted(line)])

@@ -1,0 +1,155 @@
+"""Write the reference pages that come from the code: the commands, the metrics and the config.
+
+python scripts/write_reference.py
+"""
+
+import argparse
+import json
+import re
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+from msgspec import NODEFAULT, inspect
+
+from ragmeter.cli.main import COMMANDS
+from ragmeter.cli.metrics import needs_in_words
+from ragmeter.config.root import Config, Settings
+from ragmeter.config.target import TargetConfig
+from ragmeter.metrics.registry import catalogue
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+MARK = "<!-- `make docs` writes the rest of this page from the code. -->\n"
+TYPE_WORDS = {
+    inspect.StrType: "text",
+    inspect.BoolType: "true or false",
+    inspect.CustomType: "path",
+    inspect.DictType: "table",
+    inspect.ListType: "list",
+    inspect.TupleType: "list",
+    inspect.VarTupleType: "list",
+    inspect.StructType: "table",
+}
+
+
+def table(header: list[str], rows: list) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    cells = ([cell.replace("|", "\\|") for cell in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def arguments_of(command: str) -> list[argparse.Action]:
+    parser = argparse.ArgumentParser(add_help=False)
+    import_module(f"ragmeter.cli.{command}").configure(parser)
+    return parser._actions
+
+
+def commands() -> str:
+    """List each command's arguments, and once those that four or more commands share."""
+
+    def row(action: argparse.Action) -> tuple[str, str]:
+        value = action.metavar or "|".join(action.choices or ()) or action.dest.upper()
+        flags = "/".join(flag for flag in action.option_strings if flag.startswith("--"))
+        return f"`{flags} {value * (action.nargs != 0)}`".replace("` ", "`").replace(
+            " `", "`"
+        ), action.help or ""
+
+    rows = {name: list(map(row, arguments_of(name))) for name in COMMANDS}
+    uses = Counter(each for listed in rows.values() for each in listed)
+    shared = [each for each, times in uses.items() if times >= 4 and each[0].startswith("`-")]
+    parts = [f"\n## Shared flags\n\n{table(['flag', 'meaning'], shared)}"]
+    for name, job in COMMANDS.items():
+        also = ", ".join(
+            each[0].split()[0].rstrip("`") + "`" for each in rows[name] if each in shared
+        )
+        own = [each for each in rows[name] if each not in shared]
+        parts.append(f"\n## {name}\n\n{job[0].upper()}{job[1:]}.{f' Takes {also}.' * bool(also)}\n")
+        parts.append(f"\n{table(['argument', 'meaning'], own)}" * bool(own))
+    return "".join(parts)
+
+
+def metrics() -> str:
+    listed = [each for each in catalogue(Config()) if each.function is None]
+    pages = []
+    for stage in ("retrieval", "reply", "answer"):
+        rows = [
+            [
+                f"`{metric.name}`",
+                str(metric.version),
+                metric.meaning.replace("<label>", "`<label>`"),
+                needs_in_words(metric),
+                metric.advice,
+            ]
+            for metric in listed
+            if metric.stage == stage and not re.match(r"source_(?!coverage)", metric.name)
+        ]
+        header = ["metric", "version", "meaning", "needs", "when it drops"]
+        pages.append(f"\n## {stage.capitalize()}\n\n{table(header, rows)}")
+    return "".join(pages)
+
+
+def members(node: inspect.Type) -> list[inspect.Type]:
+    if isinstance(node, inspect.UnionType):
+        return [leaf for member in node.types for leaf in members(member)]
+    if isinstance(node, inspect.Metadata):
+        return members(node.type)
+    return [] if isinstance(node, inspect.NoneType) else [node]
+
+
+def in_words(node: inspect.Type) -> str:
+    if isinstance(node, inspect.LiteralType):
+        return ", ".join(f"`{value}`" for value in node.values)
+    if isinstance(node, inspect.IntType | inspect.FloatType):
+        noun = "whole number" if isinstance(node, inspect.IntType) else "number"
+        low = f" above {node.gt:g}" if node.gt is not None else ""
+        low = f" from {node.ge:g}" if node.ge is not None else low
+        return noun + low + (f" to {node.le:,}" if node.le is not None and node.le < 1e9 else "")
+    return TYPE_WORDS.get(type(node), "any")
+
+
+def config_table(fields: list[inspect.Field]) -> str:
+    def default(field: inspect.Field) -> str:
+        if field.required:
+            return "required"
+        return "" if field.default in (NODEFAULT, None) else f"`{json.dumps(field.default)}`"
+
+    rows = [
+        [
+            f"`{field.name}`",
+            " or ".join(dict.fromkeys(map(in_words, members(field.type)))),
+            default(field),
+        ]
+        for field in fields
+    ]
+    return table(["key", "value", "default"], rows)
+
+
+def config() -> str:
+    top, shared = inspect.type_info(Settings), inspect.type_info(TargetConfig).fields
+    sections = {field.name: members(field.type) for field in top.fields}
+    plain = [f for f in top.fields if not isinstance(sections[f.name][0], inspect.StructType)]
+    pages = [
+        f"\n## Top level\n\n{config_table(plain)}",
+        f"\n## `[target]`\n\n{config_table(shared)}",
+    ]
+    for kind in sections.pop("target"):
+        own = [field for field in kind.fields if field not in shared]
+        pages.append(f'\n### `kind = "{kind.tag}"`\n\n{config_table(own)}')
+    for name, (node, *_) in sections.items():
+        if isinstance(node, inspect.StructType):
+            pages.append(f"\n## `[{name}]`\n\n{config_table(node.fields)}")
+    return "".join(pages)
+
+
+def pages() -> dict[Path, str]:
+    """Return each page's text: what stands above its mark, and then the generated part."""
+    parts = {"commands.md": commands(), "metrics.md": metrics(), "config.md": config()}
+    return {
+        DOCS / name: (DOCS / name).read_text(encoding="utf-8").partition(MARK)[0] + MARK + part
+        for name, part in parts.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
