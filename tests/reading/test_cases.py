@@ -243,11 +243,13 @@ def test_canned_responses_need_an_id_or_a_question(save):
         next(rows)
 
 
-def test_answers_in_a_second_file_are_matched_by_id(save):
-    cases = [{"id": "a", "question": "Q"}, {"id": "b", "question": "R"}]
-    found = read(cases, responses=save("id,answer\nz,spare\na,yes\n"))
-    assert found.responses == [Response("yes"), Response(error="no response has this id")]
-    assert "1 of its rows match no case by id" in found.warnings
+def test_answers_in_a_second_file_are_matched_by_id_or_else_by_question(save):
+    cases = [{"id": name, "question": name.upper()} for name in "abc"]
+    answers = save("id,question,said\nz,Z,spare\ny,B,no\na,,yes\n")
+    found = read(cases, columns={"answer": "said"}, responses=answers)
+    assert [response.answer for response in found.responses] == ["yes", "no", None]
+    assert found.responses[2].error == "no response has this id or question"
+    assert "left out 1 row that no case matches, such as line 2" in found.warnings
 
 
 def test_answers_matched_by_position_must_be_as_many_as_the_cases(save):

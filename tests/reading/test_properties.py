@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from support.reading import read, texts
 
 from ragmeter.cases.columns import NAMES
-from ragmeter.cases.trec import read_trec
+from ragmeter.cases.trec import open_trec
 from ragmeter.data.literals import LiteralError, UnreadableError, parse_literal
 from ragmeter.data.parse import FieldError, parse_response
 from ragmeter.errors import InputError
@@ -176,4 +176,4 @@ def test_any_damaged_file_is_read_or_refused(path, sample, where, removed, added
     read_or_refuse(path)
     path.with_name("qrels").write_text("q1 0 a 1\n")
     with suppress(InputError):
-        assert [case.id for case, _ in read_trec(path.with_name("qrels"), path)] == ["q1"]
+        assert [record.id for record in open_trec(path.with_name("qrels"), path)[1]()] == ["q1"]

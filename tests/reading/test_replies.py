@@ -19,6 +19,7 @@ from llama_index.core import MockEmbedding, VectorStoreIndex
 from llama_index.core.llms import MockLLM
 from llama_index.core.schema import TextNode
 
+import ragmeter
 from ragmeter.data.foreign import as_function
 from ragmeter.data.parse import FieldError, parse_response
 from ragmeter.data.response import Context, Response, Usage
@@ -75,7 +76,7 @@ def test_a_loose_reply_is_understood(reply, expected):
     ("reply", "message"),
     [
         (7, "a response must be text"),
-        ({"data": {}}, "Its keys are ['data']"),
+        ({"status": "ok", "data": {}}, "Its keys are ['status', 'data']"),
         ({"answer": ["a", "b"]}, '"answer" must be text'),
         ({"contexts": [{"blob": "C"}]}, '"contexts" item 1: has no text or id'),
         ({"answer": "A", "usage": {"input_tokens": 1.5}}, '"usage" "input_tokens" must be a whole'),
@@ -156,3 +157,13 @@ def test_a_llamaindex_query_engine_gives_its_answer_and_nodes(index, streaming):
 def test_a_llamaindex_retriever_gives_contexts_alone(index):
     found = Context("Tea is hot.", "d1", "tea.md", 1.0)
     assert ask(index.as_retriever()) == Response(contexts=[found])
+
+
+def test_a_chain_and_an_engine_are_evaluated_as_they_are(index):
+    chain = RunnableParallel(context=RETRIEVER, question=RunnablePassthrough()).assign(
+        answer=ANSWER
+    )
+    cases = [{"question": "Hot?", "relevant_sources": ["tea.md"]}]
+    for target in (chain, index.as_query_engine(llm=MockLLM(max_tokens=2), streaming=True)):
+        report = ragmeter.evaluate(cases, target, metrics=["source_hit@1"]).to_dict()
+        assert report["metrics"]["source_hit@1"]["mean"] == 1.0

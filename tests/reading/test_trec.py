@@ -8,17 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragmeter.cases.read import ReadNotes
-from ragmeter.cases.trec import open_trec, read_trec
+from ragmeter.cases.trec import open_trec
 from ragmeter.errors import InputError
 
 QRELS = "# judged\nq1 0 a 2\nq1 0 b -1\nq2 0 a 1\n"
 
 
 def rankings(qrels, run, notes=None):
-    return {
-        case.id: [context.id for context in record.response.contexts]
-        for case, record in read_trec(qrels, run, notes)
-    }
+    _, records = open_trec(qrels, run, notes)
+    return {one.id: [context.id for context in one.response.contexts] for one in records()}
 
 
 def test_ties_break_by_document_id_descending_and_the_rank_is_ignored(save):
@@ -35,8 +33,8 @@ def test_a_judged_query_missing_from_the_run_is_empty_with_a_warning(save):
 
 
 def test_grades_are_kept(save):
-    case, _ = next(read_trec(save(QRELS, "qrels"), save("q1 Q0 a 1 1 t\n")))
-    assert case.relevant == {"a": 2.0, "b": -1.0}
+    cases, _ = open_trec(save(QRELS, "qrels"), save("q1 Q0 a 1 1 t\n"))
+    assert cases[0].relevant == {"a": 2.0, "b": -1.0}
 
 
 @pytest.mark.parametrize(

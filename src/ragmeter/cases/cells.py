@@ -21,7 +21,11 @@ _UNQUOTED_LIST = re.compile(r"""\[([^\[\]"]*)\]""")
 # A comma is no sign of a list in "Fresno,_California", nor in the keyword "1,000".
 _JOINED_IDS = re.compile(r"[;|\n]|,(?!_)")
 _JOINED_WORDS = re.compile(r"[;|\n]|,(?![0-9]{3}\b)")
-_TABLE_RULE = re.compile(r"^[ \t|:]*-[ \t:-]*\|[ \t|:-]*$|^[ \t]*\|.*\|[ \t]*\r?\n[ \t]*\|", re.M)
+# The rule under a table's header, or two lines that each start with a bar.
+_TABLE = re.compile(
+    r"^[ \t|:]*-[ \t:-]*\|[ \t|:-]*\r?$|\| ?:?-{3,}+:? ?\||^[ \t]*\|.*\|[ \t]*\r?\n[ \t]*\|",
+    re.MULTILINE,
+)
 _FLAGS = {"true": True, "false": False}
 
 
@@ -115,7 +119,7 @@ def _texts(text: str, path: str, column: str, separator: str | None, reading: Re
 
 def split_joined(text: str, separator: str) -> list[str]:
     """Split a list that was joined without escapes, unless the separator is also part of a text."""
-    if separator == "|" and _TABLE_RULE.search(text):
+    if separator == "|" and _TABLE.search(text):
         raise ValueError(
             'is ambiguous: its items are joined by "|", and it holds a Markdown table, whose bars '
             "cannot be told from those. Save the file as JSON, which keeps real lists, or pass "

@@ -47,6 +47,7 @@ class _Register:
         self.reading = reading
         self.derives = False
         self.repeats: dict[str, int] = {}
+        self.held_out: set[str] = set()
         self.places: dict[str, Place] = {}
         self.groups: dict[str, dict[str, Place]] = {"development": {}, "held_out": {}}
 
@@ -66,21 +67,20 @@ class _Register:
         self.derives = True
         name = question_id(case.question, [turn.content for turn in case.history])
         if name in self.places:
-            count = self.repeats[name] = self.repeats.get(name, 1) + 1
             if case.group is None:
                 force_setattr(case, "group", name)
-                was_held_out = name in self.groups["held_out"]
-                if not was_held_out:
-                    self.groups["development"].setdefault(name, self.places[name])
-            name = f"{name}-{count}"
-        elif case.split == "held_out" and case.group is None:
-            self.groups["held_out"][name] = 0
+                first_split = "held_out" if name in self.held_out else "development"
+                self.groups[first_split].setdefault(name, self.places[name])
+            self.repeats[name] = self.repeats.get(name, 1) + 1
+            name = f"{name}-{self.repeats[name]}"
+        elif case.split == "held_out":
+            self.held_out.add(name)
         force_setattr(case, "id", name)
 
     def _check_group(self, case: Case, group: str, place: Place) -> None:
         other = "development" if case.split == "held_out" else "held_out"
         if group in self.groups[other]:
-            first = self.reading.where(self.groups[other][group] or self.places[group])
+            first = self.reading.where(self.groups[other][group])
             what = "this question" if group in self.repeats else f'group "{group}"'
             raise self.reading.error(
                 place,

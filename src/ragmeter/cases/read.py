@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ragmeter.cases.columns import checked_map
+from ragmeter.cases.fields import CASE_READERS
 from ragmeter.cases.identity import identified
 from ragmeter.cases.reading import Reading, ReadNotes, start_reading
 from ragmeter.cases.responses import with_responses
@@ -32,17 +33,22 @@ def read_rows(
     """
     apart = options.responses if options and answers else None
     reading = start_reading(source, answers and apart is None, notes, options)
-    reading.columns = checked_map(columns or {}, reading)
-    pairs = identified(parsed_rows(source, reading), reading)
-    if apart is not None:
+    mapped = checked_map(columns or {}, reading)
+    if apart is None:
+        reading.columns = mapped
+        yield from identified(parsed_rows(source, reading), reading)
+        _warn_of_ignored_answers(reading)
+    else:
         beside = start_reading(apart, True, ReadNotes(warnings=reading.notes.warnings), options)
-        pairs = with_responses(pairs, beside)
-    yield from pairs
+        for path, column in mapped.items():
+            (reading if path.partition(".")[0] in CASE_READERS else beside).columns[path] = column
+        yield from with_responses(identified(parsed_rows(source, reading), reading), beside)
+        _check_columns(beside, need_answers)
     _check_columns(reading, need_answers)
 
 
 def _check_columns(reading: Reading, need_answers: bool) -> None:
-    """Refuse, or warn of, what shows only once every row has been seen."""
+    """Refuse what shows only once every row has been seen."""
     used = reading.notes.columns
     if not used:
         raise reading.error(None, "there are no cases in it. It is empty, or has only a header")
@@ -57,6 +63,11 @@ def _check_columns(reading: Reading, need_answers: bool) -> None:
             f'no row has a response field such as "answer" or "contexts". {listed}. Name the '
             "answers with --map answer=COLUMN or --responses FILE, or get them with ragmeter run",
         )
+
+
+def _warn_of_ignored_answers(reading: Reading) -> None:
+    """In a file of questions and answers with no references, the answers may be just that."""
+    used = reading.notes.columns
     for column, use in used.items():
         is_answer = normal_name(column).removeprefix("outputs_") in ("answer", "output")
         if use == "ignored" and is_answer and "references" not in used.values():

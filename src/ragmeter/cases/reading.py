@@ -1,6 +1,6 @@
 """What every step of reading one source shares."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
@@ -67,7 +67,7 @@ class Reading:
 
     origin: str
     answers: bool = False
-    columns: Mapping[str, str] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict)
     options: ReadOptions = field(default_factory=ReadOptions)
     notes: ReadNotes = field(default_factory=ReadNotes)
     path: Path | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 from ragmeter.cases.reading import Pair, Parsed, Reading, start_reading
 from ragmeter.cases.rows import parsed_rows
 from ragmeter.data.response import Record, Response
+from ragmeter.text.safe import counted
 
 
 def read_responses(path: str | Path) -> Iterator[tuple[str | None, str | None, Response]]:
@@ -32,7 +33,7 @@ def with_responses(cases: Iterator[Pair], reading: Reading) -> Iterator[Pair]:
     first = next(rows)
     rows = chain([first], rows)
     if first[1].id or first[1].question:
-        return _by_key(cases, rows, "id" if first[1].id else "question", reading)
+        return _by_key(cases, rows, reading)
     return _by_position(cases, rows, reading)
 
 
@@ -48,20 +49,24 @@ def _by_position(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading
         yield pair[0], Record(pair[0].id, row[2] or Response(), latency_ms=row[3])
 
 
-def _by_key(
-    cases: Iterator[Pair], rows: Iterator[Parsed], key: str, reading: Reading
-) -> Iterator[Pair]:
-    waiting: dict[str, list[Parsed]] = {}
-    for row in rows:
-        waiting.setdefault(getattr(row[1], key).strip(), []).append(row)
+def _by_key(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+    unused = dict(enumerate(rows))
+    by_id: dict[str, list[int]] = {}
+    by_question: dict[str, list[int]] = {}
+    for number, (_, asked, _, _) in reversed(unused.items()):
+        by_id.setdefault(asked.id, []).append(number)
+        by_question.setdefault(asked.question.strip(), []).append(number)
     for case, _ in cases:
-        if found := waiting.get(getattr(case, key).strip()):
-            _, _, response, latency_ms = found.pop(0)
+        found = by_id.get(case.id) or by_question.get(case.question.strip())
+        while found and found[-1] not in unused:
+            found.pop()
+        if found:
+            _, _, response, latency_ms = unused.pop(found.pop())
             yield case, Record(case.id, response or Response(), latency_ms=latency_ms)
         else:
-            yield case, Record(case.id, Response(error=f"no response has this {key}"))
-    if spare := [row for found in waiting.values() for row in found]:
+            yield case, Record(case.id, Response(error="no response has this id or question"))
+    if unused:
+        first = reading.where(next(iter(unused.values()))[0])
         reading.warn(
-            f"{len(spare):,} of its rows match no case by {key} and were left out, such as "
-            f"{reading.where(spare[0][0])}."
+            f"left out {counted(len(unused), 'row')} that no case matches, such as {first}."
         )

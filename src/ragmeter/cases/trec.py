@@ -20,19 +20,12 @@ _BLANK = Context()
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def read_trec(
-    qrels: str | Path, run: str | Path, notes: ReadNotes | None = None
-) -> Iterator[tuple[Case, Record]]:
-    """Stream each judged query with its ranking: by score, then by document id, descending."""
-    cases, records = open_trec(qrels, run, notes)
-    return zip(cases, records(), strict=True)
-
-
 def open_trec(
     qrels: str | Path, run: str | Path, notes: ReadNotes | None = None, *, sparse: bool = False
 ) -> tuple[list[Case], Callable[[], Iterator[Record]]]:
     """Return the judged queries, and a function that streams their rankings.
 
+    A ranking is by score, then by document id, both descending.
     With `sparse`, a result that is neither judged nor the first is a blank context that holds its
     place. Ranking metrics cannot tell the difference, and millions of objects are never made.
     """

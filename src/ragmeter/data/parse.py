@@ -62,10 +62,8 @@ _TOKEN_NAMES = name_table(
     }
 )
 _TOKEN_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
-_CONTENT = (
-    *("answer", "contexts", "context_ids", "context_sources", "retrieved"),
-    *("status", "labels", "entities", "sql", "error"),
-)
+_CONTENT = ("answer", "contexts", "context_ids", "retrieved", "labels", "entities", "sql")
+_STATUSES = ("answered", "not_in_docs")
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
 
 
@@ -92,11 +90,14 @@ def _fields_of(value: Any) -> dict[str, Any]:
             f"a response must be text, a dict of response fields or a Response, not {shown(value)}"
         )
     steps = _reply_steps(tuple(given))
-    if not any(field in _CONTENT for _, field, _ in steps):
+    fields = read_fields(given, steps)
+    # An envelope such as {"status": "ok", "error": null, "data": ...} has none of this.
+    is_verdict = "error" in fields or fields.get("status") in _STATUSES
+    if not is_verdict and not any(field in _CONTENT for _, field, _ in steps):
         raise FieldError(
             f'the response has no "answer" or "contexts". Its keys are {shown(list(given))}'
         )
-    return read_fields(given, steps)
+    return fields
 
 
 def _as_answer(value: object) -> str | dict[str, Any] | None:
@@ -153,12 +154,12 @@ def _beside(contexts: list[Context] | None, field: str, names: list[str]) -> lis
     return named or contexts
 
 
-def as_status(value: object) -> str | None:
+def _as_status(value: object) -> str | None:
     """Read a status. Ours are accepted in any spelling, and a system's own is kept as it is."""
     status = as_name(value)
     if status is None:
         return None
-    return name if (name := normal_name(status)) in ("answered", "not_in_docs") else status
+    return name if (name := normal_name(status)) in _STATUSES else status
 
 
 def _as_finish_reason(value: object) -> str | None:
@@ -199,7 +200,7 @@ RESPONSE_READERS: dict[str, Reader] = {
     "context_ids": as_ids,
     "context_sources": as_ids,
     "retrieved": as_contexts,
-    "status": as_status,
+    "status": _as_status,
     "source_ids": as_ids,
     "labels": _each_value(as_name),
     "entities": as_texts,

@@ -15,16 +15,13 @@ _LABELS = {
         ("contains", "icontains", "contains-all", "icontains-all"), "expected_keywords"
     ),
 }
+# In a CSV cell, anything that does not start with a type is the expected text itself.
 _OTHER_TYPES = (
-    "is-.+|contains-.+|not-.+|llm-rubric|grade|model-graded-.+|g-eval|regex|starts-with|javascript|fn|"
-    "eval|python|ruby|webhook|answer-relevance|context-.+|levenshtein|rouge-n|bleu|gleu|meteor|latency|"
-    "cost|perplexity.*|classifier|moderation|file|word-count|finish-reason"
+    r"(?:is|not|contains|model-graded)-[a-z-]+|context-(?:faithfulness|relevance)|answer-relevance|"
+    r"llm-rubric|grade|g-eval|regex|starts-with|javascript|fn|eval|python|ruby|webhook|file|"
+    r"levenshtein|rouge-n|bleu|gleu|meteor|latency|cost|perplexity|classifier|moderation"
 )
-_TYPED_CELL = re.compile(
-    rf"({'|'.join(_LABELS)}|(?=[a-z0-9-]+(?:[(:]|$))(?:{_OTHER_TYPES.replace('.', '[a-z-]')}))"
-    r"(?:\([0-9.]+\))?(?::(.*))?",
-    re.DOTALL,
-)
+_TYPED_CELL = re.compile(rf"({'|'.join(_LABELS)}|{_OTHER_TYPES})(?:\([0-9.]+\))?(?::(.*))?", re.S)
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
@@ -114,20 +111,20 @@ def _labels(
         kind = str(check.get("type"))
         if kind == "is-refusal":
             labels["expected_status"] = "not_in_docs"
-            continue
-        value = check.get("value") if kind in _LABELS else None
-        given = (
-            None
-            if isinstance(value, dict)
-            else as_texts(value if isinstance(value, list) else [value])
-        )
-        texts = [
-            _VARIABLE.sub(lambda found: str(variables.get(found[1], found[0])), text)
-            for text in given or ()
-        ]
-        if texts and not any(text.startswith("file://") or "{{" in text for text in texts):
+        elif kind in _LABELS and (texts := _filled(check.get("value"), variables)):
             labels.setdefault(f"assert.{_LABELS[kind]}", []).extend(texts)
             reading.hints[f"assert.{_LABELS[kind]}"] = _LABELS[kind]
         else:
             reading.warn(f'assertions of type "{kind}" that give no plain label were left out.')
     return labels
+
+
+def _filled(value: object, variables: dict[str, Any]) -> list[str]:
+    """Return an assertion's texts with their variables filled in, or none if that takes code."""
+    if isinstance(value, dict):
+        return []
+    texts = [
+        _VARIABLE.sub(lambda found: str(variables.get(found[1], found[0])), text)
+        for text in as_texts(value if isinstance(value, list) else [value]) or ()
+    ]
+    return [] if any(text.startswith("file://") or "{{" in text for text in texts) else texts
