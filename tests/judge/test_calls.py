@@ -123,6 +123,12 @@ def test_replies_out_of_order_stay_with_their_cases(server, judged):
     assert [round(result["scores"]["judge_relevance"] * 3) for result in results] == [0, 1, 2, 3]
 
 
+def test_concurrency_is_a_limit(server, judged):
+    server.handler = lambda request: time.sleep(0.02) or judge()(request)
+    assert counts(judged(rows(12), METRICS, concurrency=2)) == (1, 12, 0)
+    assert server.most_active <= 2
+
+
 def test_retry_after_holds_the_next_case_and_is_no_latency(server, judged):
     server.handler = lambda r: fake.rate_limited("0.3") if r.number == 1 else judge()(r)
     report = judged(rows(2), METRICS, concurrency=1)

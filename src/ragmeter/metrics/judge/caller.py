@@ -32,6 +32,7 @@ class Caller:
         self._asking: dict[str, asyncio.Event] = {}
         self._sent: set[int] = set()
         self._faults = 0
+        self._slots = asyncio.Semaphore(config.concurrency)
 
     async def ask(
         self, sample: Sample, prompt: Prompt, tasks: Mapping[str, Task], repeat: int
@@ -49,9 +50,10 @@ class Caller:
             if self._cache is not None and (text := self._cache.get(key)) is not None:
                 self._spend.count_cached()
                 return read_scores(Completion(text.decode()), tasks)
-            if self.stopped:
-                raise StoppedError(self.stopped)
-            return await self._buy(call, prompt, tasks)
+            async with self._slots:
+                if self.stopped:
+                    raise StoppedError(self.stopped)
+                return await self._buy(call, prompt, tasks)
         except CallError:
             raise
         except RagmeterError as error:

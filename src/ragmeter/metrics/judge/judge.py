@@ -22,6 +22,7 @@ from ragmeter.store.cache import Cache
 
 _SKIPPED = Score(None, "not in the judge's sample", missing="skipped")
 _STOP_CHECK_S = 0.05
+_READY_AHEAD = 8  # prompts that are built before a call can go, so that no slot waits for one
 
 
 class Judge:
@@ -116,7 +117,7 @@ class Judge:
                 except Exception as error:
                     results[place] = dict.fromkeys(self._names, failed(error))
 
-        count = min(self._config.concurrency, len(samples))
+        count = min(self._config.concurrency + _READY_AHEAD, len(samples))
         self._workers = [asyncio.create_task(work()) for _ in range(count)]
         await asyncio.gather(*self._workers)
 
