@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from msgspec import Struct, json
+from msgspec import json
 
 from ragmeter.config.root import Config
 from ragmeter.data.case import Case
+from ragmeter.data.plan import TokenEstimate
 from ragmeter.data.response import Context, Response, Usage
 from ragmeter.metrics.base import Sample
 from ragmeter.metrics.judge.criteria import Agenda, agenda_of
@@ -22,16 +23,6 @@ _MEASURED_CASES = 2000
 _SENTENCE = "The system answers with a sentence of ordinary length, and names its source [1]. "
 
 
-class JudgeEstimate(Struct, frozen=True):
-    """`calls` is the most that a run can make, before retries. `cost` is None without prices."""
-
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cost: float | None
-    assumes: str
-
-
 def expected_usage(prompt: Prompt, tasks: Mapping[str, Task]) -> Usage:
     """Guess a call's tokens. What a reasoning model thinks cannot be known, and is left out."""
     verdicts = sum(len(task.ids) or 1 for task in tasks.values())
@@ -43,8 +34,11 @@ def expected_usage(prompt: Prompt, tasks: Mapping[str, Task]) -> Usage:
 
 def estimate_judging(
     config: Config, metrics: Sequence[str], cases: Iterable[Case], trials: int = 1
-) -> JudgeEstimate | None:
-    """Estimate a run before it has responses. Return None if none of its metrics is judged."""
+) -> TokenEstimate | None:
+    """Estimate a run before it has responses. Return None if none of its metrics is judged.
+
+    The calls are the most that it can make, before retries.
+    """
     agenda = agenda_of(config, metrics)
     if agenda is None:
         return None
@@ -62,7 +56,7 @@ def estimate_judging(
         round(scale * sum(each.input_tokens or 0 for each in judged)),
         round(scale * sum(each.output_tokens or 0 for each in judged)),
     )
-    return JudgeEstimate(
+    return TokenEstimate(
         calls if judge.max_calls is None else min(calls, judge.max_calls),
         usage.input_tokens or 0,
         usage.output_tokens or 0,
