@@ -64,6 +64,20 @@ def test_scripts_without_spaces_and_other_languages_are_searched(pipeline, tmp_p
     assert pipeline(corpus=corpus, language="german").ask("Ist das Haus rot?").sources == ["3"]
 
 
+@pytest.mark.parametrize(
+    ("message", "answer"),
+    [
+        ("Morning! My sister recommended this gadget. Which port does the agent use?", "7410"),
+        ("When does a shared link expire? Our quarterly audit starts tomorrow.", "14 days"),
+        ("We are on the Agency plan. How many seats are there?", "Seats: 50"),
+    ],
+)
+def test_sentences_around_the_question_can_help_but_do_not_cause_a_refusal(
+    pipeline, docs, message, answer
+):
+    assert answer in pipeline(corpus=docs).ask(message).answer
+
+
 def test_a_follow_up_is_searched_with_the_turn_before_it(pipeline, docs):
     history = [{"role": "user", "content": "What is the trash?"}]
     assert "45 days" in pipeline(corpus=docs).ask("How long do files stay in it?", history).answer

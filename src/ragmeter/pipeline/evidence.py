@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ragmeter.pipeline.chunks import HEADING, Chunk
 from ragmeter.pipeline.keywords import Analyser
-from ragmeter.text.sentences import sentence_spans
+from ragmeter.text.sentences import sentence_spans, sentences
 
 # Words that frame a question. A document that answers it rarely repeats them.
 FRAMING = (
@@ -19,6 +19,7 @@ FRAMING = (
     "thank quick question wondering whose mean minimum maximum length size amount number cost"
 )
 _FRAMING_WEIGHT = 0.2
+_BACKGROUND_WEIGHT = 0.25
 _UNKNOWN_NAME_WEIGHT = 1.5
 _NAME = re.compile(r"\b[A-Za-z]+-?\d\w*|(?<=[\w,] )[a-z]?[A-Z]\w+")
 # What a question's word is worth to a sentence when it is only close by.
@@ -73,6 +74,7 @@ class Question:
 
     A name or a code that the corpus never mentions weighs most. Any other unseen word may only be
     the asker's own wording, which is likelier in a small corpus, where `novelty` is high.
+    The sentences around a message's last question are background, which counts only if it matches.
     """
 
     def __init__(
@@ -82,6 +84,9 @@ class Question:
         framing = analyse.term_set(FRAMING)
         cased = not text.isupper() and not text.istitle()
         names = analyse.term_set(" ".join(_NAME.findall(text))) if cased else frozenset()
+        asking = [sentence for sentence in sentences(text) if sentence.endswith(("?", "？"))]
+        asked = analyse.term_set(asking[-1]) if asking else self.terms
+        essential = asked if asked - framing else self.terms
         self._weights = {}
         for term, count in counts.items():
             weight = math.log(1 + (size - count + 0.5) / (count + 0.5))
@@ -89,13 +94,13 @@ class Question:
                 weight *= _FRAMING_WEIGHT
             elif not count:
                 weight *= _UNKNOWN_NAME_WEIGHT if term in names else max(1 - novelty, 0.4)
-            self._weights[term] = weight
-        self._total = sum(self._weights.values()) or 1.0
+            self._weights[term] = weight * (1 if term in essential else _BACKGROUND_WEIGHT)
+        self._total = sum(self._weights[term] for term in self.terms & essential) or 1.0
         self._pairs = set(pairwise(counts))
         self._expected = next((gives for asks, gives in _EXPECTED if asks.search(text)), None)
 
     def share(self, terms: Set[str]) -> float:
-        """Return the share of the question's weight that these terms hold."""
+        """Return the share of the question's weight that these terms hold. Background is extra."""
         return sum(weight for term, weight in self._weights.items() if term in terms) / self._total
 
     def coverage(self, chunk: Chunk) -> float:
