@@ -1,6 +1,6 @@
 """How many calls a cascade saves, and how good the local verdicts are that it keeps.
 
-    python benchmarks/judge_cascade.py DATA [ROWS]
+    python benchmarks/judge_cascade.py DATA [ROWS, default 100]
 
 DATA holds grounded/*.jsonl and correct/*.jsonl, whose rows carry people's verdict in `human`. No
 judge is called: the cases that a cascade hands on depend on the local model alone.
@@ -42,4 +42,4 @@ def main(data: Path, count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 200)
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 100)
