@@ -35,17 +35,19 @@ def relevance_marks(case: Case, contexts: Sequence[Context]) -> list[Mark]:
     judged = judge_chunks(case, contexts)
     ranks = {rank for rank, _ in judged.hits} if isinstance(judged, Judged) else set()
     sources = {source for source, grade in case.relevant_sources.items() if grade > 0}
+    by_source: Mark = "near" if isinstance(judged, Judged) else "relevant"
     return [
-        "chunk" if rank in ranks else "source" if context.source in sources else None
+        "relevant" if rank in ranks else by_source if context.source in sources else None
         for rank, context in enumerate(contexts, 1)
     ]
 
 
 def run_document(report: Report) -> Document:
-    info = report.info
+    info, folder = report.info, report.path and report.path.resolve().name
     return {
         "kind": "run",
-        "title": info.name or (report.path and report.path.resolve().name) or "Evaluation",
+        "title": info.name or folder or "Evaluation",
+        "folder": folder,
         # A report gets passed around, and need not tell where its author keeps their files.
         "info": msgspec.structs.replace(info, config_folder=None),
         "summary": report.summary,

@@ -8,7 +8,7 @@ from ragmeter.api.report import Report, load
 from ragmeter.cli import common, output
 from ragmeter.errors import InputError
 from ragmeter.reports.json_report import json_chunks
-from ragmeter.store.run_folder import owns
+from ragmeter.store.run_folder import is_finished, owns
 from ragmeter.store.sweep_folder import RESULT, is_sweep, open_sweep
 
 FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _protect(folder: Path, path: Path | None) -> None:
-    if path is not None and owns(folder, path):
+    if path is not None and is_finished(folder) and owns(folder, path):
         raise InputError(
             path, None, "is part of the run, which never changes. Choose another name."
         )

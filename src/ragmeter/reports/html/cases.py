@@ -15,8 +15,8 @@ from ragmeter.store.journal import read_journal
 from ragmeter.store.run_folder import LEDGER
 
 T = TypeVar("T")
-# Why a context counts as relevant: it is labelled so itself, or its source is.
-Mark = Literal["chunk", "source"] | None
+# "near" is a context from a relevant source, in a case whose finer labels name another passage.
+Mark = Literal["relevant", "near"] | None
 Marker = Callable[[Case, Sequence[Context]], list[Mark]]
 
 SEARCHED_CHARACTERS = 1000

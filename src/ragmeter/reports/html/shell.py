@@ -1,6 +1,7 @@
 """Joining the template, the styles, the scripts and a page's data into one file."""
 
 import re
+import zlib
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
@@ -22,6 +23,8 @@ _STYLES = ("base.css", "widgets.css", "plots.css", "cases.css")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _BLOCK_ITEMS = 200
+_PLAIN_BYTES = 64_000
+_COMPRESSION_LEVEL = 4
 _FRAME_HEIGHT = 720
 
 
@@ -30,11 +33,11 @@ def file_page(
 ) -> Iterator[bytes]:
     """Yield a page that holds all it shows. `fallback` is shown where scripts are blocked."""
     yield _head("file.js", f"{document['title']} · ragmeter", fallback)
-    yield _data("id=document", document)
+    yield _element('type="application/json" id=document', _json(document))
     for name, items in (shelves or {}).items():
         for start in range(0, len(items), _BLOCK_ITEMS):
-            block = items[start : start + _BLOCK_ITEMS]
-            yield _data(f"data-shelf={name} data-start={start}", block)
+            kind, block = _packed(_json(items[start : start + _BLOCK_ITEMS]))
+            yield _element(f'type="{kind}" data-shelf={name} data-start={start}', block)
     yield b"</body>\n</html>\n"
 
 
@@ -70,10 +73,20 @@ def _head(entry: Entry, title: str, fallback: str) -> bytes:
     return template.substitute(parts, policy="; ".join(policy), style=style, script=script).encode()
 
 
-def _data(attributes: str, value: Any) -> bytes:
+def _json(value: Any) -> bytes:
     """Without a "<", no text can end the element or open a comment in it."""
-    content = msgspec.json.encode(value).replace(b"<", rb"\u003c")
-    return f'<script type="application/json" {attributes}>'.encode() + content + b"</script>\n"
+    return msgspec.json.encode(value).replace(b"<", rb"\u003c")
+
+
+def _packed(block: bytes) -> tuple[str, bytes]:
+    """Compress a large block, since the time that a page takes to open goes with its size."""
+    if len(block) <= _PLAIN_BYTES:
+        return "application/json", block
+    return "application/zlib", b64encode(zlib.compress(block, _COMPRESSION_LEVEL))
+
+
+def _element(attributes: str, content: bytes) -> bytes:
+    return f"<script {attributes}>".encode() + content + b"</script>\n"
 
 
 @cache

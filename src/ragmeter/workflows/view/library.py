@@ -1,8 +1,6 @@
 """The viewer's folder: what is in it, and the rule that nothing outside it is read."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -94,12 +92,9 @@ class Library:
         above = (self.folder / each for each in path.relative_to(self.folder).parents)
         return next(filter(is_sweep, above), None)
 
-    def newest_of_suites(self) -> Iterator[tuple[Run, GateResult | None]]:
-        for run in {suite_of(run): run for run in self.listing().runs}.values():
-            gate = None
-            with suppress(InputError):  # one damaged file must not fail the whole scrape
-                gate = saved_gate(run.path or self.folder)
-            yield run, gate
+    def newest_of_suites(self) -> list[tuple[Run, GateResult | None]]:
+        newest = {suite_of(run): run for run in self.listing().runs}
+        return [(run, gate_of(run)) for run in newest.values()]
 
     def index(self, name: str) -> CaseIndex:
         path = self.find(name)
@@ -108,6 +103,14 @@ class Library:
 
     def follower(self, path: Path) -> Follower:
         return self._follower(path, _stamp(path, names.INFO))
+
+
+def gate_of(run: Run) -> GateResult | None:
+    """Return a listed run's gate. A damaged one must not fail the listing, or a scrape."""
+    try:
+        return saved_gate(run.path) if run.path else None
+    except InputError:
+        return None
 
 
 def _stamp(folder: Path, *files: str) -> tuple[tuple[int, int], ...]:

@@ -18,7 +18,7 @@ from ragmeter.store.sweep_folder import open_sweep
 from ragmeter.workflows.history import history_of
 from ragmeter.workflows.review import draw_sample
 from ragmeter.workflows.view.case_index import Filters
-from ragmeter.workflows.view.library import Library, NotFoundError
+from ragmeter.workflows.view.library import Library, NotFoundError, gate_of
 
 Query = dict[str, str]
 
@@ -41,11 +41,12 @@ class _Judged(_Trial):
 
 
 def _home(library: Library, query: Query) -> Document:
-    """List everything. Trends are of one set of cases: `series`, or else the newest run's."""
+    """List everything. Trends are of one set of cases: `series`, or the last to be repeated."""
     found = library.listing()
     newest = {run.info.cases_sha256: run for run in found.runs}
-    series = newest.get(query.get("series", "")) or (found.runs[-1] if found.runs else None)
-    chosen = series and series.info.cases_sha256
+    hashes = [run.info.cases_sha256 for run in reversed(found.runs)]
+    repeated = (each for each in hashes if hashes.count(each) > 1)
+    chosen = query.get("series") or next(repeated, hashes[0] if hashes else None)
     alike = [run for run in found.runs if run.info.cases_sha256 == chosen]
     history = history_of(library.folder, found.runs, found.unreadable)
     trends = history_of(library.folder, alike, {}).trends
@@ -54,6 +55,11 @@ def _home(library: Library, query: Query) -> Document:
         "history": msgspec.structs.replace(history, trends=trends),
         "series": chosen,
         "all_series": [_series(run) for run in newest.values()],
+        "gates": {
+            library.name_of(run.path): gate.verdict
+            for run in found.runs
+            if run.path and (gate := gate_of(run)) is not None
+        },
         "unfinished": [library.name_of(path) for path in found.unfinished],
         "sweeps": [
             {

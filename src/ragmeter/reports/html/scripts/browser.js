@@ -27,7 +27,8 @@ export function caseBrowser(run, source) {
   const pageNumber = () => Math.max(parseInt(param("page")) || 1, 1);
   const selected = () =>
     param("case") ? { id: param("case"), trial: parseInt(param("trial")) || 1 } : found.rows[0];
-  const placeOf = (row) => found.rows.findIndex((each) => each.id === row?.id && each.trial === row.trial);
+  const placeOf = (row) =>
+    found.rows.findIndex((each) => each.id === row?.id && each.trial === row.trial);
   const turnTo = (page) => changed({ tab: "cases", page: page > 1 && page, case: "", trial: "" });
   const select = (row, more = {}, replace = true) =>
     go(changed({ tab: "cases", ...caseLink(row), ...more }), { replace });
@@ -42,10 +43,16 @@ export function caseBrowser(run, source) {
     [listed, found] = [key, page];
     // On a phone a case covers the list, so Back must lead there again.
     const open = (row) => select(row, {}, pane.offsetParent !== null);
-    fill(list, page.rows.map((row) => rowLink(row, run.summary.trials, open)));
+    fill(
+      list,
+      page.rows.map((row) => rowLink(row, run.summary.trials, open)),
+    );
     if (!page.total) fill(list, h("p.empty", "No case matches."));
     list.scrollTop = 0;
-    fill(pager, pagerParts(page, pageNumber(), (to) => go(turnTo(to), { replace: true })));
+    fill(
+      pager,
+      pagerParts(page, pageNumber(), (to) => go(turnTo(to), { replace: true })),
+    );
   }
 
   async function showCase() {
@@ -78,13 +85,27 @@ export function caseBrowser(run, source) {
 
   // The arrows are left to scroll the case when the focus is in it.
   const arrow = (by) => (event) => !pane.contains(event.target) && step(by);
-  const hints = [["j k", "next, previous"], ["c", "next claim"], ["r", "raw reply"], ["/", "search"]];
+  const hints = [
+    ["j k", "next, previous"],
+    ["c", "next claim"],
+    ["r", "raw reply"],
+    ["/", "search"],
+  ];
   if (source.reviewable) hints.push(["v", "review"]);
   return {
-    content: h("div.workspace", h("h1.unseen", `Cases of ${run.title}`), controls, leftOutNotice(run), split, keyHints(hints)),
+    content: h(
+      "div.workspace",
+      h("h1.unseen", `Cases of ${run.title}`),
+      controls,
+      leftOutNotice(run),
+      split,
+      keyHints(hints),
+    ),
     update: () => {
       sync();
-      showRows().then(showCase).catch((error) => fill(pane, notice("error", error.message)));
+      showRows()
+        .then(showCase)
+        .catch((error) => fill(pane, notice("error", error.message)));
     },
     keys: {
       j: () => step(1),
@@ -103,25 +124,44 @@ function filterBar({ summary }) {
   const apply = (name) => (value) =>
     go(changed({ tab: "cases", [name]: value, page: "", case: "", trial: "" }), { replace: true });
   const tallied = (pairs, name) =>
-    pairs.filter(([, count]) => count).map(([key, count]) => [key, `${name(key)} (${fixed(count)})`]);
+    pairs
+      .filter(([, count]) => count)
+      .map(([key, count]) => [key, `${name(key)} (${fixed(count)})`]);
   const failing = NOT_PASSED.reduce((sum, outcome) => sum + summary.outcomes[outcome], 0);
   const categories = Object.entries(summary.slices.category ?? {});
   const byMetric = (end, word) =>
     Object.keys(summary.metrics).map((name) => [`${end}:${name}`, `${word} ${name}`]);
   const hasTwins = ["robustness", "abstention"].some((name) => summary.sections[name]?.rows);
   const choices = {
-    outcome: ["Any outcome", tallied([["not passed", failing], ...Object.entries(summary.outcomes)], words)],
+    outcome: [
+      "Any outcome",
+      tallied([["not passed", failing], ...Object.entries(summary.outcomes)], words),
+    ],
     diagnosis: ["Any diagnosis", tallied(Object.entries(summary.diagnoses), words)],
-    category: ["Any category", tallied(categories.map(([key, each]) => [key, each.cases]), String)],
+    category: [
+      "Any category",
+      tallied(
+        categories.map(([key, each]) => [key, each.cases]),
+        String,
+      ),
+    ],
     twins: ["Without twins", hasTwins ? [["with", "With twins"]] : []],
     sort: [
       "Failures first",
-      [["order", "In the file's order"], ["latency", "Slowest first"], ...byMetric("low", "Lowest"), ...byMetric("high", "Highest")],
+      [
+        ["order", "In the file's order"],
+        ["latency", "Slowest first"],
+        ...byMetric("low", "Lowest"),
+        ...byMetric("high", "Highest"),
+      ],
     ],
   };
   const pickers = Object.entries(choices)
     .filter(([, [, options]]) => options.length)
-    .map(([name, [all, options]]) => [name, picker(words(name), [["", all], ...options], apply(name))]);
+    .map(([name, [all, options]]) => [
+      name,
+      picker(words(name), [["", all], ...options], apply(name)),
+    ]);
 
   let timer;
   const oninput = () => {
@@ -130,7 +170,13 @@ function filterBar({ summary }) {
   };
   const onkeydown = (event) => event.key === "Enter" && search.blur();
   const placeholder = "Search questions, answers, reasons and ids";
-  const search = h("input", { type: "search", "aria-label": "Search", placeholder, oninput, onkeydown });
+  const search = h("input", {
+    type: "search",
+    "aria-label": "Search",
+    placeholder,
+    oninput,
+    onkeydown,
+  });
   const sync = () => {
     if (document.activeElement !== search) search.value = param("search");
     for (const [name, element] of pickers) {
@@ -138,14 +184,28 @@ function filterBar({ summary }) {
       element.classList.toggle("set", Boolean(param(name)));
     }
   };
-  const controls = h("div.filters", { role: "search" }, search, pickers.map(([, element]) => element));
+  const controls = h(
+    "div.filters",
+    { role: "search" },
+    search,
+    pickers.map(([, element]) => element),
+  );
   return { controls, search, sync };
 }
 
 function rowLink(row, trials, open) {
   const metric = param("sort").replace(/^(low|high):/, "");
-  const figure = metric === "latency" ? duration(row.latency_ms) : Object.hasOwn(row.scores, metric) && number(row.scores[metric]);
-  const note = dotted(row.diagnosis && words(row.diagnosis), row.twin && "twin", trials > 1 && `trial ${row.trial}`, row.category, row.id);
+  const figure =
+    metric === "latency"
+      ? duration(row.latency_ms)
+      : Object.hasOwn(row.scores, metric) && number(row.scores[metric]);
+  const note = dotted(
+    row.diagnosis && words(row.diagnosis),
+    row.twin && "twin",
+    trials > 1 && `trial ${row.trial}`,
+    row.category,
+    row.id,
+  );
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
@@ -164,8 +224,15 @@ function rowLink(row, trials, open) {
 function pagerParts({ total, rows }, page, turn) {
   const first = (page - 1) * PAGE_ROWS;
   const arrow = (name, label, to, disabled) =>
-    h("button.quiet", { type: "button", "aria-label": label, disabled, onclick: () => turn(to) }, icon(name));
-  const range = rows.length && rows.length < total ? `${fixed(first + 1)}–${fixed(first + rows.length)} of ` : "";
+    h(
+      "button.quiet",
+      { type: "button", "aria-label": label, disabled, onclick: () => turn(to) },
+      icon(name),
+    );
+  const range =
+    rows.length && rows.length < total
+      ? `${fixed(first + 1)}–${fixed(first + rows.length)} of `
+      : "";
   return [
     h("span", { role: "status" }, `${range}${fixed(total)} ${total === 1 ? "case" : "cases"}`),
     arrow("back", "Previous page", page - 1, page <= 1),
@@ -177,12 +244,10 @@ export function leftOutNotice({ rows, left_out: leftOut = {} }) {
   const parts = Object.entries(leftOut).filter(([, count]) => count);
   if (!parts.length) return null;
   const total = parts.reduce((sum, [, count]) => sum + count, rows.length);
+  const absent = parts.map(([outcome, count]) => `${fixed(count)} ${outcome}`).join(" and ");
   return notice(
     "unchecked",
-    `This file holds ${fixed(rows.length)} of ${fixed(total)} cases, failures first, and leaves out `,
-    parts.map(([outcome, count]) => `${fixed(count)} ${outcome}`).join(" and "),
-    ". The overview's numbers cover them all, and ",
-    h("code", "ragmeter view"),
-    " pages through them all.",
+    `This page holds ${fixed(rows.length)} of ${fixed(total)} cases, failures first, and leaves out ${absent}. ` +
+      "The overview's numbers cover every case, and `ragmeter view` pages through them all.",
   );
 }

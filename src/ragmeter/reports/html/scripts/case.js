@@ -5,11 +5,20 @@ import { contextList } from "./contexts.js";
 import { h, said } from "./dom.js";
 import { amount, capital, dotted, duration, number, words, written } from "./format.js";
 import { inRun, link } from "./route.js";
-import { badge, code, facts, folded, table } from "./widgets.js";
+import { badge, code, facts, folded, prose, table } from "./widgets.js";
 
 // Contexts this short in all are shown unfolded.
 const SHORT_CONTEXTS = 1200;
-const SHOWN_APART = ["id", "question", "history", "references", "category", "critical", "twin_of", "metadata"];
+const SHOWN_APART = [
+  "id",
+  "question",
+  "history",
+  "references",
+  "category",
+  "critical",
+  "twin_of",
+  "metadata",
+];
 
 export function casePart(title, ...children) {
   return h("section.case-part", h("h3", title), children);
@@ -47,20 +56,27 @@ export function caseView(detail, trials) {
   const contexts = response.contexts ?? response.retrieved ?? [];
   const marks = rankingMarks(detail, contexts);
   const short = contexts.reduce((sum, each) => sum + (each.text?.length ?? 0), 0) <= SHORT_CONTEXTS;
-  const isOpen = (at) => short || at === Math.max(marks.findIndex(Boolean), 0);
+  const isOpen = (at) => short || at === Math.max(marks.indexOf("relevant"), 0);
   const ranking = contextList(contexts, { marks, isOpen, cited: response.source_ids });
   const answer = claimedAnswer(response.answer ?? "", result.details ?? {}, contexts, ranking);
   const raw = rawReply(detail);
   const content = [
     caseHead(asked, result, record, trials),
     questionParts(asked),
-    result.reason && h("p.cause-line", h("b", words(result.diagnosis ?? result.outcome)), said("span", capital(result.reason))),
+    result.reason &&
+      h(
+        "p.cause-line",
+        h("b", words(result.diagnosis ?? result.outcome)),
+        said("span", result.reason),
+      ),
     casePart("Answer", response.answer ? answer.content : noAnswer(response)),
     response.sql && casePart("SQL", code(response.sql)),
     casePart("Contexts", contexts.length ? ranking.list : h("p.muted", "None were given.")),
-    response.contexts && response.retrieved?.length > 0 &&
-      folded(`The ${response.retrieved.length} retrieved before the budget`, () =>
-        contextList(response.retrieved, { marks: detail.marks.retrieved }).list,
+    response.contexts &&
+      response.retrieved?.length > 0 &&
+      folded(
+        `The ${response.retrieved.length} retrieved before the budget`,
+        () => contextList(response.retrieved, { marks: detail.marks.retrieved }).list,
       ),
     casePart("Scores", scoreTable(result)),
     labelParts(asked, response),
@@ -109,7 +125,9 @@ function scoreTable({ scores, checks = {}, reasons = {}, errors = [], skipped = 
     const absent = skipped.includes(name) ? "skipped" : Object.hasOwn(scores, name) ? "n/a" : "";
     return [
       h("span.name", name),
-      scores[name] == null ? h("span.muted", errors.includes(name) ? "" : absent) : number(scores[name]),
+      scores[name] == null
+        ? h("span.muted", errors.includes(name) ? "" : absent)
+        : number(scores[name]),
       errors.includes(name) ? badge("error") : check,
       said("span.muted", reasons[name]),
     ];
@@ -122,7 +140,9 @@ function scoreTable({ scores, checks = {}, reasons = {}, errors = [], skipped = 
 function labelParts(asked, response) {
   const listed = (value) => (Array.isArray(value) ? value.map(written).join(", ") : written(value));
   const graded = (grades) =>
-    Object.entries(grades).map(([id, grade]) => (grade === 1 ? id : `${id} (grade ${amount(grade)})`));
+    Object.entries(grades).map(([id, grade]) =>
+      grade === 1 ? id : `${id} (grade ${amount(grade)})`,
+    );
   const labels = Object.entries(asked)
     .filter(([name]) => !SHOWN_APART.includes(name))
     .map(([name, value]) => [name, name.startsWith("relevant") ? graded(value) : value]);
@@ -149,7 +169,7 @@ function rawReply({ raw, raw_left_out: leftOut, record }) {
     ? "This file has no room for the raw reply. `ragmeter view` shows it."
     : "The run holds no other form of this reply.";
   return folded("Raw reply", () => [
-    h("p.muted", `${why} This is the response as it was saved.`),
+    h("p.muted", prose(`${why} This is the response as it was saved.`)),
     code(record.response),
   ]);
 }

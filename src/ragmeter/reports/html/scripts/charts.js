@@ -52,53 +52,57 @@ export function lineChart(label, points, { rule = null, floor = null } = {}) {
     const level = (value) => y(scale.at(value));
     const trace = (key) => known.map((each) => `${x(each.share)},${level(each[key] ?? each.mean)}`);
     const dot = ({ share, mean, tip }) =>
-      svg("circle.point", { cx: x(share), cy: level(mean), r: known.length > 40 ? 2 : 3.5 }, svg("title", tip));
+      svg(
+        "circle.point",
+        { cx: x(share), cy: level(mean), r: known.length > 40 ? 2 : 3.5 },
+        svg("title", tip),
+      );
     return [
       gridLines(scale, x, y),
       svg("polygon.band", { points: [...trace("high"), ...trace("low").reverse()].join(" ") }),
       rule != null && svg("path.level", { d: `M${x(0)} ${level(rule)}H${x(1)}` }),
       svg("polyline.line", { points: trace("mean").join(" ") }),
       known.map(dot),
-      bottomLabels(points.map((point) => [point.share, point.label]), x, y),
+      bottomLabels(
+        points.map((point) => [point.share, point.label]),
+        x,
+        y,
+      ),
     ];
   });
 }
 
-/** Estimates against a cost. A point is {cost, label, tip, front, mean, low, high}. */
+/** Estimates against a cost. A point is {cost, number, tip, front, mean, low, high}. */
 export function scatterChart(label, points) {
   const up = scaleOver(points.flatMap(ends));
   const along = scaleOver([0, ...points.map((point) => point.cost)], 5);
-  return chart(label, 340, (x, y) => {
+  return chart(label, 320, (x, y) => {
     const level = (value) => y(up.at(value));
-    const spots = points.map((each) => ({ ...each, cx: x(along.at(each.cost)), cy: level(each.mean) }));
+    const spots = points.map((each) => ({
+      ...each,
+      cx: x(along.at(each.cost)),
+      cy: level(each.mean),
+    }));
     const front = spots.filter((spot) => spot.front).sort((a, b) => a.cx - b.cx);
     const whisker = ({ cx, low, high }) =>
       low != null && svg("path.whisker", { d: `M${cx} ${level(low)}V${level(high)}` });
-    const dot = ({ cx, cy, tip, front }) =>
-      svg(front ? "circle.point" : "circle.hollow", { cx, cy, r: 5 }, svg("title", tip));
+    const disc = ({ cx, cy, number, tip, front }) =>
+      svg(
+        front ? "g.disc.filled" : "g.disc",
+        svg("title", tip),
+        svg("circle", { cx, cy, r: 10 }),
+        svg("text.middle", { x: cx, y: cy + 4 }, number),
+      );
     return [
       gridLines(up, x, y),
       spots.map(whisker),
       svg("polyline.front", { points: front.map(({ cx, cy }) => `${cx},${cy}`).join(" ") }),
-      spots.map(dot),
-      spotLabels(spots, x(0), x(1) + MARGIN.right),
-      bottomLabels(along.ticks.map((value) => [along.at(value), amount(value)]), x, y),
+      spots.toSorted((a, b) => a.front - b.front).map(disc),
+      bottomLabels(
+        along.ticks.map((value) => [along.at(value), amount(value)]),
+        x,
+        y,
+      ),
     ];
-  });
-}
-
-/** Name each point in the first free place around it, the front's points first. */
-function spotLabels(spots, left, right) {
-  const taken = spots.map(({ cx, cy }) => ({ x: cx - 6, y: cy + 4, width: 12 }));
-  const clash = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && Math.abs(a.y - b.y) < 13;
-  return spots.toSorted((a, b) => b.front - a.front).map(({ cx, cy, label }) => {
-    const width = label.length * LETTER_WIDTH;
-    const place = [-9, 18, 4, -22, 31]
-      .flatMap((rise) => [cx + 9, cx - 9 - width].map((x) => ({ x, y: cy + rise, width })))
-      .filter((box) => box.x >= left && box.x + width <= right && box.y > 10)
-      .find((box) => !taken.some((other) => clash(box, other)));
-    if (!place) return null;
-    taken.push(place);
-    return svg("text.name", { x: place.x, y: place.y }, label);
   });
 }

@@ -76,10 +76,18 @@ function evidenceOf(claims, at, contexts, ranking) {
       item.querySelector("mark")?.scrollIntoView({ block: "center" });
     };
     const words = cutter(contexts[context]?.text ?? "")(start, end);
-    return h("div.quote", button("rank", reveal, h("span.unseen", "Go to context "), context + 1), said("p", words));
+    return h(
+      "div.quote",
+      button("rank", reveal, h("span.unseen", "Go to context "), context + 1),
+      said("p", words),
+    );
   };
-  let lead = verdict === "unsupported" ? "the closest passages are below" : "the evidence is below";
+  let lead = verdict === "unsupported" && "closest passages below";
   if (!evidence?.length) lead = evidence ? "no passage comes close" : "a judge names no evidence";
-  const about = dotted(`Claim ${at + 1} of ${claims.length}`, score != null && `support ${number(score)}`, lead);
+  const about = dotted(
+    `Claim ${at + 1} of ${claims.length}`,
+    score != null && `support ${number(score)}`,
+    lead,
+  );
   return [h("p.evidence-head", badge(verdict), h("span.muted", about)), evidence?.map(quote)];
 }

@@ -4,7 +4,11 @@ import { fill, h, said } from "./dom.js";
 import { amount, dotted } from "./format.js";
 import { badge, icon } from "./widgets.js";
 
-const MARK_NAMES = { chunk: "relevant", source: "relevant source", judged: "judged useful" };
+const MARKS = {
+  relevant: ["passed", "relevant"],
+  near: ["unchecked", "right source, other passage"],
+  judged: ["passed", "judged useful"],
+};
 
 /** Cut a text at offsets that count code points, as Python's do, and not UTF-16 units. */
 export function cutter(text) {
@@ -32,14 +36,18 @@ export function contextList(contexts, { marks = [], cited = [], isOpen = () => f
   const items = contexts.map((context, at) => {
     const { id, source, score, kind, text } = context;
     const isCited = cited.some((name) => name === id || name === source);
-    const about = dotted(id && source !== id && source, kind, score != null && `score ${amount(score)}`);
+    const about = dotted(
+      id && !id.startsWith(source) && source,
+      kind,
+      score != null && `score ${amount(score)}`,
+    );
     const summary = h(
       "summary",
       h("span.rank", at + 1),
       h(
         "span.context-name",
         said("b", id ?? source ?? `Context ${at + 1}`),
-        marks[at] && badge("passed", MARK_NAMES[marks[at]]),
+        marks[at] && badge(...MARKS[marks[at]]),
         isCited && badge("cited"),
         said("small.muted", about),
       ),
@@ -47,7 +55,7 @@ export function contextList(contexts, { marks = [], cited = [], isOpen = () => f
       text && said("span.preview", text.slice(0, 240)),
     );
     const body = text ? texts[at] : h("p.passage.muted", "This context has no text.");
-    return h(`details.context.${marks[at] ? "relevant" : ""}`, { open: isOpen(at) }, summary, body);
+    return h("details.context", { open: isOpen(at) }, summary, body);
   });
   const highlight = (evidence) =>
     contexts.forEach(({ text = "" }, at) => {

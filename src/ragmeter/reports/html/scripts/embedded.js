@@ -2,14 +2,21 @@
 
 import { NOT_PASSED, PAGE_ROWS } from "./browser.js";
 
+async function unpack({ type, textContent }) {
+  if (type === "application/json") return JSON.parse(textContent);
+  const bytes = Uint8Array.from(atob(textContent), (letter) => letter.charCodeAt(0));
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  return new Response(stream).json();
+}
+
 /** Read a list that the page holds in blocks, parsing a block when it is first needed. */
 function shelf(name) {
   const blocks = [...document.querySelectorAll(`script[data-shelf=${name}]`)];
   const parsed = new Map();
-  return (at) => {
+  return async (at) => {
     const block = blocks.findLast((each) => Number(each.dataset.start) <= at);
-    if (!parsed.has(block)) parsed.set(block, JSON.parse(block.textContent));
-    return parsed.get(block)[at - Number(block.dataset.start)];
+    if (!parsed.has(block)) parsed.set(block, unpack(block));
+    return (await parsed.get(block))[at - Number(block.dataset.start)];
   };
 }
 
@@ -17,7 +24,9 @@ function matcher({ search, outcome, diagnosis, category, twins }) {
   const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
   const outcomes = outcome === "not passed" ? NOT_PASSED : [outcome];
   const searched = (row) =>
-    (row.searched ??= [row.id, row.question, row.answer, row.reason, row.category].join("\n").toLowerCase());
+    (row.searched ??= [row.id, row.question, row.answer, row.reason, row.category]
+      .join("\n")
+      .toLowerCase());
   return (row) =>
     (!outcome || outcomes.includes(row.outcome)) &&
     (!diagnosis || row.diagnosis === diagnosis) &&
@@ -49,9 +58,10 @@ export function embeddedSource(rows) {
     async detail(id, trial) {
       const at = rows.findIndex((row) => row.id === id && row.trial === trial);
       if (at < 0) return null;
-      const detail = structuredClone(details(at));
+      const detail = structuredClone(await details(at));
       const { contexts = [], retrieved = [] } = detail.record.response;
-      for (const context of [...contexts, ...retrieved]) context.text = passages(context.text);
+      for (const context of [...contexts, ...retrieved])
+        context.text = await passages(context.text);
       return detail;
     },
   };

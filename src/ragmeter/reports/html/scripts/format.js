@@ -25,7 +25,9 @@ export function number(value) {
 
 /** Like `number`, for a count or an amount, which needs no trailing zeros. */
 export function amount(value) {
-  return number(value).replace(/(\.\d*?)0+$/, "$1").replace(/\.$/, "");
+  return number(value)
+    .replace(/(\.\d*?)0+$/, "$1")
+    .replace(/\.$/, "");
 }
 
 export function signed(value, write = number) {

@@ -3,9 +3,10 @@
 import { lineChart } from "./charts.js";
 import { h, said } from "./dom.js";
 import { amount, counted, dotted, duration, fixed, number, signed, span, when } from "./format.js";
-import { estimateText, heading, notice, section, table } from "./widgets.js";
+import { estimateText, firstFew, heading, notice, section, table, withControl } from "./widgets.js";
 
 const METRIC_COLUMNS = 4;
+const RUNS_SHOWN = 10;
 const DAY_MS = 86_400_000;
 
 export function historyPage({ title, history }) {
@@ -20,7 +21,7 @@ export function historyPage({ title, history }) {
 }
 
 export function unreadableNotices({ unreadable }) {
-  return Object.entries(unreadable).map(([folder, why]) => notice("warn", h("b", folder), `: ${why}`));
+  return Object.entries(unreadable).map(([folder, why]) => notice("warn", `${folder}: ${why}`));
 }
 
 function trendNames({ trends }) {
@@ -36,24 +37,43 @@ export function trendSection(history, choice) {
     const { rolling, change } = trends[name];
     const points = trendPoints(runsOf(name), (run) => run.metrics[name]);
     const moved = change != null && `${signed(change)} from the rolling mean`;
-    return trendTile(name, number(points.at(-1).mean), moved, lineChart(name, points, { rule: rolling }));
+    return trendTile(
+      name,
+      number(points.at(-1).mean),
+      moved,
+      lineChart(name, points, { rule: rolling }),
+    );
   };
   const resourceTile = ([name, key, write]) => {
     const points = trendPoints(runsOf(names[0]), (run) => ({ mean: run[key] }));
     const newest = points.at(-1).mean;
-    return newest != null && trendTile(name, write(newest), null, lineChart(name, points, { floor: 0 }));
+    return (
+      newest != null && trendTile(name, write(newest), null, lineChart(name, points, { floor: 0 }))
+    );
   };
   if (!names.length) {
     const waiting = h("p.card.empty", "Trends start with the second run of the same cases.");
-    return history.runs.length > 0 && section("Trends", choice, waiting);
+    return history.runs.length > 0 && withControl(section("Trends", null, waiting), choice);
   }
-  const resources = [["Latency p95", "latency_p95_ms", duration], ["Cost a case", "cost_per_case", amount]];
-  const note = `Runs of the same cases, in order. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the newest. `;
-  return section("Trends", [note, choice], h("div.tiles", names.map(metricTile), resources.map(resourceTile)));
+  const resources = [
+    ["Latency p95", "latency_p95_ms", duration],
+    ["Cost per case", "cost_per_case", amount],
+  ];
+  const note = `Runs of the same cases, in order. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the newest.`;
+  const tiles = h("div.tiles.even", names.map(metricTile), resources.map(resourceTile));
+  return withControl(section("Trends", note, tiles), choice);
 }
 
 function trendTile(name, newest, remark, chart) {
-  return h("div.card", h("div.tile-head", h("h3", name), h("span", h("b", newest), h("small.muted", remark && ` ${remark}`))), chart);
+  return h(
+    "div.card",
+    h(
+      "div.tile-head",
+      h("h3", name),
+      h("span", h("b", newest), h("small.muted", remark && ` ${remark}`)),
+    ),
+    chart,
+  );
 }
 
 function trendPoints(runs, read) {
@@ -75,14 +95,25 @@ function trendPoints(runs, read) {
 export function runSection(history, named = (run) => said("span.name", run.folder), note = null) {
   const names = trendNames(history).slice(0, METRIC_COLUMNS);
   const row = (run) => [
-    [named(run), h("small.under", dotted(run.name, when(run.created), run.git_commit?.slice(0, 7)))],
+    [
+      named(run),
+      h(
+        "small.under",
+        dotted(run.name !== run.folder && run.name, when(run.created), run.git_commit?.slice(0, 7)),
+      ),
+    ],
     [fixed(run.cases), run.error_cases > 0 && h("small.under", counted(run.error_cases, "error"))],
     ...names.map((name) => estimateText(run.metrics[name])),
     duration(run.latency_p95_ms),
   ];
-  const columns = [["Run", "run"], ...["Cases", ...names, "Latency p95"].map((name) => [name, "num"])];
+  const columns = [
+    ["Run", "run"],
+    ...["Cases", ...names, "Latency p95"].map((name) => [name, "num"]),
+  ];
   const body = history.runs.length
-    ? table("Runs", columns, history.runs.toReversed().map(row))
+    ? firstFew(history.runs.toReversed(), RUNS_SHOWN, (runs) =>
+        table("Runs", columns, runs.map(row)),
+      )
     : h("p.empty", "No finished run is here yet. Make one with ", h("code", "ragmeter run"), ".");
-  return section("Runs", note, h("div.card.flush", body));
+  return section("Finished runs", note, h("div.card.flush", body));
 }

@@ -5,7 +5,7 @@ import { counted, dotted, when } from "./format.js";
 import { runSection, trendSection, unreadableNotices } from "./history.js";
 import { poll } from "./requests.js";
 import { go, link, param } from "./route.js";
-import { button, heading, notice, picker, section, sign } from "./widgets.js";
+import { badge, button, heading, notice, picker, section, sign, withControl } from "./widgets.js";
 
 const HOME_PAUSE_MS = 4000;
 
@@ -24,7 +24,7 @@ export function homePage(first) {
       heading("Runs", `${counted(history.runs.length, "finished run")} in ${history.folder}`),
       trouble,
       linkSection("Unfinished", home.unfinished.map(unfinishedLine)),
-      comparableRuns(history, picked),
+      comparableRuns(home, picked),
       linkSection("Sweeps", home.sweeps.map(sweepLine)),
       trendSection(history, seriesPicker(home)),
       unreadableNotices(history),
@@ -47,19 +47,27 @@ function unfinishedLine(folder) {
 
 function sweepLine({ folder, created, variants, best }) {
   const note = dotted(when(created), counted(variants, "variant"), best && `best: ${best}`);
-  return link("a.row.bare", { sweep: folder }, said("span.row-title", folder), h("span.row-note", note));
+  return link(
+    "a.row.bare",
+    { sweep: folder },
+    said("span.row-title", folder),
+    h("span.row-note", note),
+  );
 }
 
 function seriesPicker({ series, all_series: all }) {
   if (all.length < 2) return null;
-  const option = ({ hash, name, cases }) => [hash, dotted(name, counted(cases, "case"), hash.slice(0, 6))];
+  const option = ({ hash, name, cases }) => [
+    hash,
+    dotted(name, counted(cases, "case"), hash.slice(0, 6)),
+  ];
   const element = picker("Cases to follow", all.map(option), (hash) => go({ series: hash }));
   element.value = series;
   return element;
 }
 
 /** The table of runs, where ticking two of them compares the newer with the older. */
-function comparableRuns(history, picked) {
+function comparableRuns({ history, gates }, picked) {
   const pair = () => history.runs.map((run) => run.folder).filter((folder) => picked.has(folder));
   const compare = button("primary", () => go({ base: pair()[0], candidate: pair()[1] }), "Compare");
   const refresh = () => (compare.disabled = pair().length !== 2);
@@ -68,9 +76,21 @@ function comparableRuns(history, picked) {
       picked[target.checked ? "add" : "delete"](folder);
       refresh();
     };
-    const box = { type: "checkbox", "aria-label": `Compare ${folder}`, checked: picked.has(folder), onchange };
-    return h("span.pick", h("input", box), link("a", { run: folder }, folder));
+    const gate = Object.hasOwn(gates, folder) && gates[folder];
+    const box = {
+      type: "checkbox",
+      "aria-label": `Compare ${folder}`,
+      checked: picked.has(folder),
+      onchange,
+    };
+    return h(
+      "span.pick",
+      h("input", box),
+      link("a", { run: folder }, folder),
+      gate && badge(gate, `gate: ${gate}`),
+    );
   };
   refresh();
-  return runSection(history, named, history.runs.length > 1 && ["Tick two to compare them.", compare]);
+  if (history.runs.length < 2) return runSection(history, named);
+  return withControl(runSection(history, named, "Tick two to compare them."), compare);
 }

@@ -1,20 +1,35 @@
 // A run in numbers.
 
 import { fill, h, said } from "./dom.js";
-import { capital, counted, counts, dotted, fixed, number, percent, span, when, words } from "./format.js";
+import { counted, counts, dotted, number, percent, span, when, words } from "./format.js";
 import { SHARES, axisHeading, ends, intervalPlot, scaleOver } from "./plots.js";
 import { inRun, link } from "./route.js";
 import { spendingSection } from "./spending.js";
 import { notRunSection, tableSection } from "./tables.js";
 import { verdictCards } from "./verdict.js";
-import { button, heading, notice, picker, section, sign, table } from "./widgets.js";
+import {
+  firstFew,
+  heading,
+  notice,
+  picker,
+  prose,
+  section,
+  sign,
+  table,
+  withControl,
+} from "./widgets.js";
 
-export const STAGE_TITLES = { retrieval: "Retrieval", reply: "Reply checks", answer: "Answer quality" };
+export const STAGE_TITLES = {
+  retrieval: "Retrieval",
+  reply: "Reply checks",
+  answer: "Answer quality",
+};
 const SLICES_SHOWN = 12;
 const WORST_SHOWN = 5;
 
-export function runHeading({ title, info, summary }) {
+export function runHeading({ title, folder, info, summary }) {
   const about = dotted(
+    folder !== title && folder,
     counted(summary.cases, "case") + (info.cases_name ? ` from ${info.cases_name}` : ""),
     summary.trials > 1 && `${summary.trials} trials each`,
     info.level && `${info.level} level`,
@@ -35,7 +50,7 @@ export function overview(run, remark) {
     remark,
     summary.warnings.map((warning) => notice("warn", warning)),
     Object.entries(summary.error_causes).map(([cause, count]) =>
-      notice("error", h("b", `${counted(count, "error")}: `), cause),
+      notice("error", `${counted(count, "error")}: ${cause}`),
     ),
     metricSection(run),
     worstSection(summary),
@@ -43,7 +58,15 @@ export function overview(run, remark) {
     ran.map(tableSection),
     spendingSection(summary),
     notRunSection(summary),
-    notes.length > 0 && section("Notes", null, h("ul.card.lines", notes.map((note) => h("li", note)))),
+    notes.length > 0 &&
+      section(
+        "Notes",
+        null,
+        h(
+          "ul.card.lines",
+          notes.map((note) => h("li", h("p", prose(note)))),
+        ),
+      ),
   );
 }
 
@@ -101,10 +124,10 @@ function worstSection({ worst }) {
       inRun({ case: id, trial: trial > 1 && trial }),
       sign(outcome),
       said("span.row-title", question),
-      h("span.row-note", h("b", words(diagnosis ?? outcome)), reason && ` · ${capital(reason)}`),
+      h("span.row-note", h("b", words(diagnosis ?? outcome)), reason && ` · ${reason}`),
     );
   const all = link("a", inRun({ tab: "cases" }), "Browse all cases");
-  const list = h("div.card.flush", worst.slice(0, WORST_SHOWN).map(line));
+  const list = h("div.card.flush.worst", worst.slice(0, WORST_SHOWN).map(line));
   return worst.length > 0 && section("Worst cases", all, list);
 }
 
@@ -116,13 +139,23 @@ function sliceSection({ summary }) {
   );
   const card = h("div.card.flush");
   const show = (name) =>
-    fill(card, fields.map(([field, slices]) => sliceTable(summary, field, slices, name)));
+    fill(
+      card,
+      fields.map(([field, slices]) => sliceTable(summary, field, slices, name)),
+    );
   show(names[0] ?? "pass_rate");
-  const choice = picker("Metric to slice", names.map((name) => [name, name]), show);
-  return section("Slices", ["Lowest first. The upright line is the whole run. ", choice], card);
+  const choice = picker(
+    "Metric to slice",
+    names.map((name) => [name, name]),
+    show,
+  );
+  return withControl(
+    section("Slices", "Lowest first. The upright line is the whole run.", card),
+    choice,
+  );
 }
 
-function sliceTable(summary, field, slices, name, most = SLICES_SHOWN) {
+function sliceTable(summary, field, slices, name) {
   const whole = summary.metrics[name] ?? summary.pass_rate;
   const parts = Object.entries(slices)
     .map(([value, slice]) => [value, slice.metrics[name] ?? slice.pass_rate])
@@ -138,11 +171,7 @@ function sliceTable(summary, field, slices, name, most = SLICES_SHOWN) {
     counts(estimate),
   ];
   const title = `By ${field}`;
-  const showAll = () => part.replaceWith(sliceTable(summary, field, slices, name, Infinity));
-  const part = h(
-    "div",
-    table(title, estimateColumns(title, scale), parts.slice(0, most).map(row)),
-    parts.length > most && button("more", showAll, `Show all ${fixed(parts.length)}`),
+  return firstFew(parts, SLICES_SHOWN, (shown) =>
+    table(title, estimateColumns(title, scale), shown.map(row)),
   );
-  return part;
 }

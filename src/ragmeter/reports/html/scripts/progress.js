@@ -8,6 +8,7 @@ import { answerCard, badge, heading, notice, section, sign } from "./widgets.js"
 
 const PROGRESS_PAUSE_MS = 1000;
 const SILENT_S = 90;
+const RESUME_ADVICE = "If the run was stopped, repeat its command with `--resume`.";
 
 /** `reopen` is called once the run has finished. */
 export function progressPage(folder, first, reopen) {
@@ -18,9 +19,14 @@ export function progressPage(folder, first, reopen) {
     latest = progress;
     fill(content, progressParts(folder, progress));
   };
-  const complain = (error) => fill(content, progressParts(folder, latest), notice("error", error.message));
+  const complain = (error) =>
+    fill(content, progressParts(folder, latest), notice("error", error.message));
   draw(first);
-  return { title: folder, content, close: poll("run", { run: folder }, PROGRESS_PAUSE_MS, draw, complain) };
+  return {
+    title: folder,
+    content,
+    close: poll("run", { run: folder }, PROGRESS_PAUSE_MS, draw, complain),
+  };
 }
 
 function progressParts(folder, progress) {
@@ -29,8 +35,14 @@ function progressParts(folder, progress) {
   const scored = Object.values(outcomes).reduce((sum, count) => sum + count, 0);
   const stepCard = (title, done, ...grounds) =>
     answerCard(title, `${fixed(done)} of ${fixed(total)}`, bar(done / total), grounds);
-  const left = pace && recorded < total && idle < SILENT_S && `about ${duration(((total - recorded) / pace) * 1000)} left`;
-  const tally = Object.entries(outcomes).map(([outcome, count]) => badge(outcome, `${fixed(count)} ${outcome}`));
+  const left =
+    pace &&
+    recorded < total &&
+    idle < SILENT_S &&
+    `about ${duration(((total - recorded) / pace) * 1000)} left`;
+  const tally = Object.entries(outcomes).map(([outcome, count]) =>
+    badge(outcome, `${fixed(count)} ${outcome}`),
+  );
   const reply = ({ id, text, failed, latency_ms: ms }) =>
     h(
       failed ? "div.row" : "div.row.bare",
@@ -41,17 +53,27 @@ function progressParts(folder, progress) {
   return [
     heading(name ?? folder, `Begun ${when(created)}. The report opens here when the run ends.`),
     idle >= SILENT_S &&
-      notice(
-        "warn",
-        `Nothing has been written for ${duration(idle * 1000)}. If the run was stopped, repeat its command with `,
-        h("code", "--resume"),
-        ".",
-      ),
+      notice("warn", `Nothing has been written for ${duration(idle * 1000)}. ${RESUME_ADVICE}`),
     h(
       "div.answers",
       recorded != null &&
-        stepCard("Recorded", recorded, h("p.muted", dotted(counted(errors, "error"), pace && `${amount(Number(pace.toPrecision(2)))} a second`, left))),
-      stepCard("Scored", scored, scored ? h("p.legend", tally) : h("p.muted", "Nothing is scored yet.")),
+        stepCard(
+          "Recorded",
+          recorded,
+          h(
+            "p.muted",
+            dotted(
+              counted(errors, "error"),
+              pace && `${amount(Number(pace.toPrecision(2)))} a second`,
+              left,
+            ),
+          ),
+        ),
+      stepCard(
+        "Scored",
+        scored,
+        scored ? h("p.legend", tally) : h("p.muted", "Nothing is scored yet."),
+      ),
     ),
     recent.length > 0 && section("Latest replies", null, h("div.card.flush", recent.map(reply))),
   ];

@@ -6,7 +6,7 @@ import { fill, h, said } from "./dom.js";
 import { fixed, words } from "./format.js";
 import { ask, send } from "./requests.js";
 import { go, param } from "./route.js";
-import { button, code, heading, icon, keyHints, notice } from "./widgets.js";
+import { button, code, heading, icon, keyHints, notice, prose } from "./widgets.js";
 
 const CHOICES = [
   { key: "y", text: "Yes", value: true, tone: "good" },
@@ -39,9 +39,9 @@ function drawButton(draw) {
 
 function invitation(draw) {
   const about =
-    "Judge a random sample of this run's answers yourself. The calibrate command then tells how far " +
+    "Judge a random sample of this run's answers yourself. `ragmeter calibrate` then tells how far " +
     "the automatic scores agree with you. The reviews are saved beside the run, and never change it.";
-  return h("div.page.prose", heading("Review", about), drawButton(draw));
+  return h("div.page.invitation", heading("Review", prose(about)), drawButton(draw));
 }
 
 function reviewer(reviews, rubric, source, save, draw) {
@@ -49,8 +49,12 @@ function reviewer(reviews, rubric, source, save, draw) {
   const questions = h("div.criteria");
   const progress = h("p.muted");
   const status = h("div.small.muted", { role: "status" });
-  const note = h("textarea", { "aria-label": "Note", placeholder: "Note", onchange: () => saveNote() });
-  let [review, criterion, saving] = [null, 0, Promise.resolve()];
+  const note = h("textarea", {
+    "aria-label": "Note",
+    placeholder: "Note",
+    onchange: () => saveNote(),
+  });
+  let [review, criterion, saving, failed] = [null, 0, Promise.resolve(), false];
 
   const names = () => Object.keys(review.judgments);
   const isOpen = (each) => Object.values(each.judgments).includes(null);
@@ -60,16 +64,16 @@ function reviewer(reviews, rubric, source, save, draw) {
   /** Save in the order of the key presses. `undo` takes back a change that could not be saved. */
   function queue(change, undo) {
     const about = review;
-    saving = saving
-      .then(() => save(about, change))
-      .then(
-        () => fill(status, `Saved ${about.id}.`),
-        (error) => {
-          undo();
-          fill(status, notice("error", `${about.id} was not saved. ${error.message}`));
-          moveTo(about);
-        },
-      );
+    const confirm = () => saving === turn && !failed && fill(status, "All changes are saved.");
+    const complain = (error) => {
+      undo();
+      failed = true;
+      fill(status, notice("error", `${about.id} was not saved. ${error.message}`));
+      if (status.isConnected) moveTo(about);
+    };
+    const turn = saving.then(() => save(about, change)).then(confirm, complain);
+    [saving, failed] = [turn, false];
+    fill(status, "Saving…");
   }
 
   function saveNote() {
@@ -94,11 +98,17 @@ function reviewer(reviews, rubric, source, save, draw) {
     if (!review) return;
     criterion = Math.min(Math.max(at, 0), names().length - 1);
     const block = (name, place) =>
-      criterionBlock(name, rubric[name], review.judgments[name], place === criterion, (value) => judge(value, place));
+      criterionBlock(name, rubric[name], review.judgments[name], place === criterion, (value) =>
+        judge(value, place),
+      );
     fill(questions, names().map(block));
     const open = reviews.filter(isOpen).length;
     const left = open ? `${fixed(open)} to go` : "all done";
-    fill(progress, h("b", `Case ${fixed(reviews.indexOf(review) + 1)} of ${fixed(reviews.length)}`), `, ${left}`);
+    fill(
+      progress,
+      h("b", `Case ${fixed(reviews.indexOf(review) + 1)} of ${fixed(reviews.length)}`),
+      `, ${left}`,
+    );
   }
 
   async function update() {
@@ -107,21 +117,33 @@ function reviewer(reviews, rubric, source, save, draw) {
     review = null;
     const detail = await source.detail(wanted.id, wanted.trial);
     if (wanted !== wantedReview(reviews, rubric, isOpen)) return;
-    if (!detail) return fill(pane, notice("warn", `The run has no case with the id "${wanted.id}".`));
+    if (!detail)
+      return fill(pane, notice("warn", `The run has no case with the id "${wanted.id}".`));
     review = wanted;
     fill(pane, blindCase(detail, review)).scrollTop = 0;
     note.value = review.note;
     focusOn(Object.values(review.judgments).indexOf(null));
   }
 
-  const pager = h("div.choices", button("", () => stepBy(-1), icon("back"), "Previous"), button("", () => stepBy(1), "Next", icon("next")));
+  const pager = h(
+    "div.choices",
+    button("", () => stepBy(-1), icon("back"), "Previous"),
+    button("", () => stepBy(1), "Next", icon("next")),
+  );
   const unsampled = reviews.every((each) => each.picked) && drawButton(draw);
   const form = h("div.review-form", progress, questions, note, pager, status, unsampled);
   return {
-    content: h("div.workspace", h("h1.unseen", "Review"), h("div.split.review.reading", pane, form), keyHints(REVIEW_HINTS)),
+    content: h(
+      "div.workspace",
+      h("h1.unseen", "Review"),
+      h("div.split.review.reading", pane, form),
+      keyHints(REVIEW_HINTS),
+    ),
     update: () => update().catch((error) => fill(status, notice("error", error.message))),
     keys: {
-      ...Object.fromEntries(CHOICES.map(({ key, value }) => [key, (event) => event.repeat || judge(value)])),
+      ...Object.fromEntries(
+        CHOICES.map(({ key, value }) => [key, (event) => event.repeat || judge(value)]),
+      ),
       x: () => judge(null),
       h: () => focusOn(criterion - 1),
       l: () => focusOn(criterion + 1),
@@ -144,7 +166,13 @@ function wantedReview(reviews, rubric, isOpen) {
 
 function criterionBlock(name, question, judgment, current, onJudge) {
   const choice = ({ key, text, value, tone }) => {
-    const element = button(tone, () => onJudge(value), icon(tone), text, h("kbd", { "aria-hidden": "true" }, key));
+    const element = button(
+      tone,
+      () => onJudge(value),
+      icon(tone),
+      text,
+      h("kbd", { "aria-hidden": "true" }, key),
+    );
     element.ariaPressed = String(judgment === value);
     return element;
   };
@@ -159,9 +187,14 @@ function criterionBlock(name, question, judgment, current, onJudge) {
 function blindCase({ case: asked, record: { response } }, { id, picked }) {
   const contexts = response.contexts ?? response.retrieved ?? [];
   return [
-    h("p.case-head", said("span.case-id", id), picked && h("span.muted", "picked, so not part of the random sample")),
+    h(
+      "p.case-head",
+      said("span.case-id", id),
+      picked && h("span.muted", "picked, so not part of the random sample"),
+    ),
     questionParts(asked),
-    asked.expected_status === "not_in_docs" && h("p.cause-line", "The documents do not answer this, so declining is right."),
+    asked.expected_status === "not_in_docs" &&
+      h("p.cause-line", "The documents do not answer this, so declining is right."),
     casePart("Answer", response.answer ? said("p.answer", response.answer) : noAnswer(response)),
     response.sql && casePart("SQL", code(response.sql)),
     contexts.length > 0 && casePart("Contexts", contextList(contexts, { isOpen: () => true }).list),

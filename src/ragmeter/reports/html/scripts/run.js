@@ -45,8 +45,14 @@ function setupTab(run) {
     ...Object.entries(info.versions),
   ];
   const hashes = { cases: info.cases_sha256, plan: info.plan_sha256, ...info.fingerprints };
-  const checks = Object.entries(summary.checks).map(([name, least]) => [name, `threshold ${amount(least)}`]);
-  const versions = Object.entries(info.metrics).map(([name, each]) => [name, `version ${each.version}`]);
+  const checks = Object.entries(summary.checks).map(([name, least]) => [
+    name,
+    `threshold ${amount(least)}`,
+  ]);
+  const versions = Object.entries(info.metrics).map(([name, each]) => [
+    name,
+    `version ${each.version}`,
+  ]);
   return h(
     "div.page",
     runHeading(run),
@@ -58,6 +64,10 @@ function setupTab(run) {
       card("Models", Object.entries(info.models)),
       card("SHA-256", Object.entries(hashes)),
     ),
-    section("Config", "With its defaults filled in. Variables are never read into it.", code(info.config)),
+    section(
+      "Config",
+      "With its defaults filled in. Variables are never read into it.",
+      code(info.config),
+    ),
   );
 }

@@ -23,7 +23,9 @@ async function servedRun(run, reopen) {
     detail: (id, trial) => ask("case", { run, id, trial }),
   };
   const onSaved = () => (openRun = null);
-  return runPage(found, source, { review: ["Review", () => reviewTab(run, source, { onSaved, reopen })] });
+  return runPage(found, source, {
+    review: ["Review", () => reviewTab(run, source, { onSaved, reopen })],
+  });
 }
 
 async function servedComparison(base, candidate) {
@@ -48,6 +50,10 @@ showPages(async (reopen) => {
   if (param("run")) page = await servedRun(param("run"), reopen);
   else if (param("base")) page = await servedComparison(param("base"), param("candidate"));
   else if (param("sweep")) page = await servedSweep(param("sweep"));
-  else return { ...homePage(await ask("home", { series: param("series") })), tabs: [["Runs", {}, true]] };
+  else
+    return {
+      ...homePage(await ask("home", { series: param("series") })),
+      tabs: [["Runs", {}, true]],
+    };
   return { ...page, tabs: [["Runs", {}], ...(page.tabs ?? [])] };
 });

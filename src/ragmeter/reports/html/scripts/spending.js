@@ -23,7 +23,8 @@ export function spendingSection(summary) {
 
 function timeBars(pairs) {
   const longest = Math.max(...pairs.map(([, ms]) => ms)) || 1;
-  const line = ([name, ms]) => h("div.cause", h("span", name), bar(ms / longest), h("b", duration(ms)));
+  const line = ([name, ms]) =>
+    h("div.cause", h("span", name), bar(ms / longest), h("b", duration(ms)));
   return h("div.causes", pairs.map(line));
 }
 
@@ -47,7 +48,7 @@ function tokenPairs(usage, perCase) {
 }
 
 function withPerCase(total, each) {
-  return [amount(total), each != null && h("small.muted", ` ${amount(each)} a case`)];
+  return [amount(total), each != null && h("small.muted", ` ${amount(each)} per case`)];
 }
 
 function usageFacts({ usage, usage_per_case: perCase, cost, context }) {
@@ -56,8 +57,8 @@ function usageFacts({ usage, usage_per_case: perCase, cost, context }) {
   return facts([
     ...(tokens.length ? tokens : [["Tokens", absent("not reported")]]),
     ["Cost", cost.total == null ? absent("not known") : withPerCase(cost.total, cost.per_case)],
-    ["Chunks a case", fixed(context.chunks, 1)],
-    ["Characters a case", fixed(context.characters)],
+    ["Chunks per case", fixed(context.chunks, 1)],
+    ["Characters per case", fixed(context.characters)],
   ]);
 }
 
@@ -68,7 +69,7 @@ function callFacts({ calls, wall_ms: wall, setup_ms: setup }) {
     ...kinds.map((name) => [words(name), fixed(calls[name])]),
     ["Wall time", duration(wall)],
     ["Waiting", calls.wait_ms >= 1 && duration(calls.wait_ms)],
-    ...Object.entries(setup).map(([name, ms]) => [`Setup: ${name}`, duration(ms)]),
+    ...Object.entries(setup).map(([name, ms]) => [`Setup: ${name}`, ms >= 10 && duration(ms)]),
   ]);
 }
 

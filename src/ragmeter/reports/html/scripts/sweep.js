@@ -3,43 +3,77 @@
 import { scatterChart } from "./charts.js";
 import { pValue } from "./comparison.js";
 import { h, said } from "./dom.js";
-import { amount, capital, counted, counts, dotted, duration, fixed, number, signed, span, when, written } from "./format.js";
+import {
+  amount,
+  capital,
+  counted,
+  counts,
+  dotted,
+  duration,
+  fixed,
+  number,
+  signed,
+  span,
+  when,
+  written,
+} from "./format.js";
 import { estimateColumns } from "./overview.js";
 import { ends, intervalPlot, scaleOver } from "./plots.js";
 import { answerCard, badge, estimateText, heading, notice, section, table } from "./widgets.js";
 
+const KEY_LINES = 12;
 const COST_UNITS = { context: "characters", latency: "ms", tokens: "tokens" };
 
 /** `named` shows a variant's name, as a link where its run can be opened. */
-export function sweepPage({ title, sweep, marks, cost_name: costName }, named = (each) => each.name) {
+export function sweepPage(
+  { title, sweep, marks, cost_name: costName },
+  named = (each) => each.name,
+) {
   const { metric, variants } = sweep;
   const unit = COST_UNITS[sweep.cost];
-  const cost = (variant) => (variant.cost == null ? `${costName} not known` : `${amount(variant.cost)} ${unit ?? "a case"}`);
-  const about = dotted(`${counted(variants.length, "variant")} on ${counted(sweep.cases, "development case")}`, when(sweep.created));
-  const points = variants
+  const cost = (variant) =>
+    variant.cost == null
+      ? `${costName} not known`
+      : `${amount(variant.cost)} ${unit ?? "per case"}`;
+  const about = dotted(
+    `${counted(variants.length, "variant")} on ${counted(sweep.cases, "development case")}`,
+    when(sweep.created),
+  );
+  const merit = ({ quality: { mean } }) =>
+    mean == null ? -Infinity : sweep.direction === "lower" ? -mean : mean;
+  const ranked = variants
+    .map((each, at) => ({ ...each, marks: marks[at] }))
+    .sort((a, b) => merit(b) - merit(a) || a.cost - b.cost)
+    .map((each, at) => ({ ...each, number: at + 1 }));
+  const points = ranked
     .filter((each) => each.cost != null && each.quality.mean != null)
     .map((each) => ({
       ...each.quality,
       cost: each.cost,
       front: each.efficient,
-      label: each.name,
+      number: each.number,
       tip: `${each.name}: ${number(each.quality.mean)} (${span(each.quality)}), ${cost(each)}`,
     }));
   const plot = h(
-    "div.card",
+    "div",
     h("h3", metric, sweep.direction === "lower" && " (lower is better)"),
     scatterChart(`${metric} against ${costName}`, points),
     h("p.axis-title", capital(costName), unit && sweep.cost !== "tokens" && `, ${unit}`),
   );
-  const legend = "Filled points are efficient: no variant beats them on both. Whiskers are 95% intervals.";
+  const key = h(
+    "ul",
+    ranked.slice(0, KEY_LINES).map((each) => h("li", discOf(each), said("span", each.name))),
+  );
+  const legend =
+    "Filled points are efficient: no variant beats them on both. Whiskers are 95% intervals.";
   const content = h(
     "div.page",
     heading(title, about),
     h("div.answers", sweepCards(sweep, cost)),
     sweep.warnings.map((warning) => notice("warn", warning)),
-    points.length > 0 && section("Quality against cost", legend, plot),
-    variantSection(sweep, marks, named, cost),
-    everyFigure(sweep),
+    points.length > 0 && section("Quality against cost", legend, h("div.card.keyed", plot, key)),
+    variantSection(sweep, ranked, named, cost),
+    everyFigure(ranked),
   );
   return { title, content };
 }
@@ -47,49 +81,103 @@ export function sweepPage({ title, sweep, marks, cost_name: costName }, named = 
 function sweepCards({ variants, metric, best, cheapest_tied: cheapest, confirmation: held }, cost) {
   const card = (question, name, remark) => {
     const variant = variants.find((each) => each.name === name);
-    if (!variant) return answerCard(question, "None", h("p.muted", `No variant could be ranked by ${metric} and cost.`));
-    const figures = h("p", `${metric} `, h("b", number(variant.quality.mean)), ` (${span(variant.quality)}), at ${cost(variant)}.`);
+    if (!variant)
+      return answerCard(
+        question,
+        "None",
+        h("p.muted", `No variant could be ranked by ${metric} and cost.`),
+      );
+    const figures = h(
+      "p",
+      `${metric} `,
+      h("b", number(variant.quality.mean)),
+      ` (${span(variant.quality)}), at ${cost(variant)}.`,
+    );
     return answerCard(question, said("span", name), figures, h("p.muted", remark));
   };
   const tied = variants.filter((each) => each.tied && each.name !== best).length;
   const question = "Does it hold on unseen cases?";
   return [
-    card("Which is best?", best, tied ? `These cases cannot tell it from ${counted(tied, "other")}.` : "No other variant is tied with it."),
-    card("Which is cheapest for the same?", cheapest, "It costs least of the variants that these cases cannot tell from the best."),
+    card(
+      "Which is best?",
+      best,
+      tied
+        ? `These cases cannot tell it from ${counted(tied, "other")}.`
+        : "No other variant is tied with it.",
+    ),
+    card(
+      "Which is as good for the least?",
+      cheapest,
+      "It costs least of the variants that these cases cannot tell from the best.",
+    ),
     held
       ? answerCard(
           question,
           held.measured ? number(held.quality.mean) : "Could not measure",
-          h("p", `${held.variant} on ${counted(held.cases, "held-out case")} (${span(held.quality)}).`),
-          held.difference && h("p", badge(held.difference.verdict), ` ${signed(held.difference.mean)} (${span(held.difference, signed)}) from the baseline.`),
-          h("p.muted", "Quote this figure: the development score was picked as the best of several."),
+          h(
+            "p",
+            `${held.variant} on ${counted(held.cases, "held-out case")} (${span(held.quality)}).`,
+          ),
+          held.difference &&
+            h(
+              "p",
+              badge(held.difference.verdict),
+              ` ${signed(held.difference.mean)} (${span(held.difference, signed)}) from the baseline.`,
+            ),
+          h(
+            "p.muted",
+            "Quote this figure: the development score was picked as the best of several.",
+          ),
         )
-      : answerCard(question, "Not run", h("p.muted", "The best of several scores is optimistic. Confirm the winner on held-out cases.")),
+      : answerCard(
+          question,
+          "Not run",
+          h(
+            "p.muted",
+            "The best of several scores is optimistic. Confirm the winner on held-out cases.",
+          ),
+        ),
   ];
 }
 
-function variantSection({ variants, metric, baseline, direction }, marks, named, cost) {
+function discOf({ number: place, efficient }) {
+  return h(efficient ? "span.disc.filled" : "span.disc", place);
+}
+
+function variantSection({ metric, baseline }, variants, named, cost) {
   const scale = scaleOver(variants.flatMap((each) => ends(each.quality)));
   const level = variants.find((each) => each.name === baseline)?.quality.mean;
-  const row = (variant, at) => {
+  const row = (variant) => {
     const { quality, difference } = variant;
     const change = difference && `${signed(difference.mean)} (${span(difference, signed)})`;
     return [
-      [h("span.name", named(variant)), " ", marks[at].map((mark) => [badge(mark), " "]), h("small.under", dotted(cost(variant), counts(quality)))],
+      [
+        discOf(variant),
+        h("span.name", named(variant)),
+        " ",
+        variant.marks.map((mark) => [badge(mark), " "]),
+        h("small.under", dotted(cost(variant), counts(quality))),
+      ],
       number(quality.mean),
       span(quality),
       intervalPlot(quality, scale, { rules: [level] }),
-      [badge(difference?.verdict ?? "baseline"), difference && h("small", ` ${pValue(difference)}`), h("small.under", change)],
+      [
+        badge(difference?.verdict ?? "baseline"),
+        difference && h("small", ` ${pValue(difference)}`),
+        h("small.under", change),
+      ],
     ];
   };
-  const merit = ({ quality }) => (quality.mean == null ? -Infinity : quality.mean * (direction === "lower" ? -1 : 1));
-  const rows = variants.map((each, at) => [merit(each), row(each, at)]).sort((a, b) => b[0] - a[0] || 0);
   const columns = estimateColumns(metric, scale, "Against the baseline");
   const note = `Best first. Differences are paired, from ${baseline}, which the upright line marks.`;
-  return section("Variants", note, h("div.card.flush", table("Variants", columns, rows.map(([, cells]) => cells))));
+  return section(
+    "Variants",
+    note,
+    h("div.card.flush", table("Variants", columns, variants.map(row))),
+  );
 }
 
-function everyFigure({ variants }) {
+function everyFigure(variants) {
   const metrics = [...new Set(variants.flatMap((each) => Object.keys(each.metrics)))];
   const resources = [
     ["Characters", (each) => each.context.characters, fixed],
@@ -98,13 +186,23 @@ function everyFigure({ variants }) {
     ["Mean latency", (each) => each.latency_ms.mean, duration],
     ["Errors", (each) => each.error_cases || null, fixed],
   ].filter(([, read]) => variants.some((each) => read(each) != null));
-  const settings = (each) => Object.entries(each.settings).map(([key, value]) => `${key} = ${written(value)}`);
+  const settings = (each) =>
+    Object.entries(each.settings)
+      .map(([key, value]) => `${key}=${written(value)}`)
+      .filter((text) => !each.name.includes(text));
   const row = (each) => [
     [h("span.name", each.name), h("small.under", settings(each).join(", "))],
     ...metrics.map((name) => estimateText(each.metrics[name])),
     ...resources.map(([, read, write]) => write(read(each))),
   ];
-  const columns = [["Variant"], ...[...metrics, ...resources.map(([name]) => name)].map((name) => [name, "num"])];
+  const columns = [
+    ["Variant", "run"],
+    ...[...metrics, ...resources.map(([name]) => name)].map((name) => [name, "num"]),
+  ];
   const title = "Every figure";
-  return section(title, "Resources are per case.", h("div.card.flush", table(title, columns, variants.map(row))));
+  return section(
+    title,
+    "Resources are per case.",
+    h("div.card.flush", table(title, columns, variants.map(row))),
+  );
 }

@@ -2,12 +2,14 @@
 
 import { lineChart } from "./charts.js";
 import { h, said } from "./dom.js";
-import { MISSING, amount, number, span } from "./format.js";
-import { badge, estimateText, section, table, toneOf } from "./widgets.js";
+import { MISSING, amount, capital, number, span } from "./format.js";
+import { badge, estimateText, prose, section, table, toneOf } from "./widgets.js";
 
 const VERDICT_COLUMNS = ["verdict", "status", "result"];
 // Sizes that span this ratio or more are drawn on a logarithmic axis.
 const LOG_RATIO = 20;
+// With more columns of intervals than this, each interval goes under its mean.
+const MOST_INLINE = 3;
 
 export function tableSection({ title, rows = [], note, x }) {
   const names = [...new Set(rows.flatMap(Object.keys))];
@@ -21,13 +23,24 @@ export function tableSection({ title, rows = [], note, x }) {
     const verdict = value === "not run" || (VERDICT_COLUMNS.includes(name) && toneOf(value));
     return verdict ? badge(value) : said("span", value);
   };
-  const columns = names.map((name, at) => [name, at && numeric(name) ? "num" : ""]);
+  const hasInterval = (name) => rows.some((row) => row[name]?.mean != null);
+  const inline = names.filter(hasInterval).length <= MOST_INLINE;
+  const kind = (name, at) =>
+    inline && hasInterval(name) ? "inline" : at && numeric(name) ? "num" : "";
+  const columns = names.map((name, at) => [
+    /[_@]/.test(name) ? name : capital(name),
+    kind(name, at),
+  ]);
   const cells = rows.map((row) => names.map((name) => cell(name, row[name])));
   const lines = x ? names.filter((name) => name !== x && numeric(name)) : [];
   return section(
     title,
-    note,
-    lines.length > 0 && h("div.tiles", lines.map((name) => columnChart(rows, x, name))),
+    note && prose(note),
+    lines.length > 0 &&
+      h(
+        "div.tiles",
+        lines.map((name) => columnChart(rows, x, name)),
+      ),
     h("div.card.flush", table(title, columns, cells)),
   );
 }
@@ -49,7 +62,7 @@ function columnChart(rows, x, name) {
   const floor = points.some((point) => point.low != null) ? null : 0;
   return h(
     "div.card",
-    h("div.tile-head", h("h3", name), h("span.muted", about)),
+    h("div.tile-head", h("h3", name), h("small.muted", about)),
     lineChart(`${name} ${about}`, points, { floor }),
   );
 }
@@ -65,7 +78,11 @@ export function notRunSection(summary) {
     if (reason) reasons.set(reason, [...(reasons.get(reason) ?? []), name]);
   }
   const line = ([reason, names]) =>
-    h("li", badge("not run"), h("p", h("b", names.join(", ")), h("br"), h("span.muted", reason)));
+    h(
+      "li",
+      badge("not run"),
+      h("p", h("b", names.join(", ")), h("br"), h("span.muted", prose(reason))),
+    );
   const list = h("ul.card.lines", [...reasons].map(line));
   return reasons.size > 0 && section("Not run", "None of this counts as a pass.", list);
 }

@@ -1,12 +1,16 @@
 // The top of a run's page: did it pass, how sure is that, and which stage fails most.
 
-import { h, said } from "./dom.js";
+import { h } from "./dom.js";
 import { capital, counted, counts, fixed, percent, span, words } from "./format.js";
 import { SHARES, axis, bar, intervalPlot } from "./plots.js";
 import { inRun, link } from "./route.js";
-import { answerCard, sign, toneOf } from "./widgets.js";
+import { answerCard, prose, sign, toneOf } from "./widgets.js";
 
-const GATE_ANSWERS = { pass: "Gate passed", warn: "Gate passed with warnings", fail: "Gate failed" };
+export const GATE_ANSWERS = {
+  pass: "Gate passed",
+  warn: "Gate passed with warnings",
+  fail: "Gate failed",
+};
 const CAUSES_SHOWN = 4;
 
 export function verdictCards(run) {
@@ -20,10 +24,12 @@ function passCard({ summary, gate, too_many_errors: tooManyErrors }) {
   const total = Object.values(summary.outcomes).reduce((sum, count) => sum + count, 0);
   const checked = total - unchecked;
   let answer = `${fixed(passed)} of ${fixed(checked)} passed`;
-  let grounds = "No gate was set, so nothing here fails a build.";
+  let grounds = "No gate was set, so failed cases do not fail a build.";
   if (unmeasured || gate?.exit_code === 3) {
     answer = [sign("unmeasured"), "Could not measure"];
-    grounds = unmeasured ? `${capital(unmeasured).replace(/\.$/, "")}.` : gate.findings[0].message;
+    grounds = prose(
+      unmeasured ? `${capital(unmeasured).replace(/\.$/, "")}.` : gate.findings[0].message,
+    );
   } else if (gate) {
     answer = [sign(gate.verdict), GATE_ANSWERS[gate.verdict]];
     grounds = [gate.findings[0]?.message, " ", link("a", inRun({ tab: "gate" }), "See the gate")];
@@ -57,10 +63,14 @@ function sureCard({ summary, gate }) {
   return answerCard(
     "How sure is that?",
     span(rate, (value) => percent(value, 0)),
-    h("div.lone-plot", intervalPlot(rate, SHARES), axis(SHARES, (value) => percent(value, 0))),
+    h(
+      "div.lone-plot",
+      intervalPlot(rate, SHARES),
+      axis(SHARES, (value) => percent(value, 0)),
+    ),
     h(
       "p.muted",
-      `The pass rate is ${percent(rate.mean)}, and this is its 95% interval (${counts(rate)}). `,
+      `The 95% interval of the pass rate, which is ${percent(rate.mean)} with ${counts(rate)}. `,
       sensitivity?.message,
     ),
   );
@@ -70,24 +80,23 @@ function stageCard({ summary, stages, advice }) {
   const question = "Which stage fails most?";
   const causes = Object.entries(summary.diagnoses);
   if (!causes.length) return answerCard(question, "None", h("p.muted", "No case failed."));
-  const stageOf = (cause) => Object.keys(stages).find((each) => stages[each].includes(cause));
   const lost = (stage) =>
-    causes.reduce((sum, [cause, count]) => sum + (stageOf(cause) === stage ? count : 0), 0);
-  const [usual] = causes.toSorted((a, b) => lost(stageOf(b[0])) - lost(stageOf(a[0])))[0];
+    causes.reduce((sum, [cause, count]) => sum + (stages[cause] === stage ? count : 0), 0);
+  const [usual] = causes.toSorted((a, b) => lost(stages[b[0]]) - lost(stages[a[0]]))[0];
   const line = ([cause, count]) =>
     link(
       "a.cause",
       inRun({ tab: "cases", diagnosis: cause }),
       h("span", words(cause)),
-      bar(count / causes[0][1], stageOf(cause) === stageOf(usual) ? "bad" : "plain"),
+      bar(count / causes[0][1], stages[cause] === stages[usual] ? "bad" : "plain"),
       h("b", fixed(count)),
     );
   const more = causes.length - CAUSES_SHOWN;
   return answerCard(
     question,
-    capital(stageOf(usual) ?? "unknown"),
+    capital(stages[usual] ?? "unknown"),
     h("div.causes", causes.slice(0, CAUSES_SHOWN).map(line)),
     more > 0 && link("a.small", inRun({ tab: "cases", outcome: "not passed" }), `${more} more`),
-    said("p.muted", advice[usual]),
+    h("p.muted", prose(advice[usual])),
   );
 }

@@ -1,7 +1,7 @@
 // The small parts that every page is made of.
 
 import { fill, h, said, svg } from "./dom.js";
-import { MISSING, number, span, words } from "./format.js";
+import { MISSING, fixed, number, span, words } from "./format.js";
 
 const ICONS = {
   good: "M3.5 8.5l3 3 6-7",
@@ -36,7 +36,11 @@ export function icon(name) {
 /** A round icon that stands for a verdict, which screen readers get as a word. */
 export function sign(word) {
   const tone = toneOf(word);
-  return h(`span.sign.${tone}`, { role: "img", "aria-label": word, title: words(word) }, icon(tone));
+  return h(
+    `span.sign.${tone}`,
+    { role: "img", "aria-label": word, title: words(word) },
+    icon(tone),
+  );
 }
 
 export function badge(word, label = word) {
@@ -53,13 +57,32 @@ export function section(title, note, ...children) {
   return h("section.section", head, children);
 }
 
+/** Put a control at the end of a section's heading. */
+export function withControl(part, control) {
+  if (control) part.firstChild.append(control);
+  return part;
+}
+
+/** What `make` builds from the first `most` items, with a button that shows them all. */
+export function firstFew(items, most, make) {
+  const showAll = () => fill(part, make(items));
+  const more = items.length > most && button("more", showAll, `Show all ${fixed(items.length)}`);
+  const part = h("div", make(items.slice(0, most)), more);
+  return part;
+}
+
 /** One of the three cards that open a page: a question, its answer, and the grounds. */
 export function answerCard(question, answer, ...grounds) {
   return h("section.card.answer-card", h("h2", question), h("p.big", answer), grounds);
 }
 
-export function notice(word, ...children) {
-  return h(`div.notice.${toneOf(word)}`, sign(word), h("p", children));
+/** One of our messages, with what it puts between backticks set as code. */
+export function prose(message) {
+  return message.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+}
+
+export function notice(word, message) {
+  return h(`div.notice.${toneOf(word)}`, sign(word), h("p", prose(message)));
 }
 
 /** Name and value pairs. Pairs without a value are dropped. */
@@ -94,8 +117,14 @@ export function estimateText(estimate, write = number) {
 export function table(label, columns, rows) {
   const cell = (tag, at, scope, content) => h(`${tag}.${columns[at][1] ?? ""}`, { scope }, content);
   const line = (cells) =>
-    h("tr", cells.map((content, at) => cell(at ? "td" : "th", at, at ? null : "row", content)));
-  const head = h("tr", columns.map(([title], at) => cell("th", at, "col", title)));
+    h(
+      "tr",
+      cells.map((content, at) => cell(at ? "td" : "th", at, at ? null : "row", content)),
+    );
+  const head = h(
+    "tr",
+    columns.map(([title], at) => cell("th", at, "col", title)),
+  );
   const plotted = columns.some(([, kind]) => kind === "plot");
   return h(
     "div.scroll",
@@ -117,6 +146,11 @@ export function button(spec, onclick, ...children) {
 
 /** The keys of a page, as [keys, what they do] pairs. */
 export function keyHints(pairs) {
-  const hint = ([keys, job]) => h("span", keys.split(" ").map((key) => h("kbd", key)), job);
+  const hint = ([keys, job]) =>
+    h(
+      "span",
+      keys.split(" ").map((key) => h("kbd", key)),
+      job,
+    );
   return h("p.keys", pairs.map(hint));
 }

@@ -1,0 +1,109 @@
+"""Time writing, opening and filtering a large HTML report, and paging through it in the viewer.
+
+    python benchmarks/html_report.py XQUAD_FOLDER [--cases 10000]
+
+Every case gets five contexts of its own, each one of XQuAD's paragraphs, so that nothing in the
+file can be shared. It needs Chromium on PATH.
+"""
+
+import argparse
+import json
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from threading import Thread
+from time import perf_counter, process_time
+from typing import Any
+
+from playwright.sync_api import Browser, sync_playwright
+
+import ragmeter
+from ragmeter.workflows.view.server import Viewer
+
+REPEATS = 3
+
+
+def rows(folder: Path, count: int) -> Iterator[dict[str, Any]]:
+    corpus, cases = (
+        [json.loads(line) for line in (folder / name).read_bytes().splitlines()]
+        for name in ("corpus.jsonl", "cases.jsonl")
+    )
+    for at in range(count):
+        case = cases[at % len(cases)]
+        passages = [corpus[(at * 5 + rank) % len(corpus)] for rank in range(5)]
+        yield {
+            **case,
+            "id": f"case-{at}",
+            "answer": f"The answer is {case['references'][0] if at % 5 else 'something else'}.",
+            "contexts": [{"source": p["id"], "text": f"{p['text']} ({at})"} for p in passages],
+        }
+
+
+def seconds(browser: Browser, work: Callable[[], object]) -> tuple[float, float]:
+    """Return the wall time, and the CPU time of this process and all of Chromium's."""
+    session = browser.new_browser_cdp_session()
+
+    def spent() -> dict[int, float]:
+        processes = session.send("SystemInfo.getProcessInfo")["processInfo"]
+        return {0: process_time()} | {each["id"]: each["cpuTime"] for each in processes}
+
+    before, start = spent(), perf_counter()
+    work()
+    wall = perf_counter() - start
+    return wall, sum(cpu - before.get(pid, 0) for pid, cpu in spent().items())
+
+
+def show(doing: str, times: Sequence[tuple[float, float]]) -> None:
+    wall, cpu = map(median, zip(*times, strict=True))
+    print(f"{doing:<20}{wall:6.2f} s, CPU {cpu:5.2f} s; the first time {times[0][0]:.2f} s")
+
+
+def visit(browser: Browser, address: str) -> list[tuple[float, float]]:
+    """Return the time to the overview, and from there to a searched and opened failing case."""
+    page = browser.new_page()
+
+    def open_it() -> None:
+        page.goto(address)
+        page.wait_for_selector(".answers")
+
+    def filter_it() -> None:
+        page.click("#tabs >> text=Cases")
+        page.select_option("[aria-label=Outcome]", "failed")
+        page.fill("[aria-label=Search]", "case-4995")
+        page.wait_for_selector(".case-id:has-text('case-4995')")
+
+    times = [seconds(browser, open_it), seconds(browser, filter_it)]
+    page.close()
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("xquad", type=Path)
+    parser.add_argument("--cases", type=int, default=10_000)
+    args = parser.parse_args()
+    with TemporaryDirectory() as name, sync_playwright() as playwright:
+        folder, file = Path(name), Path(name) / "report.html"
+        metrics = ["source_hit@5", "source_mrr", "answer_match", "token_f1"]
+        report = ragmeter.evaluate(rows(args.xquad, args.cases), metrics=metrics, out=folder / "a")
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        show(
+            "write the file",
+            [seconds(browser, lambda: file.write_bytes(report.to_html().encode()))],
+        )
+        print(f"{args.cases:,} cases, {file.stat().st_size / 1e6:.0f} MB; medians of {REPEATS}")
+        with Viewer(folder, 0) as viewer:
+            Thread(target=viewer.serve_forever, daemon=True).start()
+            for way, address in (("file", file.as_uri()), ("viewer", f"{viewer.url}#run=a")):
+                opens, filters = zip(
+                    *(visit(browser, address) for _ in range(REPEATS)), strict=True
+                )
+                show(f"open the {way}", opens)
+                show(f"filter the {way}", filters)
+            viewer.shutdown()
+
+
+if __name__ == "__main__":
+    main()

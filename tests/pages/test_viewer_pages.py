@@ -1,0 +1,130 @@
+"""`ragmeter view`, in Chromium."""
+
+import json
+import threading
+
+import pytest
+from playwright.sync_api import expect
+from support.fake_server import FakeServer, Reply
+from support.pages import ROWS, assert_usable, numbered, saved, viewing
+
+import ragmeter
+
+
+@pytest.fixture
+def viewer(tmp_path):
+    saved(tmp_path / "before")
+    with viewing(tmp_path) as viewer:
+        yield viewer
+
+
+def reviews(folder):
+    saved = json.loads((folder / "human-review.json").read_bytes())
+    return {each["id"]: each for each in saved["reviews"]}
+
+
+def test_the_runs_are_listed_with_trends_and_any_two_are_compared(page, viewer, tmp_path):
+    saved(tmp_path / "after", [ROWS[0] | {"answer": "Port 1."}, *ROWS[1:]])
+    page.goto(viewer.url)
+    expect(page.get_by_role("img", name="pass_rate").locator(".point")).to_have_count(2)
+    assert_usable(page)
+    page.get_by_label("Compare after").check()
+    page.get_by_label("Compare before").check()
+    page.get_by_role("button", name="Compare").click()
+    expect(page.locator("h1")).to_have_text("after against before")
+    page.get_by_role("link", name="Open the case").click()
+    expect(page.locator(".case .answer")).to_have_text("Port 1.")
+    assert all(url.startswith(viewer.url) for url in page.requested)
+
+
+def test_a_review_by_keyboard_is_saved_in_the_review_file(page, viewer, tmp_path):
+    page.goto(f"{viewer.url}#run=before&tab=review")
+    page.get_by_role("button", name="Draw a random sample").click()
+    first = page.locator(".case-id").inner_text()
+    criteria = list(reviews(tmp_path / "before")[first]["judgments"])
+    expect(page.locator(".criterion")).to_have_count(len(criteria))
+    expect(page.locator("main")).not_to_contain_text("answer_match")
+    assert_usable(page)
+    page.keyboard.press("t")
+    page.keyboard.type("Too terse, <b>no</b>?")
+    page.keyboard.press("Escape")
+    page.keyboard.type("n" + "y" * (len(criteria) - 1))
+    expect(page.locator(".case-id")).not_to_have_text(first)
+    expect(page.get_by_role("status")).to_have_text("All changes are saved.")
+    review = reviews(tmp_path / "before")[first]
+    assert review["judgments"] == dict.fromkeys(criteria, True) | {criteria[0]: False}
+    assert review["note"] == "Too terse, <b>no</b>?"
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_text("Human reviews: 4 pending, 1 done.")).to_be_visible()
+
+
+def test_a_case_picked_in_the_browser_is_reviewed_apart_from_the_sample(page, viewer, tmp_path):
+    page.goto(f"{viewer.url}#run=before&case=price")
+    expect(page.locator(".case-id")).to_have_text("price")
+    page.keyboard.press("v")
+    expect(page.locator(".criterion").first).to_be_visible()
+    page.keyboard.press("u")
+    expect(page.get_by_role("status")).to_have_text("All changes are saved.")
+    review = reviews(tmp_path / "before")["price"]
+    assert (review["judgments"], review["picked"]) == ({"correct": "unsure"}, True)
+
+
+def test_a_review_that_cannot_be_saved_says_so_and_is_not_shown_as_given(page, viewer, tmp_path):
+    page.goto(f"{viewer.url}#run=before&case=price&tab=review")
+    expect(page.locator(".criterion").first).to_be_visible()
+    (tmp_path / "before" / "human-review.json").write_text("{broken")
+    page.keyboard.press("y")
+    expect(page.get_by_role("status")).to_contain_text("price was not saved")
+    expect(page.locator("[aria-pressed=true]")).to_have_count(0)
+    assert "400" in page.problems.pop()
+
+
+def test_a_run_is_followed_until_its_report_opens(page, viewer, tmp_path):
+    go_on = threading.Event()
+
+    def target(question):
+        if question == "Number 2?":
+            go_on.wait(60)
+        return "yes"
+
+    cases = [{"question": row["question"], "references": ["yes"]} for row in numbered(3, [])]
+    keywords = {"metrics": ["answer_match"], "out": tmp_path / "live", "timeout_s": 90}
+    running = threading.Thread(target=ragmeter.evaluate, args=(cases, target), kwargs=keywords)
+    running.start()
+    try:
+        page.goto(viewer.url)
+        page.get_by_role("link", name="live").click()
+        expect(page.locator(".big").first).to_have_text("2 of 3")
+        assert_usable(page)
+    finally:
+        go_on.set()
+        running.join()
+    expect(page.locator(".big").first).to_have_text("3 of 3 passed")
+
+
+def test_every_case_of_a_large_run_can_be_reached(page, viewer, tmp_path):
+    saved(tmp_path / "large", numbered(10_060, failing=[]), ["answer_match"])
+    page.goto(f"{viewer.url}#run=large&tab=cases&page=201")
+    page.get_by_label("Next page").click()
+    expect(page.locator(".pager")).to_have_text("10,051–10,060 of 10,060 cases")
+    expect(page.locator(".case-id")).to_have_text("q10050")
+    expect(page.locator(".notice")).to_have_count(0)
+
+
+def test_another_web_page_can_neither_read_nor_write(page, viewer, tmp_path):
+    script = """async (url) => {
+        const body = JSON.stringify({run: "before", id: "port", judgments: {correct: true}});
+        const json = {"Content-Type": "application/json"};
+        const tries = [
+            fetch(url + "api/run?run=before"),
+            fetch(url + "api/review", {method: "POST", body, headers: json}),
+            fetch(url + "api/review", {method: "POST", body, mode: "no-cors"}),
+        ];
+        return (await Promise.allSettled(tries)).map((each) => each.value?.ok ?? false);
+    }"""
+    with FakeServer(lambda _: Reply("<p>Hi", headers={"Content-Type": "text/html"})) as other:
+        page.goto(other.url)
+        assert page.evaluate(script, viewer.url) == [False, False, False]
+    assert not (tmp_path / "before" / "human-review.json").exists()
+    page.close()
+    page.problems.clear()
