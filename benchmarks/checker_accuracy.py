@@ -69,6 +69,20 @@ def show_correct(rows: list[dict]) -> None:
         print(f"{name:10} {'  '.join(cells)}")
 
 
+def show_relevance(cases: list[dict], corpus: list[dict]) -> None:
+    """Set each question's own paragraph against another one from the same article."""
+    texts = {paragraph["id"]: paragraph["text"] for paragraph in corpus}
+    rng, rows = random.Random(7), []
+    for case in cases:
+        [own] = case["relevant_sources"]
+        other = rng.choice(
+            [key for key in texts if key != own and key.startswith(case["category"])]
+        )
+        rows += [{"question": case["question"], "contexts": [texts[key]]} for key in (own, other)]
+    found = scores(rows, ["context_precision"])["context_precision"]
+    print(f"relevance  own paragraph {found[::2].mean():.3f}  another {found[1::2].mean():.3f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
@@ -83,6 +97,9 @@ def main() -> None:
         show_grounded(path.stem, read(path))
     for path in sorted(options.data.glob("correct/*.jsonl")):
         show_correct(read(path))
+    if (xquad := options.data / "xquad").is_dir():
+        corpus = [json.loads(line) for line in (xquad / "corpus.jsonl").read_bytes().splitlines()]
+        show_relevance(read(xquad / "cases.jsonl"), corpus)
 
 
 if __name__ == "__main__":

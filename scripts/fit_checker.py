@@ -1,13 +1,15 @@
 """Fit the checker's weights to people's labels, and measure them on data they were not fitted to.
 
-    python scripts/fit_checker.py DATA [--model NAME] [--write]
+    python scripts/fit_checker.py DATA [--model NAME] [--rows N] [--write]
 
 DATA holds grounded/*.jsonl and correct/*.jsonl: rows of a case, a response and a `human` verdict.
+It also holds xquad/corpus.jsonl, paragraphs from which further examples are made.
 With --write, the weights fitted on everything go into the package. Needs scipy.
 """
 
 import argparse
 import json
+import random
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from checker_edits import edited_rows
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -28,7 +31,7 @@ from ragmeter.text.refusal import is_refusal
 
 EXAMPLES = Path(__file__).with_name("checker_examples.yaml")
 WEIGHTS = Path(__file__).parents[1] / "src/ragmeter/models/weights.json"
-EXAMPLES_SHARE = 0.1  # of the loss; they are model-labelled, so they only nudge
+EXAMPLES_SHARE = 0.15  # of the loss; no person labelled them, so they only nudge
 PENALTY = 5e-4
 FOLDS = 5
 
@@ -156,27 +159,32 @@ def example_rows(kind: str, good: str, bad: str) -> Iterator[dict]:
             yield from ({**group, "answer": answer, "human": key == good} for answer in group[key])
 
 
-def read(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
+def read(path: Path, most: int | None = None) -> list[dict]:
+    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+    return random.Random(7).sample(rows, most) if most and most < len(rows) else rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default=ModelsConfig().entailment)
+    parser.add_argument("--rows", type=int, help="use a sample of each file")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     config = Config(models=ModelsConfig(entailment=options.model))
     entailment, embedder = load_entailment(config), load_embedder(config)
 
     paths = sorted(options.data.glob("grounded/*.jsonl"))
-    sets = {path.stem: support_rows(read(path), entailment, embedder) for path in paths}
-    examples = support_rows(
-        list(example_rows("grounded", "supported", "unsupported")), entailment, embedder
-    )
+    sets = {
+        path.stem: support_rows(read(path, options.rows), entailment, embedder) for path in paths
+    }
+    written = example_rows("grounded", "supported", "unsupported")
+    edited = edited_rows([row["text"] for row in read(options.data / "xquad/corpus.jsonl")])
+    examples = support_rows([*written, *edited], entailment, embedder)
     support = dict(zip(examples.names, fit_support(sets, examples).round(3), strict=True))
 
-    rows = [row for path in sorted(options.data.glob("correct/*.jsonl")) for row in read(path)]
+    paths = sorted(options.data.glob("correct/*.jsonl"))
+    rows = [row for path in paths for row in read(path, options.rows)]
     examples = agreement_rows(list(example_rows("correct", "right", "wrong")), entailment)
     fitted = fit_agreement(agreement_rows(rows, entailment), examples)
     weights = {

@@ -97,3 +97,21 @@ def test_the_report_names_a_model_for_another_language():
     [warning] = [each for each in report.summary.warnings if "English" in each]
     assert "mDeBERTa-v3-base-mnli-xnli" in warning
     assert "(1 case)" in warning
+
+
+def test_a_subject_copied_onto_another_sentence_is_caught(score):
+    contexts = [
+        "The northern branch of the line was opened to passengers in 1904. "
+        "The station at Hill Road was closed after a fire in the winter of 1961."
+    ]
+    spliced = "The northern branch of the line was closed after a fire in the winter of 1961."
+    joined = contexts[0].replace(". The", ", and the")
+    assert score("grounded", answer=spliced, contexts=contexts)[0] < 0.5
+    assert score("grounded", answer=joined, contexts=contexts)[0] >= 0.5
+
+
+@pytest.mark.parametrize(("answer", "expected"), [("57.5", 1), ("57", 0)])
+def test_the_cell_of_a_query_s_result_supports_itself(score, answer, expected):
+    table = {"kind": "table", "text": "| max(gigabytes) |\n| --- |\n| 57.5 |"}
+    row = {"question": "How large was the largest job?", "contexts": [table]}
+    assert score("faithfulness", answer=answer, **row)[0] == expected

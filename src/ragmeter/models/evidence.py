@@ -4,13 +4,16 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ragmeter.models.terms import terms
 from ragmeter.text.claims import table_row, with_headers
 from ragmeter.text.sentences import bounded
+from ragmeter.text.tokens import tokens
 
 _LONGEST = 450  # characters; a longer sentence is cut into several
+_JOINS = re.compile(r",? (?:and|but|while) |; |[，、；]")
 _REFERS_BACK = re.compile(r"\W*(?:it|its|he|his|she|her|they|their|this|these|that|such)\b", re.I)
 
 
@@ -38,6 +41,7 @@ class Evidence:
         self._terms = [set(terms(sentence.text)) for sentence in self.sentences]
         self._counts = Counter(term for each in self._terms for term in each)
         self.terms = set(self._counts)
+        self._contexts = contexts
 
     def covering(self, claim: str, topic: str, most: int) -> list[int]:
         """Choose sentences one by one, each holding the most of the claim's remaining words.
@@ -89,6 +93,36 @@ class Evidence:
         """Join sentences in the order of the contexts."""
         return " ".join(" ".join(self.sentences[index].text for index in sorted(chosen)).split())
 
+    def quoting(self, claim: str) -> int | None:
+        """Find a sentence that is the claim word for word, or a one-row table with it as a cell."""
+        wanted = _bare(claim)
+        for index, (context, start, end, text) in enumerate(self.sentences):
+            written = self._contexts[context][start:end]
+            is_lone_row = text != written and not self.neighbours(index)
+            if wanted and wanted in map(_bare, written.split("|") if is_lone_row else [text]):
+                return index
+        return None
+
+    def splicing(self, claim: str) -> float:
+        """Measure how much of a clause is copied, if it is copied from more than one sentence.
+
+        The subject of one sentence with the verb of another has all the right words, and
+        entailment models often let it pass.
+        """
+        scores = [0.0]
+        for clause in _JOINS.split(claim):
+            own = _triples(clause)
+            shared = [own & each for each in self._sentence_triples]
+            copied = set().union(*shared)
+            if len(own) >= 3 and copied not in shared:
+                scores.append((len(copied) / len(own)) ** 2)
+        return max(scores)
+
+    @cached_property
+    def _sentence_triples(self) -> list[set[tuple[str, ...]]]:
+        everything = range(len(self.sentences))
+        return [_triples(self.premise(self.with_antecedents([index]))) for index in everything]
+
     def _relevance(self, claim: str, topic: str) -> list[float]:
         """Weigh the words that each sentence shares with the claim, rare ones most."""
         wanted, around = set(terms(claim)), set(terms(topic))
@@ -105,3 +139,12 @@ class Evidence:
             and self.sentences[other].context == context
             for other in others
         )
+
+
+def _bare(text: str) -> list[str]:
+    return text.strip().rstrip(".").casefold().split()
+
+
+def _triples(text: str) -> set[tuple[str, ...]]:
+    words = tokens(text)
+    return set(zip(words, words[1:], words[2:], strict=False))

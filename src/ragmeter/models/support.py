@@ -18,6 +18,7 @@ _FIRST_SENTENCES, _FIRST_CHARACTERS = 3, 750
 _SECOND_SENTENCES, _SECOND_CHARACTERS = 6, 1400
 _SETTLED = 0.9
 _QUOTED = 0.99  # the entailment of a claim that is a context's sentence, word for word
+_ENOUGH_WORDS = 0.8  # copying more of a claim's words than this makes it no truer
 _PARAPHRASE = 0.6  # with a smaller share of its words in the contexts, search by meaning
 _CANDIDATES, _RELATED = 40, 0.35  # how many sentences that search embeds, and its least cosine
 _PHRASE = re.compile(r"\S+(?: \S+){0,2}|\S+(?: \S+){3,5}(?<![.!?])")
@@ -53,7 +54,7 @@ class _Search:
     contradiction: float = 0.0
 
     def share_in(self, known: set[str]) -> float:
-        wanted = set(terms(self.claim))
+        wanted = set(terms(self.query))
         return len(wanted & known) / len(wanted) if wanted else 0.0
 
 
@@ -63,7 +64,10 @@ def read_claims(
     """Return a reading for each claim, or None where the contexts hold no text."""
     by_check = [_searches(check) for check in checks]
     searches = [search for each in by_check for search in each if search.evidence.sentences]
-    _read([(search, _first_look(search)) for search in searches], entailment)
+    for search in searches:
+        if (quoted := search.evidence.quoting(search.claim)) is not None:
+            search.read, search.entailment, search.query = [quoted], _QUOTED, search.claim
+    _read([(search, _first_look(search)) for search in searches if not search.read], entailment)
     still_open = [search for search in searches if not _is_settled(search)]
     by_words = [s for s in still_open if s.share_in(s.evidence.terms) >= _PARAPHRASE]
     by_meaning = [s for s in still_open if s.share_in(s.evidence.terms) < _PARAPHRASE]
@@ -137,28 +141,22 @@ def _allowance(search: _Search) -> int:
 def _read(looks: Sequence[tuple[_Search, list[int]]], entailment: Entailment) -> None:
     """Have the model read each look, and keep it if it supports the claim better."""
     pairs = [(search.evidence.premise(look), search.hypothesis) for search, look in looks]
-    quoted = [
-        _is_quoted(search.hypothesis, search.evidence.sentences[look[0]]) for search, look in looks
-    ]
-    verdicts = iter(entailment.judge([p for p, q in zip(pairs, quoted, strict=True) if not q]))
-    for (search, look), is_quoted in zip(looks, quoted, strict=True):
-        entails, contradicts = (_QUOTED, 0.0) if is_quoted else next(verdicts)
+    for (search, look), (entails, contradicts) in zip(looks, entailment.judge(pairs), strict=True):
         if entails > search.entailment:
             search.read, search.entailment, search.contradiction = look, entails, contradicts
 
 
-def _is_quoted(claim: str, sentence: Sentence) -> bool:
-    return claim.rstrip(".").casefold().split() == sentence.text.rstrip(".").casefold().split()
-
-
 def _reading(search: _Search) -> Reading:
     evidence = search.evidence
+    seen = set(terms(evidence.premise(search.read)))
     specifics = figures(search.claim) | names(search.claim)
     signals = {
         "entailment": log_odds(search.entailment),
         "contradiction": search.contradiction,
-        "coverage": search.share_in(set(terms(evidence.premise(search.read)))),
+        "coverage": min(search.share_in(seen), _ENOUGH_WORDS),
         "unseen_specifics": math.log1p(len(specifics - evidence.terms)),
+        "splicing": evidence.splicing(search.claim),
     }
-    shown = sorted(search.read[:_FIRST_SENTENCES])
-    return Reading(signals, [evidence.sentences[index] for index in shown])
+    best, *others = (evidence.sentences[index] for index in search.read[:_FIRST_SENTENCES])
+    wanted = set(terms(search.query))
+    return Reading(signals, [best, *(s for s in others if len(wanted & {*terms(s.text)}) > 1)])

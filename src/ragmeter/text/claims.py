@@ -1,7 +1,9 @@
 """Find the claims in an answer: what it asserts, without its layout and its small talk."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from ragmeter.data.response import Context
@@ -12,7 +14,7 @@ from ragmeter.text.sentences import Span, bounded, sentence_spans
 _LONGEST = 600  # characters; a longer sentence is several claims
 _FRAGMENT_WORDS = 6
 
-_MARKER = re.compile(r"(?:>\s*)*(?P<item>(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
+_MARKER = re.compile(r"(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
 _LAYOUT = re.compile(r"#{1,6}\s|```|~~~|[-=*_]{3,}$")
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*_.!。]{1,60}\1")
 _UNDERLINE = re.compile(r"[ \t]*\r?\n(?:={3,}|-{3,})")
@@ -29,7 +31,9 @@ _LEAD_IN = re.compile(
     r"|furthermore|moreover|overall|in (?:short|summary|addition|conclusion))[,!] "
     rf"|(?:according to|based on) {_SOURCE},? |{_SOURCE} (?:says?|states?|mentions?|notes?) that "
     r"|(?:and |but )?i(?: do| did| just| also|'ve| have)? (?:know|think|believe|found|heard|read)"
-    r"(?: that)? (?!of |about |so\b)|did you know(?: that)? |here (?:is|are) )+",
+    r"(?: that)? (?!of |about |so\b)|did you know(?: that)? |here (?:is|are) "
+    r"|(?:please |also )?(?:note|keep in mind|remember|be aware)(?: that|[:,]) "
+    r"|this means(?: that)? |it(?:'s| is) (?:important to note|worth noting) that )+",
     re.IGNORECASE,
 )
 _BARE_REPLY = re.compile(r"\W*(?:yes|no|yeah|yep|nope)\W*", re.IGNORECASE)
@@ -53,7 +57,7 @@ def claims(text: str, contexts: Sequence[Context] = ()) -> list[Claim]:
     cited = citations(text, contexts)
     found = []
     for (start, end), lead, header in _content(text, cited):
-        own = tuple(citation for citation in cited if start <= citation.start < end)
+        own = _within(cited, start, end)
         if header:
             cells = table_row(header, _statement(text, (start, end), own))
             found.append(Claim(start, end, cells, own))
@@ -109,25 +113,24 @@ def with_headers(text: str) -> Iterator[tuple[Span, str]]:
 
 def _content(text: str, cited: Sequence[Citation]) -> Iterator[tuple[Span, str, str]]:
     """Yield the sentences that are no layout, each with its list's introduction and its header."""
-    lead, in_sources, skip_to = "", False, 0
+    lead, in_sources, skip_to, last = "", False, 0, len(text.rstrip())
     for (start, end), header in with_headers(text):
-        sentence = text[start:end]
-        marker = _MARKER.match(sentence)
-        item = bool(marker and marker["item"])
-        in_sources = bool(_SOURCES.match(sentence)) or (
-            in_sources and (item or sentence.startswith(("[", "http")))
-        )
-        if in_sources or _FOOTNOTE.match(sentence):
-            skip_to = text.find("\n", end) if "\n" in text[end:] else len(text)
         if start < skip_to:
             continue
-        if _is_heading(text, start, end):
+        sentence = text[start:end]
+        body = end - len(_MARKER.sub("", sentence, 1)), end
+        is_item = body[0] > start
+        is_entry = in_sources and (is_item or sentence.startswith(("[", "http")))
+        in_sources = is_entry or bool(_SOURCES.match(sentence))
+        if in_sources or _FOOTNOTE.match(sentence):
+            skip_to = text.find("\n", end) + 1 or last
+        elif _is_heading(text, start, end):
             lead = ""
-        elif sentence.rstrip("*_").endswith((":", "：")) and text[end:].strip():
-            lead = _statement(text, (start + (marker.end() if marker else 0), end), cited)
+        elif sentence.rstrip("*_").endswith((":", "：")) and end < last:
+            lead = _statement(text, body, cited)
         else:
-            yield (start + (marker.end() if marker else 0), end), lead if item else "", header
-            lead = lead if item else ""
+            lead = lead if is_item else ""
+            yield body, lead, header
 
 
 def _is_heading(text: str, start: int, end: int) -> bool:
@@ -145,13 +148,18 @@ def _statement(text: str, span: Span, cited: Sequence[Citation]) -> str:
 def _plain(text: str, span: Span, cited: Sequence[Citation]) -> str:
     position, end = span
     kept = []
-    for citation in cited:
-        if position <= citation.start < end and not _is_prose(text[citation.start : citation.end]):
+    for citation in _within(cited, *span):
+        if position <= citation.start and not _is_prose(text[citation.start : citation.end]):
             kept.append(text[position : citation.start].rstrip())
             position = citation.end
     plain = "".join([*kept, text[position:end]])
     plain = " ".join(_EMPHASIS.sub("", _LINK.sub(r"\1", plain)).split())
     return re.sub(r" (?=[.,!?;:](?: |$))", "", _SPLIT_WORD.sub(r"\1", plain))
+
+
+def _within(cited: Sequence[Citation], start: int, end: int) -> tuple[Citation, ...]:
+    first, last = (bisect_left(cited, place, key=attrgetter("start")) for place in (start, end))
+    return tuple(cited[first:last])
 
 
 def _is_prose(markup: str) -> bool:

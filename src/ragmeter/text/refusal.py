@@ -16,13 +16,16 @@ def is_refusal(text: str) -> bool:
 
     "I can't find the price, but it ships in 2 days" is no refusal: its second half is a claim.
     """
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or not _may_decline(_plain(text[:_HEAD])):
         return False
-    head = _plain(text[:_HEAD])
-    if not _may_decline(head):
-        return False
-    parts = [text[slice(*part)] for span in sentence_spans(text) for part in _parts(text, span)]
-    return any(map(_declines, parts)) and all(map(_asserts_nothing, parts))
+    declined = False
+    for sentence in sentence_spans(text):
+        for start, end in _parts(text, sentence):
+            if _declines(text[start:end]):
+                declined = True
+            elif not _is_small_talk(text[start:end]):
+                return False
+    return declined
 
 
 def asserted_spans(text: str, sentence: Span) -> list[Span]:
@@ -35,7 +38,7 @@ def asserted_spans(text: str, sentence: Span) -> list[Span]:
 
 
 def _asserts_nothing(part: str) -> bool:
-    return _is_small_talk(part) or (_may_decline(_plain(part)) and _declines(part))
+    return _is_small_talk(part) or _declines(part)
 
 
 def _may_decline(plain: str) -> bool:
@@ -45,7 +48,7 @@ def _may_decline(plain: str) -> bool:
         return True
     if len(words) <= 4 and not _BARE.isdisjoint(words):
         return True
-    return not plain.isascii() and _pattern(phrases.UNSPACED_CUES).search(plain) is not None
+    return not plain.isascii() and _pattern(phrases.OTHER_CUES).search(plain) is not None
 
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
@@ -57,7 +60,7 @@ _BARE = frozenset(phrases.BARE.encode().split())
 def _parts(text: str, sentence: Span) -> Iterator[Span]:
     """Cut a sentence where it may turn from declining to asserting."""
     start, end = sentence
-    for turn in _pattern(phrases.TURNS).finditer(text, start, end):
+    for turn in _pattern(phrases.TURNS, re.IGNORECASE).finditer(text, start, end):
         if turn.start() > start:
             yield trim(text, start, turn.start())
         start = turn.end()
@@ -65,7 +68,8 @@ def _parts(text: str, sentence: Span) -> Iterator[Span]:
 
 
 def _declines(part: str) -> bool:
-    return _pattern(phrases.DECLINES).search(_plain(part)) is not None
+    plain = _plain(part)
+    return _may_decline(plain) and _pattern(phrases.DECLINES).search(plain) is not None
 
 
 def _is_small_talk(part: str) -> bool:
@@ -80,5 +84,5 @@ def _plain(text: str) -> str:
 
 
 @cache
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE | re.DOTALL)
+def _pattern(source: str, flags: int = re.DOTALL) -> re.Pattern[str]:
+    return re.compile(source, flags)

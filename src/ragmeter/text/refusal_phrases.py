@@ -1,7 +1,7 @@
 """The wording of refusals and pleasantries, as sources of regular expressions.
 
 They are compiled on first use. A phrase in DECLINES is only tried on text that has a word
-from NEGATIONS and one from TOPICS, or matches UNSPACED_CUES, so a new phrase needs its words
+from NEGATIONS and one from TOPICS, or matches OTHER_CUES, so a new phrase needs its words
 there too.
 """
 
@@ -21,7 +21,7 @@ información contexto documento documentos tenho posso consigo consegui encontre
 informações ho informazioni contesto documenti ik informatie wiem mam mogę informacji saya
 informasi"""
 BARE = "unknown unanswerable unsure idk n sure found docs bilmiyorum yok bulamadım bulunmuyor"
-UNSPACED_CUES = (
+OTHER_CUES = (
     "不知|不清楚|[无無]法|[没沒]有|未[提找包]|找不到|不[能足包]|ません|ない|모르|모릅|없|않"
     "|नहीं|не |нет |لا |ليس|لم |bilmiyorum|bilgi|không"
 )
@@ -158,8 +158,8 @@ _OFFER = _any(
     r"|i (?:would )?(?:recommend|suggest) (?:that )?(?:you )?|for [\w -]{1,40}, (?:please )?|try )"
     r"(?:try )?(?:rephras|clarify|consult|refer(?:ring)? to|reach(?:ing)? out|ask(?:ing)? (?:a|me)"
     r"|provid\w+ (?:more|additional|further)|(?:check|contact|visit)\w* (?:with )?"
-    r"(?:the |your |their |our |an? )?(?:\w+ )?(?:official|support|customer|documentation|website"
-    rf"|administrator|team)){_REST}",
+    r"(?:the |your |their |our |an? )?(?:[\w']+ ){0,2}(?:official|support|customer"
+    rf"|documentation|website|administrator|team)){_REST}",
     rf"(?:{_THE_SOURCE}|it|they) (?:{_GIVEN} )?(?:only|mainly|instead) "
     rf"(?:discuss|cover|describe|talk|focus|mention|contain)\w* {_REST}",
     r"(?:ich hoffe, das hilft|j'espère que cela|espero que (?:esto|isso)).{0,30}|希望.{0,12}帮助",

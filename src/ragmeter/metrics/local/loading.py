@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound="Model")
 T = TypeVar("T")
 
-_STEP = 64  # samples between two looks at whether the run was stopped
+_STEP = 32  # samples between two looks at whether the run was stopped
 _MULTILINGUAL = {
     "entailment": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
     "embedding": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -39,10 +39,11 @@ def reranker(session: Session) -> "Reranker":
 
 
 def in_steps(samples: Sequence[T], session: Session) -> Iterator[Sequence[T]]:
-    """Yield a few samples at a time, so that a stopped run ends within seconds."""
+    """Yield a few samples at a time, to show progress and to let a stopped run end soon."""
     for start in range(0, len(samples), _STEP):
         if session.stop.is_set():
             raise StoppedError("Scoring was stopped.")
+        session.progress(start)
         yield samples[start : start + _STEP]
 
 
