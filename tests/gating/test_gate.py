@@ -102,11 +102,15 @@ def test_a_metric_that_lost_every_score_is_exit_3(scored):
 
 def test_a_default_metric_that_vanishes_is_exit_3_and_one_taken_out_a_warning():
     def run(metrics=None, **reply):
-        planned = {"relevant": ["a"], "expected_mode": "local", "labels": {"mode": "local"}}
+        planned = {
+            "expected_entities": ["a"],
+            "expected_mode": "local",
+            "labels": {"mode": "local"},
+        }
         rows = [{"question": f"q{at}", **planned, **reply} for at in range(6)]
         return ragmeter.evaluate(rows, metrics=metrics)
 
-    base = run(contexts=[{"id": "a"}])
+    base = run(entities=["a"])
     assert ragmeter.gate(run(), base).exit_code == 3
     assert ragmeter.gate(run(["mode_accuracy"]), base).verdict == "warn"
 

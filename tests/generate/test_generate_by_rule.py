@@ -91,6 +91,15 @@ def test_a_tiny_corpus_gives_fewer_cases_and_the_reason(generate, corpus):
     assert "Kept 1 of 1,000,000 cases: the corpus has 1 chunk" in report["notes"][1]
 
 
+def test_pages_of_one_pattern_are_not_taken_for_duplicates(generate, corpus):
+    text = "The nightly export job of the {} storage service in the main cluster keeps {} copies."
+    names = ["alpha", "bravo", "delta", "echo"]
+    rows = [{"id": name, "text": text.format(name, n)} for n, name in enumerate(names, 2)]
+    write_jsonl(corpus.parent / "same.jsonl", rows)
+    _, cases = generate("--count", 4, "--kinds", "single_fact", source="same.jsonl")
+    assert sorted(case["references"][0] for case in cases) == ["2", "3", "4", "5"]
+
+
 def test_a_corpus_with_nothing_to_ask_writes_no_file(generate, corpus):
     (corpus.parent / "hello.txt").write_text("Hello.")
     report, rows = generate("--count", 5, source="hello.txt", code=3)

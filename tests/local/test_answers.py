@@ -85,3 +85,13 @@ def test_a_user_s_own_encoder_sees_each_text_once():
     assert report.summary.metrics["answer_relevance"].mean == pytest.approx(0.6)
     assert seen.count("aaabbbb") == 1
     assert list(report.info.models) == ["encoder by_letter"]
+
+
+def test_an_encoder_may_be_a_table_of_ready_vectors():
+    table = {"q": [1, 0], "a": [-1, 0]}
+    report = ragmeter.evaluate(
+        [{"question": "q", "answer": "a"}],
+        metrics=["answer_relevance"],
+        encoder=lambda texts: [table[text] for text in texts],
+    )
+    assert report.summary.metrics["answer_relevance"].mean == 0

@@ -126,9 +126,8 @@ def test_the_judges_reason_and_the_raw_reply_are_in_the_case(show, tmp_path):
     reply = Reply({"answer": "Port 8080.", "contexts": ["It is 8080."], "trace": "abc-123"})
     verdict = judge(faithfulness={"reason": "The context names the port."})
     with FakeServer(lambda _: reply) as target, FakeServer(verdict) as model:
-        config = {
-            "judge": {"provider": "openai", "model": "m", "base_url": model.url, "cache": False}
-        }
+        judged = {"provider": "openai", "model": "m", "base_url": model.url}
+        config = {"judge": judged, "cache_dir": str(tmp_path / "cache")}
         http = {"kind": "http", "url": target.url}
         cases = [{"question": "Which port?"}]
         saved(tmp_path / "run", cases, ["judge_faithfulness"], target=http, config=config)
@@ -142,7 +141,7 @@ def test_the_judges_reason_and_the_raw_reply_are_in_the_case(show, tmp_path):
 def test_markup_in_any_field_is_shown_as_text(show, tmp_path):
     context = {"id": MARKUP, "source": MARKUP, "text": MARKUP}
     fields = dict.fromkeys(["id", "question", "answer", "category", "__proto__"], MARKUP)
-    rows = [fields | {"references": [MARKUP + " no"], "contexts": [context]}, ROWS[0]]
+    rows = [fields | {"references": ["zebra"], "contexts": [context]}, ROWS[0]]
     saved(tmp_path / "run", rows, name=MARKUP)
     page = show("report", "run")
     expect(page.locator("h1")).to_have_text(MARKUP)

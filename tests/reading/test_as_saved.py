@@ -298,3 +298,9 @@ def test_text_that_is_json_stays_one_text(save):
 def test_values_that_are_names_of_fields_do_not_make_a_header(save):
     (case,) = read(save("question,tool,kind\nQ,sql,history\n")).cases
     assert case.metadata == {"tool": "sql", "kind": "history"}
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "#DIV/0!"])
+def test_a_cell_without_a_value_is_reported(save, cell):
+    book = workbook({"A": [["question", "reference"], ["Q", cell]]})
+    assert "cell B2 holds an error or a formula" in read(save(saved(book))).warnings

@@ -140,6 +140,7 @@ def test_rows_with_ids_stream():
         ('[\n{"question":"Q"},\n{"questoin":"R"}\n]', "line 3, item 2: there is no"),
         ('{"questoin":"R"}', '--map question="questoin"'),
         ('{"question":"Q","split":"test"}', '"split" must be development or held_out, not "test"'),
+        ("{'question': 'Q'}", "line 1: this is not valid JSON"),
         ('{"question":7}', '"question" must be text, not 7'),
         ('{"question":"Q","contexts":5}', '"contexts" must be a list'),
         ('{"question":"Q","relevant":true}', '"relevant" must hold ids'),

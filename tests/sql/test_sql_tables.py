@@ -54,3 +54,15 @@ def test_a_table_that_cannot_be_read_is_named(tmp_path, content, cause):
         path.write_text(content)
     with pytest.raises(InputError, match=f't.csv, table "t": .*{cause}'):
         Database(SqlConfig(tables={"t": path}))
+
+
+def test_a_changed_file_is_loaded_again_and_closing_one_user_leaves_the_other(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("n\n1\n")
+    config = SqlConfig(tables={"t": path})
+    with closing(Database(config)) as first:
+        with closing(Database(config)) as second:
+            second.close()
+        path.write_text("n\n2\n")
+        with closing(Database(config)) as changed:
+            assert (first.query("FROM t").rows, changed.query("FROM t").rows) == ([[1]], [[2]])

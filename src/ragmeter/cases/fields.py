@@ -138,12 +138,11 @@ def _as_grades(value: object) -> dict[str, float] | None:
 def _graded(item: Any) -> tuple[Any, Any]:
     if isinstance(item, tuple) and len(item) == 2:  # how Parquet gives a map
         return item
-    if not isinstance(item, Mapping | bool):
-        return item, 1.0
-    names = isinstance(item, Mapping) and as_ids([item])
-    if not names:
+    if isinstance(item, Mapping) and (names := as_ids([item])):
+        return names[0], next((item[key] for key in _GRADES if key in item), 1.0)
+    if isinstance(item, Mapping | bool):
         raise ValueError(f"must hold ids, not {shown(item)}")
-    return names[0], next((item[key] for key in _GRADES if key in item), 1.0)
+    return item, 1.0
 
 
 def _as_passages(value: object) -> list[str] | None:

@@ -42,6 +42,8 @@ class Column:
 
     def at(self, positions: Index) -> "Column":
         """Return the cases at these positions, with no score where the position is -1."""
+        if np.array_equal(positions, np.arange(len(self.means))):
+            return self  # spares a copy of every column in the usual case
         return Column(
             np.append(self.means, np.nan)[positions],
             np.append(self.unscored, np.float32(0))[positions],

@@ -1,6 +1,6 @@
 """Each metric's paired difference, its corrected p-value and its verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -97,18 +97,27 @@ def metric_changes(metrics: Mapping[str, Paired], config: GateConfig) -> dict[st
 
 
 def _test(family: list[Paired]) -> PValues:
-    test = paired_test(np.stack([paired.gains() for paired in family], axis=1))
+    test = paired_test(_per_metric(family, Paired.gains))
     drop, rise = test.drop, test.rise
     if any(paired.dropped_out().any() for paired in family):
         # A gain must hold even if every case that dropped out would have scored the worst.
-        least = paired_test(np.stack([paired.least_gains() for paired in family], axis=1))
+        least = paired_test(_per_metric(family, Paired.least_gains))
         rise = np.maximum(rise, least.rise)
     if len(family[0].baselines) > 1:
         # Permuting the runs is exact when nothing changed. But if the baselines agree with each
         # other, it calls any reshuffle of passes and failures a regression. So both must agree.
-        runs = permutation_test(np.stack([each.gains_of_each_run() for each in family], axis=2))
+        runs = permutation_test(_per_metric(family, Paired.gains_of_each_run))
         drop, rise = np.maximum(drop, runs.drop), np.maximum(rise, runs.rise)
     return PValues(drop, rise, test.null)
+
+
+def _per_metric(family: list[Paired], compute: Callable[[Paired], Floats]) -> Floats:
+    """Stack the metrics along a last axis, without holding each of them twice."""
+    first = compute(family[0])
+    stacked = np.empty((len(family), *first.shape))
+    for at, paired in enumerate(family):
+        stacked[at] = compute(paired) if at else first
+    return np.moveaxis(stacked, 0, -1)
 
 
 def _measure(paired: Paired, null: Floats, config: GateConfig) -> MetricChange:

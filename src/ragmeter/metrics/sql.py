@@ -1,10 +1,11 @@
 """Text2SQL: does the response's query return the right result?"""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from ragmeter.data.case import Case
 from ragmeter.data.score import Score
-from ragmeter.errors import InputError
+from ragmeter.errors import InputError, StoppedError
 from ragmeter.metrics.base import Metric, Sample, Session, failed
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.sql.database import Database
@@ -29,11 +30,12 @@ class _Tables:
         self.matcher = Matcher(config.sql.tolerance, config.sql.relative_tolerance)
         self.database = Database(config.sql)
         self.close = self.database.close
+        self.reference = lru_cache(maxsize=1)(self.database.query)  # trials and twins repeat it
 
     def difference(self, got: Rows, case: Case) -> str | None:
         if case.expected_value is not None or case.reference_sql is None:
             return self.matcher.against_value(got, case.expected_value)
-        return self.matcher.against_rows(got, self.database.query(case.reference_sql))
+        return self.matcher.against_rows(got, self.reference(case.reference_sql))
 
 
 def _check_references(session: Session) -> None:
@@ -43,7 +45,7 @@ def _check_references(session: Session) -> None:
         if not case.reference_sql or case.twin_of:
             continue
         try:
-            rows = tables.database.query(case.reference_sql)
+            rows = tables.reference(case.reference_sql)
         except QueryError as error:
             origin = session.config.cases or "the cases"
             raise InputError(origin, f'case "{case.id}"', f"reference_sql {error}") from error
@@ -56,6 +58,8 @@ def _check_references(session: Session) -> None:
 def _sql_match(samples: Sequence[Sample], session: Session) -> Iterator[Score]:
     tables = session.resource(_Tables)
     for sample in samples:
+        if session.stop.is_set():
+            raise StoppedError("scoring was interrupted.")
         if sample.response.sql is not None:
             yield _score(tables, sample.case, sample.response.sql)
         elif refused(sample.response):  # or declining the hard questions would raise the mean

@@ -7,8 +7,10 @@ threads. One that cannot be had raises UnavailableError.
 import hashlib
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -129,8 +131,8 @@ def load_entailment(config: Config) -> Entailment:
 
 
 def _locate(config: Config, name: str) -> str:
-    folder = config.folder / name
-    return str(folder.resolve()) if folder.is_dir() or name.startswith(".") else name
+    folder = config.folder / Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() or name.startswith((".", "~")) else name
 
 
 @lru_cache(maxsize=2)
@@ -175,6 +177,7 @@ def _own_embedder(encoder: Any) -> Embedder:
 
     name = f"encoder {getattr(encoder, '__name__', type(encoder).__name__)}"
     # It has no files to hash, so its vector for a fixed text stands in for them.
-    [probe] = compute(["Which encoder is this?"])
-    digest = hashlib.sha256((probe.round(3) + 0).tobytes()).hexdigest()
-    return Embedder(name, digest, True, Memo(compute))
+    digest = hashlib.sha256(name.encode())
+    with suppress(LookupError):  # a table of ready vectors does not know that text
+        digest.update((compute(["Which encoder is this?"])[0].round(3) + 0).tobytes())
+    return Embedder(name, digest.hexdigest(), True, Memo(compute))

@@ -52,7 +52,7 @@ class Network:
         except Exception as error:  # three libraries, each with errors of its own
             raise UnavailableError(
                 f"The model {model} could not be loaded ({describe(error)}). "
-                "Download it again, or name another under [models] in the config."
+                "If a cached file is damaged, delete its folder. Or name another under [models]."
             ) from error
         # A batch changes the last bit of some sums, and rounding to 8 bits blows that up. A pair's
         # score must not depend on its neighbours, and pairs are long enough to run well alone.

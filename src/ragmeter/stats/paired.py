@@ -79,9 +79,10 @@ def paired_test(differences: ArrayLike) -> PValues:
     depends neither on the order of the units nor on which run is called the base.
     """
     rows = _changed(np.asarray(differences)[:, np.newaxis, :])[:, 0]
-    first = rows[np.arange(len(rows)), np.argmax(rows != 0, axis=1)]
-    upright = rows * np.sign(first)[:, np.newaxis]
-    return _test(rows.sum(axis=0, dtype=np.float64), np.stack([upright, -upright], axis=1))
+    del differences  # may free the largest array of a comparison
+    first = np.sign(rows[np.arange(len(rows)), np.argmax(rows != 0, axis=1)])
+    signs = np.stack([first, -first], axis=1)
+    return _test(rows.sum(axis=0, dtype=np.float64), rows[:, np.newaxis] * signs[:, :, np.newaxis])
 
 
 def permutation_test(differences: ArrayLike) -> PValues:
@@ -140,20 +141,27 @@ def _every_sum(choices: NDArray[np.float32]) -> Floats:
 
 
 def _random_sums(choices: NDArray[np.float32]) -> Floats:
-    units, runs, metrics = choices.shape
+    units, _, metrics = choices.shape
     random = np.random.default_rng(_SEED)
     weight = np.maximum(choices.max(axis=(1, 2)), -choices.min(axis=(1, 2)))
-    order = np.argsort(-weight, kind="stable")
-    heavy = choices[order[:_PERMUTED_UNITS]]
+    heavy = choices[np.argsort(-weight, kind="stable")[:_PERMUTED_UNITS]]
     heavy = heavy[np.lexsort(heavy.reshape(len(heavy), -1).T)]
     sums = np.vstack(list(_permuted_blocks(heavy, random))).astype(np.float64)
     if units > _PERMUTED_UNITS:
-        light = choices[order[_PERMUTED_UNITS:]].reshape(-1, metrics)
-        covariance = np.einsum("um,un->mn", light, light, dtype=np.float64) / runs
-        variances, axes = np.linalg.eigh(covariance)
+        variances, axes = np.linalg.eigh(_covariance(choices) - _covariance(heavy))
         root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
         sums += random.standard_normal((_DRAWS, metrics)) @ root
     return sums
+
+
+def _covariance(choices: NDArray[np.float32]) -> Floats:
+    """Return the covariance between metrics of the sum over these units."""
+    _, runs, metrics = choices.shape
+    total = np.zeros((metrics, metrics))
+    for start in range(0, len(choices), _BLOCK):
+        rows = choices[start : start + _BLOCK].reshape(-1, metrics).astype(np.float64)
+        total += rows.T @ rows
+    return total / runs
 
 
 def _permuted_blocks(

@@ -64,5 +64,5 @@ def _kind_of_text(head: str, reading: Reading) -> str:
     if lines and _TREC.match(lines[0]):
         raise reading.error(None, "this is a TREC file. Pass it with --qrels or --trec-run")
     if lines and lines[0].lstrip()[0] in "{[" and not header_found(head, reading):
-        return "json" if suffixes & {".json", ".jsonl", ".ndjson"} else "yaml"
+        return "json"
     return "csv"

@@ -21,6 +21,7 @@ from ragmeter.errors import import_extra
 _CELL_CAPACITY = 32_767
 _EXACT_DIGITS = 15
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_NO_VALUE = re.compile(rb'<c r="(\w+)"[^>]*?(?: t="e"|><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>)')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
 
 
@@ -50,14 +51,20 @@ def _check_size(file: IO[bytes], reading: Reading) -> None:
             for name in archive.namelist():
                 if name.startswith("xl/worksheets/") and name.endswith(".xml"):
                     with archive.open(name) as sheet:
-                        _check_area(sheet, reading)
+                        _check_cells(sheet, reading)
     file.seek(0)
 
 
-def _check_area(sheet: IO[bytes], reading: Reading) -> None:
-    """Refuse a sheet with a value in a far corner. It is loaded as one rectangle of cells."""
+def _check_cells(sheet: IO[bytes], reading: Reading) -> None:
+    """Find what loading would hide, and refuse a far corner: a sheet loads as one rectangle."""
     columns = rows = 0
     while block := sheet.read(MEGABYTE):
+        if (b"<f>" in block or b't="e"' in block) and (lost := _NO_VALUE.search(block)):
+            reading.warn(
+                f"cell {lost[1].decode()} holds an error or a formula with no saved result. "
+                "Such cells were read as empty.",
+                kind="no value",
+            )
         if cells := _FILLED_CELL.findall(block):
             widest = max({letters for letters, _ in cells}, key=lambda name: (len(name), name))
             columns = max(columns, reduce(lambda total, code: total * 26 + code - 64, widest, 0))

@@ -19,7 +19,7 @@ Entry = Literal["file.js", "served.js"]
 # Lists that the page parses a block at a time, when it needs an item.
 Shelves = Mapping[str, Sequence[Any]]
 
-_STYLES = ("base.css", "widgets.css", "plots.css", "cases.css")
+_STYLES = ("base", "widgets", "tables", "controls", "plots", "browser", "case", "review")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _BLOCK_ITEMS = 200
@@ -33,11 +33,12 @@ def file_page(
 ) -> Iterator[bytes]:
     """Yield a page that holds all it shows. `fallback` is shown where scripts are blocked."""
     yield _head("file.js", f"{document['title']} · ragmeter", fallback)
-    yield _element('type="application/json" id=document', _json(document))
+    yield _plain("id=document", _json(document))
     for name, items in (shelves or {}).items():
         for start in range(0, len(items), _BLOCK_ITEMS):
-            kind, block = _packed(_json(items[start : start + _BLOCK_ITEMS]))
-            yield _element(f'type="{kind}" data-shelf={name} data-start={start}', block)
+            block = _json(items[start : start + _BLOCK_ITEMS])
+            element = _plain if len(block) <= _PLAIN_BYTES else _packed
+            yield element(f"data-shelf={name} data-start={start}", block)
     yield b"</body>\n</html>\n"
 
 
@@ -56,7 +57,7 @@ def framed(page: Iterable[bytes], title: str) -> str:
 
 
 def _head(entry: Entry, title: str, fallback: str) -> bytes:
-    script, style = _script(entry), "\n".join(_read("styles", name) for name in _STYLES)
+    script, style = _script(entry), "\n".join(_read("styles", f"{name}.css") for name in _STYLES)
     policy = [
         "default-src 'none'",
         f"script-src {_digest(script)}",
@@ -78,15 +79,14 @@ def _json(value: Any) -> bytes:
     return msgspec.json.encode(value).replace(b"<", rb"\u003c")
 
 
-def _packed(block: bytes) -> tuple[str, bytes]:
-    """Compress a large block, since the time that a page takes to open goes with its size."""
-    if len(block) <= _PLAIN_BYTES:
-        return "application/json", block
-    return "application/zlib", b64encode(zlib.compress(block, _COMPRESSION_LEVEL))
+def _plain(attributes: str, block: bytes) -> bytes:
+    return f'<script type="application/json" {attributes}>'.encode() + block + b"</script>\n"
 
 
-def _element(attributes: str, content: bytes) -> bytes:
-    return f"<script {attributes}>".encode() + content + b"</script>\n"
+def _packed(attributes: str, block: bytes) -> bytes:
+    """Compress a large block into a template, which Chromium reads twice as fast as a script."""
+    content = b64encode(zlib.compress(block, _COMPRESSION_LEVEL))
+    return f"<template {attributes}>".encode() + content + b"</template>\n"
 
 
 @cache

@@ -15,6 +15,8 @@ _MOST_PAIRS = 12
 # A system that shows five passages can cover all of a topic, and half of a whole corpus.
 _TOPIC_SOURCES = range(2, 6)
 _CORPUS_SOURCES = range(2, 11)
+_TOPIC_MENTIONS = range(2, 16)
+_MOST_TOPICS = 5000  # each costs a search of the whole corpus
 _NOUN = re.compile(r"\b(?:[Tt]he|[Aa]n?|of|your|each|every) ([a-z]{5,})\b")
 
 
@@ -69,7 +71,7 @@ def _overview(material: Material) -> Iterator[Brief]:
     firsts = one_per_source(chunk for chunk in material.chunks if statements(chunk))
     if len(firsts) in _CORPUS_SOURCES:
         yield Brief("overview", tuple(firsts))
-    for name in _topics(material):
+    for name in islice(_topics(material), _MOST_TOPICS):
         terms = set(material.terms(name))
         nearest = material.search(name, 50)
         held = one_per_source(c for c in nearest if terms <= material.terms.term_set(c.searched))
@@ -81,11 +83,11 @@ def _overview(material: Material) -> Iterator[Brief]:
 
 
 def _topics(material: Material) -> Iterator[str]:
-    shared = [name for name, held in material.mentions.items() if len(held) > 1]
+    shared = [name for name, held in material.mentions.items() if len(held) in _TOPIC_MENTIONS]
     yield from sorted(shared, key=lambda name: (len(material.mentions[name]) < 3, " " not in name))
     nouns = Counter(noun for chunk in material.chunks for noun in _NOUN.findall(chunk.text))
     for noun, count in nouns.items():
-        if count > 1 and noun not in FUNCTION_WORDS and not is_verb(noun):
+        if count in _TOPIC_MENTIONS and noun not in FUNCTION_WORDS and not is_verb(noun):
             yield noun
 
 

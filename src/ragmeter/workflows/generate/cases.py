@@ -39,7 +39,7 @@ _SHARES = {
 }
 _DRAFTS_PER_CASE = 4
 _SPARE_DRAFTS = 10
-_BRIEFS_PER_DRAFT = 100  # no rule fits most briefs, and trying one costs no call
+_BRIEFS_PER_DRAFT = 10  # no rule fits most briefs, and trying one costs no call
 _SMOKE_SET = (
     "This is a rule-based smoke set: its questions reuse the documents' words, so they are easier "
     "than real ones. Add [generator] to the config to have a language model write them."
@@ -151,12 +151,13 @@ class _Drafting:
 
     async def _fill(self, kind: str, quota: int) -> None:
         most = _DRAFTS_PER_CASE * quota + _SPARE_DRAFTS
+        if self._model is None and kind == "single_fact":  # free, and the last resort
+            most *= _BRIEFS_PER_DRAFT
         briefs = islice(self._briefs[kind], max(most, 0) * _BRIEFS_PER_DRAFT)
         while (needed := quota - self.counts[kind]) > 0:
-            if self._model and self._drafts[kind] >= most:
-                self._gave_up = True
+            if (room := most - self._drafts[kind]) <= 0:
+                self._gave_up |= self._model is not None
                 return
-            room = most - self._drafts[kind] if self._model else needed
             if not (batch := list(islice(briefs, min(needed, room, 64)))):
                 return
             for brief, written in zip(batch, await self._write(batch), strict=True):

@@ -50,6 +50,7 @@ class Checker:
     def __init__(self, material: Material) -> None:
         self._material = material
         self._questions = NearDuplicates()
+        self._answers: dict[str, str] = {}
         self._facts: set[tuple[str, str, str]] = set()
 
     def admit(self, brief: Brief, draft: Draft) -> Draft:
@@ -63,11 +64,19 @@ class Checker:
             self._check_supported(brief, draft.reference, evidence)
             self._check_gives_nothing_away(brief, question, draft.reference, evidence)
         fact = (brief.kind, token_line(" ".join(evidence) or question), token_line(draft.reference))
-        if fact in self._facts or self._questions.find(question) is not None:
+        if fact in self._facts or self._repeats(question, fact[2]):
             raise RejectedError("it nearly repeats another question")
         self._facts.add(fact)
         self._questions.add(question, question)
+        self._answers[question] = fact[2]
         return Draft(question, draft.reference.strip(), evidence)
+
+    def _repeats(self, question: str, answer: str) -> bool:
+        """One other word and another answer make another question, as in pages of one pattern."""
+        other = self._questions.find(question)
+        if other is None:
+            return False
+        return self._answers[other] == answer or set(tokens(other)) == set(tokens(question))
 
     def _check_stands_alone(self, question: str) -> None:
         words = tokens(question)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 
 from ragmeter.pipeline.chunks import Chunk
@@ -29,6 +30,7 @@ def write_by_rule(brief: Brief, material: Material) -> Draft | None:
     return next(writers[brief.kind](brief, material), None)
 
 
+@lru_cache(maxsize=1024)
 def _facts(chunk: Chunk, material: Material) -> list[tuple[Fact, str]]:
     """Return a chunk's facts with their evidence, the most natural first."""
     found, header = [], ""

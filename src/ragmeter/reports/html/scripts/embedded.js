@@ -2,16 +2,17 @@
 
 import { NOT_PASSED, PAGE_ROWS } from "./browser.js";
 
-async function unpack({ type, textContent }) {
-  if (type === "application/json") return JSON.parse(textContent);
-  const bytes = Uint8Array.from(atob(textContent), (letter) => letter.charCodeAt(0));
+/** A block is a script of JSON, or a template of compressed JSON in base64. */
+async function unpack(block) {
+  if (!block.content) return JSON.parse(block.textContent);
+  const bytes = Uint8Array.from(atob(block.content.textContent), (letter) => letter.charCodeAt(0));
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
 }
 
 /** Read a list that the page holds in blocks, parsing a block when it is first needed. */
 function shelf(name) {
-  const blocks = [...document.querySelectorAll(`script[data-shelf=${name}]`)];
+  const blocks = [...document.querySelectorAll(`[data-shelf=${name}]`)];
   const parsed = new Map();
   return async (at) => {
     const block = blocks.findLast((each) => Number(each.dataset.start) <= at);
