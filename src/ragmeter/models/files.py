@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
-from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError
 from tqdm import tqdm
 
 from ragmeter.errors import UnavailableError
@@ -102,11 +102,14 @@ def _download(model: str) -> None:
             url = hub.hf_hub_url(model, name)
             timeout = _FIRST_REPLY_S if name == CONFIG else _LATER_REPLY_S
             return hub.get_hf_file_metadata(url, timeout=timeout).size or 0
-        except EntryNotFoundError:
-            return None
+        except HfHubHTTPError as error:
+            # A mirror sends a plain 404, without the header by which the hub names a missing file.
+            if name != CONFIG and error.response is not None and error.response.status_code == 404:
+                return None
+            raise
 
     sizes = {name: size(name) for name in (CONFIG, TOKENIZER, POOLING, WINDOW)}
-    if sizes[CONFIG] is None or sizes[TOKENIZER] is None:
+    if sizes[TOKENIZER] is None:
         return
     for weights in _usable_weights(_read_json(Path(hub.hf_hub_download(model, CONFIG)))):
         sizes[weights] = size(weights)
