@@ -21,7 +21,7 @@ from ragmeter.reports import sweep_tables
 from ragmeter.reports.comparison_tables import comparison_tables
 from ragmeter.reports.history_tables import history_tables
 from ragmeter.reports.html.cases import FILE_ROOM, NOTEBOOK_ROOM, Mark, Packed, Room
-from ragmeter.reports.html.shell import file_page, framed
+from ragmeter.reports.html.shell import Shelves, file_page, framed
 from ragmeter.reports.run_blocks import review_line, run_blocks
 from ragmeter.reports.text import to_text
 from ragmeter.store.run_folder import SavedRows
@@ -63,7 +63,7 @@ def run_page(report: Report, room: Room = FILE_ROOM) -> Iterator[bytes]:
     """Yield a run's report as one file."""
     packed = Packed(report, relevance_marks, room)
     document = run_document(report) | {"rows": packed.rows, "left_out": packed.left_out}
-    shelves = {"details": packed.details, "passages": list(packed.passages)}
+    shelves: Shelves = {"details": packed.details, "passages": list(packed.passages)}
     return file_page(document, to_text(run_blocks(report, report.gate)), shelves)
 
 

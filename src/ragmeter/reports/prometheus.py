@@ -92,7 +92,7 @@ def _samples(run: Run, gate: GateResult | None) -> Iterator[Sample]:
     for kind in ("input", "output", "reasoning"):
         yield "tokens", {"kind": kind}, getattr(summary.usage, f"{kind}_tokens")
     yield "cost", {"of": "target"}, summary.cost.total
-    yield "cost", {"of": "judge"}, summary.judge and summary.judge.cost
+    yield "cost", {"of": "judge"}, summary.judge.cost if summary.judge else None
     yield "reviews_pending", {}, summary.reviews.pending
 
 
