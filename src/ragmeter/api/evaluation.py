@@ -191,7 +191,7 @@ class Evaluation:
         return replace(
             summary,
             name=info.name,
-            stopped=recorded.pop("stopped", None) or findings.stopped,
+            stopped=config.secrets.hide_in(recorded.pop("stopped", None) or findings.stopped),
             judge=findings.judge,
             sections=sections,
             not_run=config.secrets.hide_in(choice.not_run),

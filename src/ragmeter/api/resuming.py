@@ -13,7 +13,7 @@ from ragmeter.data.response import Record
 from ragmeter.data.run import RunInfo
 from ragmeter.errors import InputError
 from ragmeter.store.ledger import Progress
-from ragmeter.store.run_folder import INFO, SavedRows, is_finished, open_run, read_json
+from ragmeter.store.run_folder import CASES, INFO, SavedRows, is_finished, open_run, read_json
 
 RUNS = Path("runs")
 
@@ -87,6 +87,9 @@ class EarlierRun:
 
     def cases(self) -> Frozen:
         frozen = freeze(SavedRows(self.folder).cases())
+        if not is_finished(self.folder) and frozen.cases.sha256 != self.info.cases_sha256:
+            cause = "does not hold all of the run's cases. Go on with --resume, which rewrites it."
+            raise InputError(self.folder / CASES, None, cause)
         frozen.name = self.info.cases_name
         return frozen
 

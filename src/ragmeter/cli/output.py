@@ -11,10 +11,10 @@ from shutil import get_terminal_size
 from time import monotonic
 from typing import Any, TextIO
 
-from ragmeter.errors import RagmeterError
+from ragmeter.errors import InputError, RagmeterError, StoppedError
 from ragmeter.reports.blocks import Block
 from ragmeter.store.files import pretty_json, writing
-from ragmeter.text.safe import Secrets, printable
+from ragmeter.text.safe import Secrets, printable, printable_json
 
 _BAR_AFTER_S = 0.5
 _LINE_EVERY_S = 15.0
@@ -34,18 +34,25 @@ def run_command(command: Callable[[argparse.Namespace], int], args: argparse.Nam
             finally:
                 progress.close()
     except RagmeterError as error:
-        return _fail(str(error), error.exit_code, args)
+        stopped = isinstance(error, StoppedError)
+        return _fail(
+            _with_way_on(str(error), args) if stopped else str(error), error.exit_code, args
+        )
     except KeyboardInterrupt:
-        out = getattr(args, "out", None)
-        resumable = out and hasattr(args, "resume") and Path(out).is_dir()
-        advice = f" To go on, repeat the command with --out {out} --resume." if resumable else ""
-        return _fail(f"interrupted.{advice}", 3, args)
+        return _fail(_with_way_on("interrupted.", args), 3, args)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     finally:
         _results.pop()
         secrets.clear()
+
+
+def _with_way_on(message: str, args: argparse.Namespace) -> str:
+    out = getattr(args, "out", None)
+    if not (out and hasattr(args, "resume") and Path(out).is_dir()) or "--resume" in message:
+        return message
+    return f"{message.rstrip('.')}. To go on, repeat the command with --out {out} --resume."
 
 
 def _fail(message: str, code: int, args: argparse.Namespace) -> int:
@@ -80,6 +87,7 @@ def write(chunks: Iterable[str | bytes], path: Path | None = None, *, bom: bool 
     data = (chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks)
     mark = b"\xef\xbb\xbf" * bom
     if path is not None:
+        protect(path)
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as file:
@@ -97,6 +105,17 @@ def write(chunks: Iterable[str | bytes], path: Path | None = None, *, bom: bool 
         stream.buffer.flush()
 
 
+def protect(path: Path) -> None:
+    """Refuse to write over a file of a run."""
+    from ragmeter.store.run_folder import INFO, is_finished, owns
+
+    folder = Path(os.path.realpath(path)).parent
+    with writing(path):
+        if (folder / INFO).is_file() and is_finished(folder) and owns(folder, path):
+            cause = "is part of the run, which never changes. Choose another name."
+            raise InputError(path, None, cause)
+
+
 def _is_file(stream: TextIO) -> bool:
     try:
         return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
@@ -110,7 +129,7 @@ def emit(text: str, path: Path | None = None) -> None:
 
 
 def emit_json(value: Any, path: Path | None = None) -> None:
-    write([pretty_json(value)], path)
+    write([printable_json(pretty_json(value))], path)
 
 
 def emit_blocks(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from base64 import b64encode
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -13,6 +14,8 @@ _SECRET_NAME = re.compile(
 _SENT = frozenset({"headers", "body"})
 _LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}|[^\s/]{20,}")
 _USER = re.compile(r"(?<=://)[^/?#]*(?=@)")
+_URL = re.compile(r"(?:://|\?)[^\s\"'<>()]+")
+_BEARER = re.compile(r"(?<=Bearer )[\w.~+/=-]{12,}")
 _QUERY_PAIR = re.compile(r"(?<=[?&])([^=&#]*)=([^&#]*)")
 _ONLY_VARIABLES = re.compile(r"(?:[A-Za-z]+ )?(?:\$\{\w+\}:?)+")
 
@@ -42,6 +45,20 @@ def hide_credentials(value: Any, found: Secrets, keys: tuple[str, ...] = ()) -> 
     return value
 
 
+def hide_foreign_credentials(text: str) -> str:
+    """Hide what a user's code may have sent without our config: in a URL, or from the environment.
+
+    This guesses, so it suits an error's text and not an answer, whose score it could change.
+    """
+    found = Secrets(
+        value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)
+    )
+    for url in _URL.findall(text):
+        _hide_in_url(url, found)
+    found.add(*_BEARER.findall(text))
+    return found.hide(text)
+
+
 def _is_secret(name: str, value: str, *, by_look: bool) -> bool:
     if not value or _ONLY_VARIABLES.fullmatch(value) or name.lower().endswith("version"):
         return False
@@ -54,6 +71,8 @@ def _hide_in_url(url: str, found: Secrets) -> str:
             return match[0]
         password = match[0].rpartition(":")[2]
         found.add(match[0], password, unquote(password))
+        name_and_password = unquote(match[0]) + ":" * (":" not in match[0])
+        found.add(b64encode(name_and_password.encode()).decode())  # as the request's header has it
         return "hidden"  # brackets would make the address unreadable
 
     def pair(match: re.Match[str]) -> str:

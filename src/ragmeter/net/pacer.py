@@ -7,10 +7,21 @@ from threading import Lock
 from time import monotonic
 from weakref import WeakSet
 
+from ragmeter.errors import CallError, StoppedError
 from ragmeter.text.safe import public_url
 
 # A little over a minute, because the server's clock starts when a request arrives.
 WINDOW_S = 60.25
+_LONGEST_HOLD_S = 15 * 60
+
+
+def hold_for(error: CallError, backoff_s: float) -> float | None:
+    """Return how long a failed call must hold all others, or None. Too long a wait is a stop."""
+    if error.retry_after_s is None:
+        return backoff_s if error.retryable and getattr(error, "status", None) == 429 else None
+    if error.retry_after_s > _LONGEST_HOLD_S:
+        raise StoppedError(f"{error}. The server asks for a wait of {error.retry_after_s:,.0f} s.")
+    return error.retry_after_s
 
 
 @dataclass

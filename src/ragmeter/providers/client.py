@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from ragmeter.config.provider import ProviderConfig
 from ragmeter.data.response import Usage
-from ragmeter.errors import CallError, StoppedError, UnavailableError
-from ragmeter.net.pacer import Pacer
+from ragmeter.errors import CallError, UnavailableError
+from ragmeter.net.pacer import Pacer, hold_for
 from ragmeter.providers.anthropic import Anthropic
 from ragmeter.providers.base import Api, Completion, Json, Prompt, estimate_tokens, present
 from ragmeter.providers.bedrock import Bedrock
@@ -20,7 +20,6 @@ from ragmeter.providers.ollama import Ollama
 from ragmeter.providers.openai import Azure, OpenAI
 from ragmeter.text.safe import Secrets, one_line, public_url
 
-LONGEST_HOLD_S = 15 * 60
 _APIS: dict[str, type[Api]] = {
     "ollama": Ollama,
     "openai": OpenAI,
@@ -87,6 +86,7 @@ class Provider:
                 reply = await self._api.send(self._http, prompt, body)
                 break
             except CallError as error:
+                error.raw = self._secrets.hide_in(error.raw)
                 pause_s = self._back_off(error, attempt)
                 if not error.retryable or attempt == self.config.retries:
                     raise
@@ -111,13 +111,9 @@ class Provider:
 
     def _back_off(self, error: CallError, attempt: int) -> float:
         """Hold every caller if the server is over its limit. Return this call's own pause."""
-        pause_s, hold_s = min(2.0**attempt, 30), error.retry_after_s
-        if hold_s is None and error.retryable and getattr(error, "status", None) == 429:
-            hold_s = pause_s
-        if hold_s is None:
+        pause_s = min(2.0**attempt, 30)
+        if (hold_s := hold_for(error, pause_s)) is None:
             return pause_s
-        if hold_s > LONGEST_HOLD_S:
-            raise StoppedError(f"{error}. The server asks for a wait of {hold_s:,.0f} s.")
         self._pacer.hold(hold_s)
         return 0.0
 

@@ -9,6 +9,7 @@ from ragmeter.config.root import Config
 from ragmeter.data.response import Record, Response
 from ragmeter.data.target import Ask, Target
 from ragmeter.errors import CallError, StoppedError, describe
+from ragmeter.net.pacer import hold_for
 from ragmeter.recording.accounts import Accounts
 
 _FIRST_BACKOFF_S = 0.25
@@ -48,12 +49,13 @@ class Caller:
                 "request", index, ask, attempt=attempt, resend=resend, request=request
             )
             response, raw, latency_ms, failure = await self._attempt(ask)
-            if not (failure and failure.retryable and attempt <= self._settings.retries):
+            if failure is None:
+                break
+            backoff_s = min(_FIRST_BACKOFF_S * 2 ** (attempt - 1), _LONGEST_BACKOFF_S)
+            self._hold(failure, backoff_s)
+            if not failure.retryable or attempt > self._settings.retries:
                 break
             self._accounts.log("reply", index, ask, attempt=attempt, raw=raw, error=response.error)
-            backoff_s = min(_FIRST_BACKOFF_S * 2 ** (attempt - 1), _LONGEST_BACKOFF_S)
-            if failure.retry_after_s is not None:
-                self._held_until = max(self._held_until, monotonic() + failure.retry_after_s)
             attempt, resend = attempt + 1, False
         response = self._accounts.without_secrets(response)
         record = Record(ask.id, response, ask.trial, latency_ms, round(waited_s * 1000, 3), attempt)
@@ -80,15 +82,27 @@ class Caller:
             self._in_flight -= 1
         return Response(error=str(failure)), failure.raw, _since(started), failure
 
+    def _hold(self, failure: CallError, backoff_s: float) -> None:
+        """Keep the other cases from failing on the same rate limit, retries or not."""
+        try:
+            if hold_s := hold_for(failure, backoff_s):
+                self._held_until = max(self._held_until, monotonic() + hold_s)
+        except StoppedError as error:
+            self.stop(str(error))
+
     async def _wait_turn(self, backoff_s: float) -> float:
         """Wait out a retry's pause, a server's Retry-After and the pace. Return the seconds."""
         began = now = monotonic()
-        while not self.stopped and (due := max(began + backoff_s, self._held_until)) > now:
-            now = await self._sleep(due - now)
-        if rate := self._settings.requests_per_minute:
-            due = max(now, self._next_start)
-            self._next_start = due + 60 / rate
-            now = await self._sleep(due - now) if due > now else now
+        while not self.stopped:
+            if (due := max(began + backoff_s, self._held_until)) > now:
+                now = await self._sleep(due - now)
+                continue
+            if rate := self._settings.requests_per_minute:
+                due = max(now, self._next_start)
+                self._next_start = due + 60 / rate
+                now = await self._sleep(due - now) if due > now else now
+            if self._held_until <= now:  # else a hold began while this call waited for its turn
+                break
         return now - began
 
     async def _sleep(self, seconds: float) -> float:

@@ -51,5 +51,12 @@ def write_atomic(path: Path, content: bytes) -> None:
             draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path, name: str = "*") -> None:
+    """Delete what `write_atomic` left when it was killed. The caller holds the files' lock."""
+    with writing(folder):
+        for draft in folder.glob(f".{name}.*.tmp"):
+            draft.unlink()
+
+
 def pretty_json(value: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"

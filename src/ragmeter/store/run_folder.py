@@ -1,4 +1,4 @@
-"""The files of a run, and opening a finished one. docs/runs.md describes each file."""
+"""The files of a run, and opening a finished one. docs/running.md describes each file."""
 
 import os
 from collections.abc import Iterator

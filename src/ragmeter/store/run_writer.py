@@ -15,7 +15,7 @@ from ragmeter.data.score import Result
 from ragmeter.data.summary import Summary
 from ragmeter.errors import InputError
 from ragmeter.store import run_folder as names
-from ragmeter.store.files import pretty_json, sha256_of_file, write_atomic, writing
+from ragmeter.store.files import pretty_json, remove_drafts, sha256_of_file, write_atomic, writing
 from ragmeter.store.rows import RowFile
 
 
@@ -72,6 +72,8 @@ def claim(folder: Path | None, *, resume: bool = False) -> Iterator[None]:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=resume)
     with locked(folder):
+        if not names.is_finished(folder):
+            remove_drafts(folder)
         yield
     if names.is_finished(folder):
         with suppress(OSError):

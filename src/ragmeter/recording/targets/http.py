@@ -47,12 +47,13 @@ class HttpTarget(RemoteTarget):
             settings.url, self.request(ask), settings.headers, settings.timeout_s
         )
         if not settings.fields:
-            return Reply(read_response(raw, raw), raw)
+            return Reply(read_response(raw, raw, self.secrets), raw)
         own = raw.items() if isinstance(raw, dict) else ()
         fields = {key: value for key, value in own if key in Response.__struct_fields__}
         if fields.get("error"):
             raise CallError(f"the target reported an error: {fields['error']}", raw=raw)
-        return Reply(read_response(fields | mapped_fields(raw, settings.fields), raw), raw)
+        fields |= mapped_fields(raw, settings.fields)
+        return Reply(read_response(fields, raw, self.secrets), raw)
 
 
 def _fill(template: Any, values: dict[str, Any]) -> Any:

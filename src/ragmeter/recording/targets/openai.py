@@ -64,11 +64,13 @@ class OpenAITarget(RemoteTarget):
         arguments = (self._url, self.request(ask), self._headers, self._settings.timeout_s)
         if self._settings.stream:
             stream = await self.client.post_stream(*arguments)
-            raw, reply = stream.events, _joined(stream)
+            reply = _joined(stream)
+            # A secret that came a few letters at a time could not be hidden in the events.
+            raw = stream.events if self.secrets.hide_in(reply) == reply else reply
         else:
             raw = reply = await self.client.post(*arguments)
         try:
-            return Reply(read_response(self._fields(reply), raw), raw)
+            return Reply(read_response(self._fields(reply), raw, self.secrets), raw)
         except CallError as error:
             raise CallError(str(error), raw=raw) from None
 

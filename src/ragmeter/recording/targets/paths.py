@@ -7,6 +7,7 @@ from typing import Any
 from ragmeter.data.parse import FieldError, parse_response
 from ragmeter.data.response import Response, Usage
 from ragmeter.errors import CallError
+from ragmeter.text.safe import Secrets
 
 _STEP = re.compile(r"\[\*?\]|[^.\[\]]+")
 _REQUIRED = ("answer", "contexts")
@@ -62,12 +63,17 @@ def _with(item: Any, key: str, value: Any) -> dict[str, Any]:
     return {**(item if isinstance(item, dict) else {}), key: value}
 
 
-def read_response(value: object, raw: Any) -> Response:
+def read_response(value: object, raw: Any, secrets: Secrets | None = None) -> Response:
     """Read a target's reply, or fail the call with the cause. Nothing at all is an empty reply."""
     if value is None or (isinstance(value, dict) and not value):
         return Response(answer="")
     try:
         return parse_response(value)
     except FieldError as error:
-        advice = "`ragmeter doctor` shows how the reply was read"
-        raise CallError(f"the reply was not understood: {error} ({advice})", raw=raw) from None
+        cause = str(error)
+    try:  # the cause quotes the start of a value, and half a secret can no longer be recognised
+        parse_response(secrets.hide_in(value) if secrets else value)
+    except FieldError as error:
+        cause = str(error)
+    advice = "`ragmeter doctor` shows how the reply was read"
+    raise CallError(f"the reply was not understood: {cause} ({advice})", raw=raw)

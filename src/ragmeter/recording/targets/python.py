@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from ragmeter.config.credentials import hide_foreign_credentials
 from ragmeter.config.root import Config
 from ragmeter.config.target import PythonConfig
 from ragmeter.config.user_code import function_source, import_object, source_files
@@ -88,7 +89,7 @@ class PythonTarget(Target):
             raw = plain(value)
         except ValueError as error:
             raise CallError(f"the reply was not understood: {error}") from None
-        return Reply(read_response(value, raw), raw)
+        return Reply(read_response(value, raw, self._config.secrets), raw)
 
     async def close(self) -> None:
         self._threads.close()
@@ -117,8 +118,8 @@ def _failure(error: BaseException) -> BaseException:
         return error
     import traceback
 
-    raw = {"traceback": "".join(traceback.format_exception(error))}
-    return CallError(describe(error), raw=raw, retryable=True)
+    raw = {"traceback": hide_foreign_credentials("".join(traceback.format_exception(error)))}
+    return CallError(hide_foreign_credentials(describe(error)), raw=raw, retryable=True)
 
 
 class _DaemonPool:

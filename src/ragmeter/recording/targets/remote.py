@@ -11,6 +11,7 @@ class RemoteTarget(Target):
     in_process = False
 
     def __init__(self, config: Config) -> None:
+        self.secrets = config.secrets
         self.client = HttpClient(config.secrets)
 
     async def close(self) -> None:

@@ -16,7 +16,7 @@ from ragmeter.data.review import RUBRIC, Judgment, ReviewSet
 from ragmeter.data.summary import ReviewCounts
 from ragmeter.data.values import shown
 from ragmeter.errors import InputError, StoppedError
-from ragmeter.store.files import write_atomic, writing
+from ragmeter.store.files import remove_drafts, write_atomic, writing
 from ragmeter.store.reviews import csv_form, json_form
 from ragmeter.store.reviews.document import (
     Document,
@@ -133,8 +133,7 @@ def _locked(folder: Path) -> Iterator[None]:
         except Timeout:
             raise StoppedError(f"{folder}: another process keeps the reviews locked.") from None
         try:
-            for draft in folder.glob(f".{_STEM}.*.tmp"):  # left by a killed writer
-                draft.unlink()
+            remove_drafts(folder, f"{_STEM}.*")
             yield
         finally:
             lock.release()
