@@ -68,5 +68,16 @@ def write_jsonl(path, rows):
     return path
 
 
+def write_config(folder, **keys):
+    lines = [f"{key} = {_toml(value)}\n" for key, value in keys.items()]
+    (folder / "ragmeter.toml").write_text("".join(lines), encoding="utf-8")
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f'"{key}" = {_toml(item)}' for key, item in value.items()) + "}"
+    return json.dumps(value)
+
+
 def read_jsonl(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
