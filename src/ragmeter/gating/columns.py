@@ -12,7 +12,7 @@ from ragmeter.data.comparison import Side
 from ragmeter.data.run import Run
 from ragmeter.data.score import Diagnosis, MetricInfo, Outcome, Result
 from ragmeter.data.summary import Estimate
-from ragmeter.stats.paired import Floats, unit_means
+from ragmeter.stats.units import Floats, unit_means
 
 PASS_RATE = "pass_rate"
 Index = NDArray[np.intp]

@@ -12,15 +12,14 @@ from ragmeter.data.comparison import MetricChange, MetricVerdict
 from ragmeter.data.score import MetricInfo
 from ragmeter.gating.columns import Column, Index
 from ragmeter.stats.paired import (
-    Floats,
     PValues,
     fewest_units,
     paired_difference,
     paired_test,
     permutation_test,
-    unit_means,
 )
 from ragmeter.stats.power import sensitivity
+from ragmeter.stats.units import Floats, scored_means, unit_means
 
 
 @dataclass(frozen=True)
@@ -137,8 +136,7 @@ def _measure(paired: Paired, null: Floats, config: GateConfig) -> MetricChange:
         return change
 
     def per_unit(values: Floats) -> Floats:
-        means = unit_means(np.where(both, values, np.nan), paired.units)
-        return means[~np.isnan(means)]
+        return scored_means(np.where(both, values, np.nan), paired.units)
 
     base = per_unit(_mean([column.means for column in paired.baselines]))
     moves = per_unit(differences)

@@ -59,14 +59,3 @@ def _bootstrap(sample: NDArray[np.float64], seed: int) -> tuple[float, float]:
     ]
     low, high = np.quantile(np.concatenate(means), [TAIL, 1 - TAIL])
     return float(low), float(high)
-
-
-def unit_means(values: NDArray[np.float64], units: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Average the cases of each unit, leaving out NaN and the units that have nothing else.
-
-    Cases of one group are not independent, so counting each would narrow the interval.
-    """
-    scored = ~np.isnan(values)
-    counts = np.bincount(units[scored])
-    totals = np.bincount(units[scored], weights=values[scored])
-    return np.asarray(totals[counts > 0] / counts[counts > 0], dtype=np.float64)

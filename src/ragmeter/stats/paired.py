@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ragmeter.stats.intervals import mean_interval
-
-Floats = NDArray[np.float64]
+from ragmeter.stats.units import Floats
 
 _DRAWS = 4_999
 _SEED = 0
@@ -44,14 +43,6 @@ class PValues(NamedTuple):
     drop: Floats
     rise: Floats
     null: Floats
-
-
-def unit_means(values: Floats, units: NDArray[np.intp]) -> Floats:
-    """Average values within units numbered from 0. NaN is missing, going in and coming out."""
-    known = ~np.isnan(values)
-    totals = np.bincount(units, weights=np.where(known, values, 0.0))
-    with np.errstate(invalid="ignore"):
-        return totals / np.bincount(units, weights=known)
 
 
 def paired_difference(
@@ -160,8 +151,8 @@ def _covariance(choices: NDArray[np.float32]) -> Floats:
     total = np.zeros((metrics, metrics))
     for start in range(0, len(choices), _BLOCK):
         rows = choices[start : start + _BLOCK].reshape(-1, metrics).astype(np.float64)
-        total += rows.T @ rows
-    return total / runs
+        total += rows.T @ rows / runs
+    return total
 
 
 def _permuted_blocks(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ragmeter.stats.paired import Floats
+from ragmeter.stats.units import Floats
 
 POWER = 0.8
 

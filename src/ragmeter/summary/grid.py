@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ragmeter.data.score import MetricInfo, Result
 from ragmeter.data.summary import Estimate
-from ragmeter.stats.intervals import mean_interval, unit_means
+from ragmeter.stats.intervals import mean_interval
+from ragmeter.stats.units import scored_means
 
 _PASS_VALUE = {"passed": 1.0, "unchecked": None}
 _NOT_APPLICABLE, _SCORED, _SKIPPED, _ERROR = range(4)
@@ -39,7 +40,7 @@ class Estimator:
             means = values[column.states[cases] == _SCORED]
         else:
             units = self.units[cases]
-            means = unit_means(values, units - units.min())
+            means = scored_means(values, units - units.min())
         mean = low = high = None
         if len(means):
             mean = float(means.mean())

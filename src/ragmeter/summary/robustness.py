@@ -15,7 +15,8 @@ from ragmeter.data.case import Case
 from ragmeter.data.score import MetricInfo, Result
 from ragmeter.data.summary import Table
 from ragmeter.stats.intervals import mean_interval
-from ragmeter.stats.paired import Floats, paired_difference, paired_test, unit_means
+from ragmeter.stats.paired import paired_difference, paired_test
+from ragmeter.stats.units import Floats, unit_means
 
 _ALPHA = 0.05
 _PASSED = {"passed": 1.0, "unchecked": None}

@@ -15,7 +15,7 @@ from ragmeter.pipeline.engine import as_contexts
 from ragmeter.pipeline.evidence import Hit
 from ragmeter.reports.sweep_tables import interval
 from ragmeter.stats.intervals import mean_interval
-from ragmeter.stats.paired import Floats, unit_means
+from ragmeter.stats.units import Floats, unit_means
 from ragmeter.workflows.sweep.contrasts import contrasts
 
 Rankings = Sequence[Sequence[Hit]]  # one for each case

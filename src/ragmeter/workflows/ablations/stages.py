@@ -12,7 +12,7 @@ from ragmeter.data.summary import Table
 from ragmeter.pipeline.budget import adaptive_count, compress
 from ragmeter.pipeline.evidence import Hit, Question
 from ragmeter.pipeline.retrieval import Index
-from ragmeter.stats.paired import Floats
+from ragmeter.stats.units import Floats
 from ragmeter.text.safe import counted
 from ragmeter.text.tokens import has_phrase
 from ragmeter.workflows.ablations.measures import (

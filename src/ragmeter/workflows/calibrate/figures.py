@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from ragmeter.data.calibration import Confusion, Disagreement, MetricCalibration, Rate
 from ragmeter.data.score import MetricInfo
 from ragmeter.stats.agreement import area_under_curve, balanced_accuracy, kappa, unit_tables
-from ragmeter.stats.intervals import mean_interval, unit_means
+from ragmeter.stats.intervals import mean_interval
 from ragmeter.stats.ppi import corrected_mean
+from ragmeter.stats.units import scored_means
 from ragmeter.workflows.calibrate.pairing import Paired, Reviewed
 
 
@@ -43,7 +44,7 @@ def measure(
         kappa=agreement.value if agreement else None,
         kappa_interval=(agreement.low, agreement.high) if agreement else None,
         auc=area_under_curve(people, margins),
-        automatic=_rate(unit_means(scores, units), info.range),
+        automatic=_rate(scored_means(scores, units), info.range),
         human=human,
         corrected=corrected,
         weight=weight,
@@ -71,10 +72,10 @@ def _rates(
     """
     if not len(rows):
         return None, None, None
-    labels = unit_means(people.astype(np.float64), units[rows])
+    labels = scored_means(people.astype(np.float64), units[rows])
     others = ~np.isin(units, units[rows])
-    rest = unit_means(goodness[others], units[others])
-    sampled = unit_means(goodness[rows], units[rows])
+    rest = scored_means(goodness[others], units[others])
+    sampled = scored_means(goodness[rows], units[rows])
     alike = len(rest) == np.count_nonzero(~np.isnan(goodness[others]))
     mean, low, high, weight = corrected_mean(labels, sampled, rest, alike=alike)
     return _rate(labels, (0.0, 1.0)), Rate(mean, low, high, len(labels) + len(rest)), weight

@@ -4,7 +4,8 @@ import numpy as np
 
 from ragmeter.data.score import MetricInfo
 from ragmeter.data.sweep import Contrast
-from ragmeter.stats.paired import Floats, paired_difference, paired_test
+from ragmeter.stats.paired import paired_difference, paired_test
+from ragmeter.stats.units import Floats
 
 ALPHA = 0.05
 

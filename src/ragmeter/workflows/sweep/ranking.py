@@ -14,7 +14,7 @@ from ragmeter.data.summary import Estimate, Summary
 from ragmeter.data.sweep import Confirmation, CostAxis, Sweep, Variant
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import PASS_RATE, estimates, metric_info, read_columns
-from ragmeter.stats.paired import Floats, unit_means
+from ragmeter.stats.units import Floats, unit_means
 from ragmeter.text.safe import counted
 from ragmeter.workflows.sweep.contrasts import contrasts, could_be_best
 from ragmeter.workflows.sweep.variants import Candidate
