@@ -1,4 +1,5 @@
 import json
+import signal
 from collections import defaultdict
 
 import pytest
@@ -6,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.command import ragmeter, read_jsonl, write_jsonl
 
+from ragmeter.cli import output
 from ragmeter.pipeline.interface import Pipeline
+from ragmeter.workflows.generate import rules
 
 
 def test_the_count_is_what_is_kept_and_every_kind_is_there(generate):
@@ -42,8 +45,20 @@ def test_rules_turn_figures_names_and_table_cells_into_questions(generate):
     assert answers["The Rhine flows through how many nations?"] == ["six"]
     assert answers["In what year was the first lock on the Moselle opened?"] == ["1951"]
     assert answers["Fares: What is the price for the ticket Weekly?"] == ["€31"]
-    assert answers["The physician Darwin wrote how many books about plants?"] == ["four"]
+    assert answers["The physician Darwin authored how many books about plants?"] == ["four"]
     assert not any("8080" in json.dumps(row) for row in rows)
+
+
+def test_a_version_is_no_count_and_a_unit_is_no_name(generate, corpus):
+    (corpus.parent / "sso.txt").write_text(
+        "Single sign-on works with SAML 2.0 providers. The appliance holds 48 TB on its disks. "
+        "Customers who must keep their data in Europe should choose another plan."
+    )
+    _, rows = generate("--kinds", "single_fact", source="sso.txt")
+    answers = {row["references"][0]: row for row in rows}
+    assert "how many" not in answers.get("2.0", {"question": ""})["question"]
+    assert "TB" not in answers["48"]["expected_entities"]
+    assert answers["Europe"]["question"].startswith("Customers who must keep their data where")
 
 
 def test_a_multi_hop_case_hides_the_name_that_links_its_two_sources(generate):
@@ -98,6 +113,34 @@ def test_pages_of_one_pattern_are_not_taken_for_duplicates(generate, corpus):
     write_jsonl(corpus.parent / "same.jsonl", rows)
     _, cases = generate("--count", 4, "--kinds", "single_fact", source="same.jsonl")
     assert sorted(case["references"][0] for case in cases) == ["2", "3", "4", "5"]
+
+
+def test_a_corpus_that_runs_dry_is_parsed_once_and_shows_progress(generate, corpus, monkeypatch):
+    rows = [{"id": n, "text": f"Nobody here likes {n}th things at all."} for n in range(1100)]
+    write_jsonl(corpus.parent / "dry.jsonl", rows)
+    parsed, steps = [], []
+    monkeypatch.setattr(rules, "facts_in", lambda sentence, _: parsed.append(sentence) or [])
+    monkeypatch.setattr(
+        type(output.progress), "__call__", lambda _, doing, *__: steps.append(doing)
+    )
+    generate("--count", 2000, source="dry.jsonl", code=3)
+    assert len(parsed) == 1100
+    assert set(steps) == {"splitting", "indexing", "finding names", "generating"}
+
+
+def test_ctrl_c_stops_the_rules_at_once(generate, monkeypatch, request):
+    parsed = []
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
+    def interrupt(sentence, _):
+        parsed.append(sentence)
+        signal.raise_signal(signal.SIGINT)
+        return []
+
+    monkeypatch.setattr(rules, "facts_in", interrupt)
+    report, rows = generate("--count", 20, code=3)
+    assert (len(parsed), report["stopped"], rows) == (1, "interrupted.", [])
 
 
 def test_a_corpus_with_nothing_to_ask_writes_no_file(generate, corpus):

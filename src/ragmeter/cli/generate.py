@@ -9,7 +9,8 @@ from ragmeter.data.summary import Table
 from ragmeter.errors import InputError
 from ragmeter.reports.blocks import Block, Heading
 from ragmeter.text.safe import counted, one_line
-from ragmeter.workflows.generate.cases import KINDS, generate_cases
+from ragmeter.workflows.generate.cases import generate_cases
+from ragmeter.workflows.generate.drafting import KINDS
 from ragmeter.workflows.generate.model import Model, provider_of
 from ragmeter.workflows.generate.output import Generated
 from ragmeter.workflows.generate.twins import generate_twins
@@ -57,7 +58,9 @@ def run(args: argparse.Namespace) -> int:
             held_out=args.held_out,
             progress=output.progress,
         )
-    generated = asyncio.run(work)
+    # Under asyncio.run, Ctrl-C waits for the next await, and the rules never reach one.
+    with asyncio.Runner() as runner:
+        generated = runner.get_loop().run_until_complete(work)
     output.warn(generated.warnings)
     if args.json:
         output.emit_json(generated)

@@ -69,10 +69,14 @@ class KeywordIndex:
         """Return how many of the visible texts hold each term."""
         return {term: self._count(term, visible) for term in terms}
 
-    def _count(self, term: str, visible: Mask | None) -> int:
+    def holders(self, term: str) -> NDArray[np.int32]:
+        """Return the positions of the texts that hold a term."""
         if term not in self._vocabulary:
-            return 0
+            return np.empty(0, np.int32)
         column = self._vocabulary[term]
         start, end = self._bm25.scores["indptr"][column : column + 2]
-        holders = self._bm25.scores["indices"][start:end]
+        return np.asarray(self._bm25.scores["indices"][start:end], np.int32)
+
+    def _count(self, term: str, visible: Mask | None) -> int:
+        holders = self.holders(term)
         return len(holders) if visible is None else int(visible[holders].sum())

@@ -45,8 +45,11 @@ class Draft:
 
 
 def _each_chunk(kind: str, material: Material, *, backwards: bool = False) -> Iterator[Brief]:
+    distinct: dict[tuple[str, str], Chunk] = {}  # a copy could only repeat the questions
+    for chunk in material.chunks:
+        distinct.setdefault((chunk.heading, chunk.text), chunk)
     for turn in range(_MOST_TURNS):
-        for chunk in reversed(material.chunks) if backwards else material.chunks:
+        for chunk in reversed(distinct.values()) if backwards else distinct.values():
             if statements(chunk):
                 yield Brief(kind, (chunk,), turn=turn)
 
@@ -72,12 +75,10 @@ def _overview(material: Material) -> Iterator[Brief]:
     if len(firsts) in _CORPUS_SOURCES:
         yield Brief("overview", tuple(firsts))
     for name in islice(_topics(material), _MOST_TOPICS):
-        terms = set(material.terms(name))
-        nearest = material.search(name, 50)
-        held = one_per_source(c for c in nearest if terms <= material.terms.term_set(c.searched))
-        written = re.compile(rf"\b{re.escape(name)}\b")
+        held = one_per_source(material.search(name, 50, every_term=True))
+        written = rf"\b{re.escape(name)}\b"
         if len(held) in _TOPIC_SOURCES and all(
-            written.search(" ".join(statements(c))) for c in held
+            re.search(written, " ".join(statements(chunk))) for chunk in held
         ):
             yield Brief("overview", tuple(held), name)
 
@@ -102,8 +103,9 @@ def _ambiguous_name(material: Material) -> Iterator[Brief]:
     for alias in sorted(by_alias, key=material.names.is_common):
         for name in by_alias[alias]:
             held = material.mentions[name]
+            own = {chunk.id for chunk in held}
             rivals = (c for other in by_alias[alias] for c in material.mentions[other])
-            if any(chunk not in held for chunk in rivals):
+            if any(chunk.id not in own for chunk in rivals):
                 yield from (Brief("ambiguous_name", (chunk,), name, alias) for chunk in held[:3])
 
 

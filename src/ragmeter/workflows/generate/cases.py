@@ -1,10 +1,8 @@
-"""Fill a quota of cases for each kind, in an order that only the seed decides."""
+"""From a corpus to a file of cases."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from contextlib import AsyncExitStack
-from itertools import islice
-from math import ceil
 from pathlib import Path
 
 from ragmeter.config.root import Config
@@ -12,34 +10,13 @@ from ragmeter.errors import InputError
 from ragmeter.pipeline.catalogue import read_index
 from ragmeter.pipeline.chunks import Chunk, chunk_documents
 from ragmeter.pipeline.documents import read_corpus
-from ragmeter.text.safe import counted
-from ragmeter.workflows.generate.briefs import BRIEFS, Brief, Draft
-from ragmeter.workflows.generate.checks import Checker, RejectedError
+from ragmeter.workflows.generate.drafting import KINDS, Drafting
 from ragmeter.workflows.generate.labels import case_rows
 from ragmeter.workflows.generate.material import Material
 from ragmeter.workflows.generate.model import Model
-from ragmeter.workflows.generate.output import (
-    Dropped,
-    Generated,
-    Progress,
-    check_output,
-    write_rows,
-)
-from ragmeter.workflows.generate.prompts import write_by_model
-from ragmeter.workflows.generate.rules import write_by_rule
+from ragmeter.workflows.generate.output import Generated, check_output, write_rows
+from ragmeter.workflows.generate.progress import Progress, tracked
 
-KINDS = tuple(BRIEFS)
-
-_SHARES = {
-    "single_fact": 55,
-    "multi_hop": 15,
-    "overview": 5,
-    "ambiguous_name": 10,
-    "unanswerable": 15,
-}
-_DRAFTS_PER_CASE = 4
-_SPARE_DRAFTS = 10
-_BRIEFS_PER_DRAFT = 10  # no rule fits most briefs, and trying one costs no call
 _SMOKE_SET = (
     "This is a rule-based smoke set: its questions reuse the documents' words, so they are easier "
     "than real ones. Add [generator] to the config to have a language model write them."
@@ -60,9 +37,9 @@ async def generate_cases(
 ) -> Generated:
     """Write `count` cases to `output`, or fewer with the reason. With no model, use rules."""
     check_output(output, lambda rows: all(b'"generated"' in row for row in rows))
-    chunks, warnings = _read_chunks(corpus, config)
-    material = Material(chunks, seed)
-    drafting = _Drafting(material, model, lambda kept: progress("generating", kept, count))
+    chunks, warnings = _read_chunks(corpus, config, progress)
+    material = Material(chunks, seed, progress)
+    drafting = Drafting(material, model, lambda kept: progress("generating", kept, count))
     async with AsyncExitStack() as stack:
         if model is not None:
             await stack.enter_async_context(model)
@@ -85,7 +62,7 @@ async def generate_cases(
     )
 
 
-def _read_chunks(corpus: str, config: Config) -> tuple[list[Chunk], list[str]]:
+def _read_chunks(corpus: str, config: Config, progress: Progress) -> tuple[list[Chunk], list[str]]:
     path = Path(corpus)
     if not path.exists() and path.name == corpus and not path.suffix:
         try:
@@ -93,91 +70,8 @@ def _read_chunks(corpus: str, config: Config) -> tuple[list[Chunk], list[str]]:
         except InputError as error:
             raise InputError(corpus, None, f"no such file or folder, and {error.cause}") from None
     found = read_corpus(path)
-    chunks = chunk_documents(found.documents)
+    chunks = chunk_documents(tracked(found.documents, "splitting", progress))
     if not chunks:
         skipped = "".join(f" {warning}" for warning in found.warnings[:-1])
         raise InputError(corpus, None, f"the corpus holds no text to ask about.{skipped}")
     return chunks, found.warnings
-
-
-class _Drafting:
-    """Asks for no more drafts at once than are still needed, and checks them in their order.
-
-    So the result does not depend on which reply comes first, and no reply is left unused.
-    """
-
-    def __init__(
-        self, material: Material, model: Model | None, progress: Callable[[int], None]
-    ) -> None:
-        self.kept: list[tuple[Brief, Draft]] = []
-        self.dropped: list[Dropped] = []
-        self.counts: Counter[str] = Counter()
-        self._material, self._model, self._progress = material, model, progress
-        self._checker = Checker(material)
-        self._briefs = {kind: briefs(material) for kind, briefs in BRIEFS.items()}
-        self._drafts: Counter[str] = Counter()
-        self._gave_up = False
-
-    async def fill_all(self, count: int, kinds: Collection[str]) -> None:
-        """Give each kind its share. What one cannot supply goes to the other answerable kinds."""
-        answerable = [kind for kind in KINDS if kind in kinds and kind != "unanswerable"]
-        whole = sum(_SHARES[kind] for kind in kinds)
-        quotas = {kind: round(count * _SHARES[kind] / whole + 0.01) for kind in kinds}
-        unanswerable = min(ceil(count * _SHARES["unanswerable"] / 100), count // 5)
-        reserved = unanswerable if "unanswerable" in kinds else 0
-        for kind in answerable[1:]:
-            await self._fill(kind, min(quotas[kind], count - reserved - len(self.kept)))
-        await self._top_up(answerable, count - reserved)
-        await self._fill("unanswerable", min(reserved, len(self.kept) // 4))
-        await self._top_up(answerable, count)
-
-    def shortfalls(self, count: int, kinds: Collection[str]) -> list[str]:
-        notes = []
-        if len(self.kept) < count:
-            chunks = counted(len(self._material.chunks), "chunk")
-            cause = f"the corpus has {chunks}, and no more questions that pass the checks"
-            if self._gave_up:
-                cause = f"too many drafts were dropped (the limit is {_DRAFTS_PER_CASE} a case)"
-            notes.append(f"Kept {len(self.kept):,} of {count:,} cases: {cause}.")
-        if self.kept and (
-            none := [kind for kind in KINDS if kind in kinds and not self.counts[kind]]
-        ):
-            notes.append(f"The corpus and the count leave no case of: {', '.join(none)}.")
-        return notes
-
-    async def _top_up(self, kinds: Sequence[str], total: int) -> None:
-        for kind in kinds:
-            await self._fill(kind, self.counts[kind] + total - len(self.kept))
-
-    async def _fill(self, kind: str, quota: int) -> None:
-        most = _DRAFTS_PER_CASE * quota + _SPARE_DRAFTS
-        if self._model is None and kind == "single_fact":  # free, and the last resort
-            most *= _BRIEFS_PER_DRAFT
-        briefs = islice(self._briefs[kind], max(most, 0) * _BRIEFS_PER_DRAFT)
-        while (needed := quota - self.counts[kind]) > 0:
-            if (room := most - self._drafts[kind]) <= 0:
-                self._gave_up |= self._model is not None
-                return
-            if not (batch := list(islice(briefs, min(needed, room, 64)))):
-                return
-            for brief, written in zip(batch, await self._write(batch), strict=True):
-                if written is not None:
-                    self._drafts[kind] += 1
-                    self._consider(brief, written)
-
-    async def _write(self, batch: list[Brief]) -> Sequence[Draft | RejectedError | None]:
-        material, model = self._material, self._model
-        if model is None:
-            return [write_by_rule(brief, material) for brief in batch]
-        return await model.each(lambda brief: write_by_model(brief, material, model), batch)
-
-    def _consider(self, brief: Brief, written: Draft | RejectedError) -> None:
-        try:
-            if isinstance(written, RejectedError):
-                raise written
-            self.kept.append((brief, self._checker.admit(brief, written)))
-        except RejectedError as rejected:
-            self.dropped.append(Dropped(brief.kind, rejected.reason, written.question))
-        else:
-            self.counts[brief.kind] += 1
-            self._progress(len(self.kept))

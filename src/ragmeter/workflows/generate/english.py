@@ -7,6 +7,7 @@ def _words(text: str) -> frozenset[str]:
 
 MONTHS = "January February March April May June July August September October November December"
 CALENDAR = _words(f"{MONTHS} Monday Tuesday Wednesday Thursday Friday Saturday Sunday")
+UNITS = _words("KB MB GB TB PB KiB MiB GiB TiB Hz MHz GHz MW GW")
 TITLES = _words("Dr General King Lady Lord Mr Mrs Ms President Prince Professor Queen Saint Sir")
 AUXILIARIES = _words("is are was were can could will would may might must should has have had")
 PREPOSITIONS = _words(

@@ -42,6 +42,7 @@ _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _MARKUP = re.compile(r"^\W*(?:\d+[.)] )?|\s*[(\[][^()\[\]]*[)\]]|[*`]|[.!\s]+$")
 _BREAK = re.compile(r',"?(?= (?!\d{4}\b))|[;—]|:(?= )| [-–] ')
 _COPULA = re.compile(r"(?P<subject>.+?) (?P<verb>is|are|was|were) (?P<fact>.+)")
+_VERSION_OF = re.compile(r" [A-Z]\w+ $")  # "with SAML 2.0 providers" counts nothing
 _FIGURE = re.compile(r"(?<![\d.,])\d+(?:[,.:]\d+)*")
 
 
@@ -130,6 +131,8 @@ def _figures(clause: str) -> Iterator[Fact]:
     for pattern, asks in _PATTERNS:
         for found in pattern.finditer(clause):
             counted = found.groupdict().get("word", "") if asks.startswith("how many") else ""
+            if counted and _VERSION_OF.search(clause, 0, found.start()):
+                continue
             if english.FUNCTION_WORDS.isdisjoint(counted.split()) and found.end() not in taken:
                 taken.update(range(found.start(), found.end() + 1))
                 yield from _ask(clause, found.span(), found.expand(asks), found["fact"], 3)
@@ -209,6 +212,7 @@ def _ask(clause: str, span: tuple[int, int], asks: str, answer: str, grade: int)
         return
     verb = next((at for at, word in enumerate(before) if english.is_verb(word)), 0)
     fronts = asks in ("when", "where", "in what year", "at what time")
+    fronts &= english.LINKS.isdisjoint(before[1:verb][-1:])  # "Those who must" has its verb later
     if fronts and verb and before[verb] in english.AUXILIARIES - {"has", "have", "had"}:
         subject = _subject(" ".join(before[:verb]))
         words = [asks, before[verb], subject, *before[verb + 1 :], *after]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, reduce
 from math import log
 from random import Random
 
@@ -12,25 +12,33 @@ from ragmeter.pipeline.chunks import HEADING, Chunk
 from ragmeter.pipeline.keywords import Analyser, KeywordIndex
 from ragmeter.text.sentences import sentences
 from ragmeter.workflows.generate.names import Names
+from ragmeter.workflows.generate.progress import Progress, tracked
 
 
 class Material:
     """Any first part of `chunks` is a fair sample: one chunk of each source, then by their size."""
 
-    def __init__(self, chunks: Sequence[Chunk], seed: int) -> None:
-        self.seed = seed
+    def __init__(self, chunks: Sequence[Chunk], seed: int, progress: Progress) -> None:
+        self.seed, self._progress = seed, progress
         self.chunks = _spread(chunks, self.random("chunks"))
         self.names = Names(chunk.text for chunk in chunks)
         self.terms = Analyser("english")
-        self._index = KeywordIndex([self.terms(chunk.searched) for chunk in self.chunks])
+        self._index = KeywordIndex(
+            [self.terms(chunk.searched) for chunk in tracked(self.chunks, "indexing", progress)]
+        )
 
     def random(self, *purpose: object) -> Random:
         """Return the same stream of numbers for the same seed and purpose."""
         return Random(repr((self.seed, *purpose)))
 
-    def search(self, question: str, count: int) -> list[Chunk]:
-        scores = self._index.scores(self.terms(question))
-        return [self.chunks[at] for at in np.argsort(-scores, kind="stable")[:count] if scores[at]]
+    def search(self, question: str, count: int, *, every_term: bool = False) -> list[Chunk]:
+        """Return the best of the chunks that hold some term of the question, or every one."""
+        terms = self.terms(question)
+        scores = self._index.scores(terms)
+        found = np.flatnonzero(scores)
+        if every_term:
+            found = reduce(np.intersect1d, map(self._index.holders, terms), found)
+        return [self.chunks[at] for at in found[np.argsort(-scores[found], kind="stable")[:count]]]
 
     def weights(self, text: str) -> dict[str, float]:
         """Return the terms of a text. The fewer chunks hold one, the more it weighs."""
@@ -44,14 +52,14 @@ class Material:
     def mentions(self) -> dict[str, list[Chunk]]:
         """The chunks that hold each name, in the order in which the spread first meets them."""
         found = defaultdict(list)
-        for chunk in self.chunks:
+        for chunk in tracked(self.chunks, "finding names", self._progress):
             names = (name for sentence in statements(chunk) for name in self.names.within(sentence))
             for name in dict.fromkeys(names):
                 found[name].append(chunk)
         return dict(found)
 
 
-@lru_cache(maxsize=4096)
+@cache
 def statements(chunk: Chunk) -> list[str]:
     """Return a chunk's sentences, without headings, code blocks and the end of an earlier one."""
     found = sentences(chunk.text)[chunk.continued :]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ragmeter.text.sentences import Span
-from ragmeter.workflows.generate.english import CALENDAR, FUNCTION_WORDS
+from ragmeter.workflows.generate.english import CALENDAR, FUNCTION_WORDS, UNITS
 
 _CAPITALISED = r"(?:[A-Z]\. )*[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]\w+(?:[-&]\w+)*"
 _RUN = re.compile(rf"(?<![\w./-]){_CAPITALISED}(?: (?:(?:of|de|van|von) )?{_CAPITALISED})*")
 _WORD = re.compile(r"(?<=[a-zà-ÿа-я,] )\w+")
 _OPENING = re.compile(r"(?:^|[:?.|])\W*$")
 _LONGEST = 5
+_NO_NAMES = CALENDAR | UNITS
 
 
 class Names:
@@ -27,7 +28,7 @@ class Names:
                 words = words[1:]
             if words and words[0][0].isupper() and len(words) <= _LONGEST:
                 name = " ".join(words)
-                if name.lower() not in FUNCTION_WORDS and name not in CALENDAR:
+                if name.lower() not in FUNCTION_WORDS and name not in _NO_NAMES:
                     yield run.end() - len(name), run.end()
 
     def within(self, sentence: str) -> list[str]:

@@ -10,8 +10,6 @@ from msgspec import Struct, json
 from ragmeter.errors import InputError
 from ragmeter.store.files import write_atomic, writing
 
-Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
-
 
 class Spend(Struct):
     """Calls that were sent, replies that came from the cache, and what the sent ones used."""

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import product
+from functools import cache
 
 from ragmeter.pipeline.chunks import Chunk
 from ragmeter.text.tokens import has_phrase
@@ -30,9 +29,9 @@ def write_by_rule(brief: Brief, material: Material) -> Draft | None:
     return next(writers[brief.kind](brief, material), None)
 
 
-@lru_cache(maxsize=1024)
+@cache
 def _facts(chunk: Chunk, material: Material) -> list[tuple[Fact, str]]:
-    """Return a chunk's facts with their evidence, the most natural first."""
+    """Return a chunk's facts with their sentences, the most natural first."""
     found, header = [], ""
     for sentence in statements(chunk):
         if not sentence.startswith("|"):
@@ -42,7 +41,7 @@ def _facts(chunk: Chunk, material: Material) -> list[tuple[Fact, str]]:
         else:
             is_header = re.search(rf"{re.escape(sentence)}\s+\|[ :]*-", chunk.text)
             header, facts = sentence if is_header else "", []
-        found += [(fact, _around(sentence, fact.answer)) for fact in facts]
+        found += [(fact, sentence) for fact in facts]
     material.random("facts", chunk.id).shuffle(found)
 
     def awkwardness(pair: tuple[Fact, str]) -> int:
@@ -76,19 +75,24 @@ def _single_fact(brief: Brief, material: Material) -> Iterator[Draft]:
     # A sentence with a blank in it waits until every chunk has had its turns for real questions.
     at = brief.turn if brief.turn < natural else brief.turn - max(_NATURAL_TURNS - natural, 0)
     if at < len(facts) and (at >= natural or at == brief.turn):
-        fact, evidence = facts[at]
-        yield Draft(_placed(fact.question, fact.answer, chunk, material), fact.answer, [evidence])
+        fact, sentence = facts[at]
+        question = _placed(fact.question, fact.answer, chunk, material)
+        yield Draft(question, fact.answer, [_around(sentence, fact.answer)])
 
 
 def _multi_hop(brief: Brief, material: Material) -> Iterator[Draft]:
     """Ask about the name in the second chunk, calling it only by a fact from the first."""
-    name = _pattern_of(brief.name)
-    first, second = (_facts(chunk, material) for chunk in brief.chunks)
-    for (clue, clue_evidence), (fact, evidence) in product(first, second):
-        if clue.answer == brief.name and fact.grade and name.search(fact.question):
-            opening = _placed(clue.question, clue.answer, brief.chunks[0], material)
-            question = f"{opening} Call that X. {name.sub('X', fact.question)}"
-            yield Draft(question, fact.answer, [clue_evidence, evidence])
+    first, second = brief.chunks
+    for clue, clue_sentence in _facts(first, material):
+        if clue.answer != brief.name:
+            continue
+        name = _pattern_of(brief.name)
+        for fact, sentence in _facts(second, material):
+            if fact.grade and name.search(fact.question):
+                opening = _placed(clue.question, clue.answer, first, material)
+                question = f"{opening} Call that X. {name.sub('X', fact.question)}"
+                evidence = [_around(clue_sentence, clue.answer), _around(sentence, fact.answer)]
+                yield Draft(question, fact.answer, evidence)
 
 
 def _pattern_of(name: str) -> re.Pattern[str]:
@@ -115,9 +119,10 @@ def _overview(brief: Brief, _material: Material) -> Iterator[Draft]:
 def _ambiguous_name(brief: Brief, material: Material) -> Iterator[Draft]:
     if material.names.is_common(brief.alias):
         return  # "Huguenot Road" cannot be shortened to "Road" without rewording
-    for fact, evidence in _facts(brief.chunks[0], material):
+    for fact, sentence in _facts(brief.chunks[0], material):
         if fact.grade and brief.name in fact.question:
-            yield Draft(fact.question.replace(brief.name, brief.alias), fact.answer, [evidence])
+            question = fact.question.replace(brief.name, brief.alias)
+            yield Draft(question, fact.answer, [_around(sentence, fact.answer)])
 
 
 def _unanswerable(brief: Brief, material: Material) -> Iterator[Draft]:

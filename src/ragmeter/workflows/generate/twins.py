@@ -13,13 +13,8 @@ from ragmeter.errors import InputError
 from ragmeter.text.tokens import has_phrase, tokens
 from ragmeter.workflows.generate.checks import RejectedError
 from ragmeter.workflows.generate.model import Model
-from ragmeter.workflows.generate.output import (
-    Dropped,
-    Generated,
-    Progress,
-    check_output,
-    write_rows,
-)
+from ragmeter.workflows.generate.output import Dropped, Generated, check_output, write_rows
+from ragmeter.workflows.generate.progress import Progress
 from ragmeter.workflows.generate.prompts import paraphrase
 
 
