@@ -311,3 +311,26 @@ def test_any_mix_of_groups_gaps_and_baselines_gives_the_plain_paired_mean(data):
         assert change.difference == pytest.approx(fmean(map(fmean, units.values())))
         assert change.low - 1e-9 <= change.difference <= change.high + 1e-9
         assert 0 < change.p_value <= 1
+
+
+def test_runs_of_one_config_are_told_apart_by_their_folders(rows, command):
+    for folder in ("main", "branch"):
+        ragmeter.evaluate(rows("++"), metrics=["exact_match"], config={"name": "shop"}, out=folder)
+    assert command("compare main branch")[1].startswith("branch against main")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "compare runs/a runs/b -o",
+        "gate runs/b --baseline runs --junit",
+        "history -o",
+        "report runs/b -o",
+    ],
+)
+def test_no_report_is_written_over_any_run(scored, command, line):
+    for name in "ab":
+        scored("++", out=f"runs/{name}")
+    code, _, error = command(f"{line} runs/a/summary.json")
+    assert (code, "is part of the run" in error) == (2, True)
+    assert ragmeter.load("runs/a").summary.cases == 2

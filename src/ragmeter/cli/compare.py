@@ -17,7 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     form = comparing.format_of(args)
-    comparing.protect([args.base, *args.runs], [args.output])
     result = compare(
         args.base,
         *args.runs,

@@ -1,15 +1,13 @@
 """What `compare`, `gate` and `history` share."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ragmeter.cli import common, output
 from ragmeter.data.comparison import Comparison, Comparisons
-from ragmeter.errors import InputError
 from ragmeter.reports.comparison_tables import comparison_tables
 from ragmeter.reports.junit import junit
-from ragmeter.store.run_folder import is_finished, owns
 
 # The formats that show the questions of flipped cases, which costs a second pass over the runs.
 WITH_TEXTS = ("markdown", "html")
@@ -48,12 +46,3 @@ def write(result: Comparison | Comparisons, form: str, path: Path | None, full: 
     else:
         blocks = [block for each in comparisons for block in comparison_tables(each, full=full)]
         output.emit_blocks(blocks, path, markdown=form == "markdown")
-
-
-def protect(runs: Iterable[Path | None], outputs: Sequence[Path | None]) -> None:
-    """Refuse to write over a file of a run."""
-    for folder in filter(None, runs):
-        for path in filter(None, outputs):
-            if is_finished(folder) and owns(folder, path):
-                cause = "is part of the run, which never changes. Choose another name."
-                raise InputError(path, None, cause)

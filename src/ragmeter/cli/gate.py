@@ -36,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     form = comparing.format_of(args)
-    comparing.protect([args.run, args.baseline], [args.output, args.markdown, args.junit])
+    for path in filter(None, (args.output, args.markdown, args.junit)):
+        output.protect(path)  # before the first of them is written
     result = gate(
         args.run,
         args.baseline,

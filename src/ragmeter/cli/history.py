@@ -26,7 +26,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     history = read_history(args.folder, window=args.window, last=args.last)
-    comparing.protect([args.folder / each.folder for each in history.runs], [args.output])
     output.warn(f"{folder} is left out: {why}" for folder, why in history.unreadable.items())
     form = comparing.format_of(args)
     if form == "json":

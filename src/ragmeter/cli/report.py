@@ -8,7 +8,6 @@ from ragmeter.api.report import Report, load
 from ragmeter.cli import common, output
 from ragmeter.errors import InputError
 from ragmeter.reports.json_report import json_chunks
-from ragmeter.store.run_folder import is_finished, owns
 from ragmeter.store.sweep_folder import RESULT, is_sweep, open_sweep
 
 FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
@@ -32,7 +31,6 @@ def run(args: argparse.Namespace) -> int:
         _show_sweep(args, form)
         return 0
     report = load(args.run)
-    _protect(args.run, args.output)
     if args.case is not None:
         _show_case(report, args, form)
         return 0
@@ -61,13 +59,6 @@ def run(args: argparse.Namespace) -> int:
 
         output.write([exposition([(report, report.gate)])], args.output)
     return 0
-
-
-def _protect(folder: Path, path: Path | None) -> None:
-    if path is not None and is_finished(folder) and owns(folder, path):
-        raise InputError(
-            path, None, "is part of the run, which never changes. Choose another name."
-        )
 
 
 def _show_blocks(report: Report, args: argparse.Namespace, *, markdown: bool) -> None:
@@ -106,8 +97,6 @@ def _show_sweep(args: argparse.Namespace, form: str) -> None:
         raise InputError(args.run, None, f"is a sweep. For this, name one of its runs, as {one}.")
     if args.output and args.output.resolve() == (args.run / RESULT).resolve():
         raise InputError(args.output, None, "is the sweep's result. Choose another name.")
-    for variant in sweep.variants:
-        _protect(args.run / variant.run, args.output)
     if form == "json":
         output.emit_json(sweep, args.output)
     elif form == "html":

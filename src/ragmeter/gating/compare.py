@@ -64,8 +64,8 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
         paired=int(paired.sum()),
         units=len(np.unique(candidate.units[paired])),
         metrics=metric_changes(metrics, config),
-        candidate=label(run, "candidate"),
-        baselines=[label(base, "baseline") for base in baselines],
+        candidate=label(run, "candidate", newest),
+        baselines=[label(base, "baseline", run) for base in baselines],
         blame=blame,
         broke=broke,
         fixed=fixed,
@@ -84,8 +84,10 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
     )
 
 
-def label(run: Run, unsaved: str) -> RunLabel:
-    name = run.info.name or (run.path.resolve().name if run.path else unsaved)
+def label(run: Run, unsaved: str, other: Run | None = None) -> RunLabel:
+    """Call a run by its name, or by its folder if it has none or shares it, as runs in CI do."""
+    own = None if other and other.info.name == run.info.name else run.info.name
+    name = own or (run.path.resolve().name if run.path else unsaved)
     path = str(run.path) if run.path else None
     return RunLabel(name, path, run.info.created, run.summary.cases, run.info.git_commit)
 
