@@ -80,3 +80,12 @@ def test_abstention_shows_over_refusal_and_missed_refusal_together(tmp_path):
         "empty_corpus": (1 / 3, 0),
     }
     assert sections["robustness"]["not_run"]
+
+
+def test_the_short_report_shows_the_drops_and_keeps_an_interval_on_one_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    write_jsonl(tmp_path / "rows.jsonl", [row for n in range(10) for row in pair(str(n), 1, n > 6)])
+    text = command("score", "rows.jsonl", "--metrics", "exact_match", cwd=tmp_path).out
+    drops = text.partition("Robustness")[2]
+    assert "dropped" in drops
+    assert "(0.067 to 0.652)" in drops

@@ -36,7 +36,8 @@ def test_sql_match_is_a_check_apart_from_the_prose_answer(project):
 def test_a_broken_reference_is_found_before_the_first_call(project):
     with FakeServer(lambda request: {"sql": "SELECT 1"}) as server:
         cases = [{"id": "spend", "question": "q", "reference_sql": "SELECT price FROM orders"}]
-        folder = project(cases, f'[target]\nkind = "http"\nurl = "{server.url}"')
+        target = f'[target]\nkind = "http"\nurl = "{server.url}"'
+        folder = project(cases, f'metrics = ["pass_rate"]\n{target}')
         done = ragmeter("run", cwd=folder)
     assert (done.code, server.requests) == (2, [])
     assert 'cases.jsonl, case "spend": reference_sql does not run' in done.err

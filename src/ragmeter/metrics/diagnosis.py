@@ -89,7 +89,7 @@ def _retrieval_miss(case: Case, response: Response) -> str | None:
     if not contexts:
         return "nothing was retrieved"
     if isinstance(judged, Judged):
-        return f"nothing relevant is among the {counted(len(contexts), 'context')}"
+        return f"nothing relevant is in the {counted(len(contexts), 'context')}"
     # Without labels, declining is retrieval's fault only if the answer was plainly not there.
     texts = [context.text for context in contexts if context.text]
     held = any(has_phrase(text, wanted) for text in texts for wanted in case.references)

@@ -13,6 +13,7 @@ from ragmeter.text.safe import counted, one_line
 
 _WORST_IN_SHORT = 3
 _METRICS_PER_SLICE = 3
+_PAID_FOR = ("robustness", "abstention")  # twins cost calls, and show nowhere else
 
 
 def run_blocks(run: Run, gate: GateResult | None = None, *, full: bool = False) -> list[Block]:
@@ -25,7 +26,11 @@ def run_blocks(run: Run, gate: GateResult | None = None, *, full: bool = False) 
         "\n".join(_failure_lines(summary, full)),
         _worst_table(summary) if full else None,
         *(_slice_tables(summary) if full else ()),
-        *(summary.sections.values() if full or run.info.level else ()),
+        *(
+            table
+            for name, table in summary.sections.items()
+            if full or run.info.level or name in _PAID_FOR
+        ),
         timing_table(summary) if full else None,
         "\n".join([*spending_lines(summary), *_remarks(run, full)]),
     ]

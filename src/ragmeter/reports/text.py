@@ -1,5 +1,6 @@
 """Blocks as plain text for a terminal."""
 
+import re
 import textwrap
 from collections.abc import Iterable
 from unicodedata import combining, east_asian_width
@@ -11,6 +12,7 @@ from ragmeter.text.safe import one_line, printable
 WIDTH = 100
 _NARROWEST = 12
 _GAP = "  "
+_WITH_INTERVAL = re.compile(r"([-+\d.,]{1,12}) (\([-+\d.,]+ to [-+\d.,]+\))", re.ASCII)
 
 
 def to_text(blocks: Iterable[Block], width: int = WIDTH) -> str:
@@ -55,13 +57,16 @@ def _table(table: Table, width: int) -> list[str]:
     return lines + (_wrap(table.note, width) if table.note else [])
 
 
+def _cell_lines(cell: str, width: int) -> list[str]:
+    if _cells_wide(cell) <= width:
+        return [cell]
+    if (parts := _WITH_INTERVAL.fullmatch(cell)) and len(parts[2]) <= width:
+        return [parts[1], parts[2]]
+    return textwrap.wrap(cell, max(width * len(cell) // _cells_wide(cell), 1))
+
+
 def _row(cells: list[str], widths: list[int], numeric: list[bool]) -> list[str]:
-    wrapped = [
-        textwrap.wrap(cell, max(width * len(cell) // _cells_wide(cell), 1))
-        if _cells_wide(cell) > width
-        else [cell]
-        for cell, width in zip(cells, widths, strict=True)
-    ]
+    wrapped = [_cell_lines(cell, width) for cell, width in zip(cells, widths, strict=True)]
     lines = []
     for at in range(max(map(len, wrapped))):
         parts = []
