@@ -7,20 +7,18 @@ Each figure is for a whole process. A tenth of the answers differ between the tw
 
 import argparse
 import json
-import os
 import random
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from measure import RAGMETER, measure
 
-def write_answers(path, cases, seed):
-    system, luck = random.Random(0), random.Random(seed)
+
+def write_answers(path, cases, slips):
+    system, luck = random.Random(0), random.Random(path.name)
     with path.open("w") as file:
         for number in range(cases):
-            right = (system.random() < 0.8) != (luck.random() < 0.05)
+            right = (system.random() < 0.8) != (luck.random() < slips)
             row = {
                 "id": f"case-{number}",
                 "question": f"Which port does service {number} listen on?",
@@ -31,18 +29,6 @@ def write_answers(path, cases, seed):
             file.write(json.dumps(row) + "\n")
 
 
-def measure(line, folder):
-    """Return a command's wall seconds, CPU seconds and peak megabytes."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "ragmeter", *line.split()]
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode > 1:
-        raise SystemExit(f"ragmeter {line} ended with {process.returncode}")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--cases", type=int, nargs="+", default=[100_000, 1_000_000])
@@ -51,17 +37,16 @@ def main():
     print("| cases | command | wall s | CPU s | peak MB |\n| --- | --- | --- | --- | --- |")
     for cases in args.cases:
         with TemporaryDirectory() as folder:
-            for seed, name in enumerate(("base", "new"), 1):
-                write_answers(Path(folder, f"{name}.jsonl"), cases, seed)
-            measure(f"score base.jsonl --metrics {args.metrics} --out base", folder)
-            for line in (
-                f"score new.jsonl --metrics {args.metrics} --out new",
-                "compare base new",
-                "gate new --baseline base",
-            ):
-                wall, cpu, memory = measure(line, folder)
-                figures = f"{wall:.2f} | {cpu:.2f} | {memory:.0f}"
-                print(f"| {cases:,} | {line.split()[0]} | {figures} |", flush=True)
+            # The new run is a little better, so that the gate passes.
+            for name, slips in (("base", 0.06), ("new", 0.04)):
+                write_answers(Path(folder, f"{name}.jsonl"), cases, slips)
+            score = f"score --metrics {args.metrics}"
+            measure([*RAGMETER, *f"{score} base.jsonl --out base".split()], folder)
+            lines = (f"{score} new.jsonl --out new", "compare base new", "gate new --baseline base")
+            for words in map(str.split, lines):
+                took = measure([*RAGMETER, *words], folder)
+                figures = f"{took.wall_s:.2f} | {took.cpu_s:.2f} | {took.memory_mb}"
+                print(f"| {cases:,} | {words[0]} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

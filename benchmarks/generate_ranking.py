@@ -1,18 +1,17 @@
 """Do generated cases rank pipeline variants as real questions do?
 
-    python benchmarks/generate_ranking.py XQUAD_FOLDER [--seeds 3] [-c ragmeter.toml]
+    python benchmarks/generate_ranking.py DATA [--seeds 3] [-c ragmeter.toml]
 
-The folder holds corpus.jsonl and cases.jsonl. The generator sees only the corpus. It is rule-based
-unless the config names a provider.
+DATA holds xquad/corpus.jsonl and xquad/cases.jsonl. The generator sees only the corpus. It is
+rule-based unless the config names a provider.
 """
 
 import argparse
 import json
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from measure import RAGMETER, measure
 from scipy.stats import kendalltau
 
 import ragmeter
@@ -31,22 +30,22 @@ METRICS = ["pass_rate", "answer_match", "context_recall", "source_mrr"]
 
 def generated(corpus, seed, config, folder):
     output = folder / f"cases-{seed}.jsonl"
-    command = [sys.executable, "-m", "ragmeter", "generate", corpus, "--output", output, "--json"]
+    command = [*RAGMETER, "generate", corpus, "--output", output, "--json"]
     flags = ["--count", "200", "--seed", str(seed), "--held-out", "0"]
     flags += ["-c", config] if config else ["--rules"]
-    report = json.loads(subprocess.run([*command, *flags], check=True, capture_output=True).stdout)
+    report = json.loads(measure([*command, *flags], ".").out)
     return f"{report['generator']}, seed {seed}", output
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("-c", "--config")
     args = parser.parse_args()
-    corpus = args.folder / "corpus.jsonl"
+    corpus = args.data / "xquad" / "corpus.jsonl"
     with TemporaryDirectory() as scratch:
-        sets = {"real": args.folder / "cases.jsonl"}
+        sets = {"real": args.data / "xquad" / "cases.jsonl"}
         sets.update(generated(corpus, n, args.config, Path(scratch)) for n in range(args.seeds))
         means = {(name, metric): [] for name in sets for metric in METRICS}
         for settings in VARIANTS.values():

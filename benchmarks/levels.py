@@ -7,14 +7,12 @@ The local models must have been downloaded, as `ragmeter demo` does.
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+
+from measure import RAGMETER, measure
 
 from ragmeter.config.levels import LEVELS
 from ragmeter.workflows.starter import TEMPLATES
@@ -22,12 +20,8 @@ from ragmeter.workflows.starter import TEMPLATES
 
 def timed(level, folder):
     """Return the wall seconds, the CPU seconds and the target calls of one run."""
-    command = [sys.executable, "-m", "ragmeter", "run", "--level", level, "--json"]
-    before, started = os.times(), perf_counter()
-    done = subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    wall, after = perf_counter() - started, os.times()
-    cpu = after.children_user + after.children_system - before.children_user
-    return wall, cpu - before.children_system, json.loads(done.stdout)["calls"]["sent"]
+    took = measure([*RAGMETER, "run", "--level", level, "--json"], folder)
+    return took.wall_s, took.cpu_s, json.loads(took.out)["calls"]["sent"]
 
 
 def main():
