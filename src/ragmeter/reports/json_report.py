@@ -7,6 +7,7 @@ import msgspec
 
 from ragmeter.data.comparison import GateResult
 from ragmeter.data.run import Run
+from ragmeter.text.safe import printable_json
 
 REPORT_FORMAT = 1
 _ROWS_AT_ONCE = 1024
@@ -20,9 +21,10 @@ def json_chunks(run: Run, gate: GateResult | None = None) -> Iterator[bytes]:
         **({} if gate is None else {"gate": gate}),
         "run": {"path": run.path and str(run.path), **msgspec.structs.asdict(run.info)},
     }
-    yield msgspec.json.format(msgspec.json.encode(head), indent=2).removesuffix(b"\n}")
+    summary = msgspec.json.format(msgspec.json.encode(head), indent=2)
+    yield printable_json(summary.removesuffix(b"\n}"))
     encoder, results, lead = msgspec.json.Encoder(), run.rows.results(), b',\n  "results": ['
     while rows := list(islice(results, _ROWS_AT_ONCE)):
-        yield lead + b"\n    " + b",\n    ".join(map(encoder.encode, rows))
+        yield lead + b"\n    " + printable_json(b",\n    ".join(map(encoder.encode, rows)))
         lead = b","
     yield b"\n  ]\n}\n"

@@ -19,6 +19,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def printable_json(data: bytes) -> bytes:
+    """Escape the control characters that JSON allows as they are, such as U+009B."""
+    if data.isascii() and b"\x7f" not in data:
+        return data
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", data.decode()).encode()
+
+
 def one_line(text: str, limit: int | None = None) -> str:
     """Return printable text on one line, shortened to `limit` characters with an ellipsis."""
     line = printable(" ".join(text.split()))
