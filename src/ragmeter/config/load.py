@@ -19,6 +19,9 @@ MAX_BYTES = 4 << 20
 MAX_DEPTH = 32
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+# tomllib's time grows with the square of the parts in a dotted key.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}){{{MAX_DEPTH + 1}}}", re.MULTILINE)
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:
@@ -27,6 +30,9 @@ def load_config(path: str | os.PathLike[str]) -> Config:
 
     path = Path(path)
     text = _read(path)
+    too_deep = InputError(path, None, f"nested deeper than {MAX_DEPTH} levels.")
+    if _DEEP_KEY.search(text):
+        raise too_deep
     try:
         written = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -34,7 +40,7 @@ def load_config(path: str | os.PathLike[str]) -> Config:
         hint = syntax_hint(cause, place, text)
         raise InputError(path, place or None, f"not valid TOML: {cause}.{hint}") from None
     except RecursionError:
-        raise InputError(path, None, f"nested deeper than {MAX_DEPTH} levels.") from None
+        raise too_deep from None
     return config_from_dict(written, origin=str(path), folder=path.resolve().parent, text=text)
 
 
