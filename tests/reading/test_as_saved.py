@@ -304,3 +304,22 @@ def test_values_that_are_names_of_fields_do_not_make_a_header(save):
 def test_a_cell_without_a_value_is_reported(save, cell):
     book = workbook({"A": [["question", "reference"], ["Q", cell]]})
     assert "cell B2 holds an error or a formula" in read(save(saved(book))).warnings
+
+
+@pytest.mark.parametrize("cell", ["1200", "1200.0", '"1,200"', "1.200", "1 200"])
+def test_a_count_has_no_fraction_so_its_grouping_is_clear(save, cell):
+    (response,) = read(save(f"question,input_tokens\nQ,{cell}\n")).responses
+    assert response.usage.input_tokens == 1200
+
+
+def test_a_count_that_could_be_one_or_a_thousand_is_refused(save):
+    message = refusal(save("question,input_tokens\nQ,1.000\n"))
+    assert 'line 2: "input_tokens" is 1.000, which could be 1 or 1000' in message
+
+
+def test_a_number_typed_as_a_question_in_yaml_is_text(save):
+    assert read(save("- query: 404\n")).cases[0].question == "404"
+
+
+def test_a_list_of_questions_needs_a_header(save):
+    assert "it has no header" in refusal(save("Which port?\nHow long, roughly, is it?\n"))

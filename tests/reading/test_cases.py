@@ -1,5 +1,7 @@
 """Fields, ids, groups and the errors of a case set."""
 
+from pathlib import Path
+
 import msgspec
 import pytest
 from support.reading import read, refusal, texts
@@ -148,7 +150,7 @@ def test_rows_with_ids_stream():
         ('{"question":"Q","relevant":{"a":"high"}}', '"relevant" must be a plain number'),
         ('{"question":"Q","latency_ms":-1}', '"latency_ms" cannot be negative'),
         ('{"question":"Q","contexts":["a",null]}', '"contexts" item 2: must be text'),
-        ('{"question":"Q","contexts":["a"],"context_ids":[1,2]}', "1 contexts but 2 ids"),
+        ('{"question":"Q","contexts":["a"],"context_ids":[1,2]}', "differ in number: 1 and 2"),
         ('{"question":"Q","Question":"R"}', '"Question" and "question" are both the question'),
         ("question,answer\nQ,a,b\n", "line 2: the row has 3 cells but the header has 2"),
         ('question,answer\nQ,"open\nR,b\n', "line 2: a quoted cell is not closed"),
@@ -213,8 +215,28 @@ def test_a_misspelt_column_gets_a_warning(column):
     assert f'"{column}" looks like a misspelling' in read([{"question": "Q", column: "x"}]).warnings
 
 
+@pytest.mark.parametrize("column", ["Bot Answer", "rag_answer", "LLM Response", "actualAnswer"])
+def test_a_teams_usual_name_for_the_answer_is_read(column):
+    assert read([{"question": "Q", column: "A"}]).responses[0].answer == "A"
+
+
+@pytest.mark.parametrize(
+    ("column", "field"),
+    [("GPT-4 answer", "answer"), ("Ideal Answer", "references"), ("gold_docs", "relevant")],
+)
+def test_a_column_that_may_hold_a_missing_field_gets_a_warning(column, field):
+    assert f'--map {field}="{column}"' in read([{"question": "Q", column: "x"}]).warnings
+    assert read([{"question": "Q", column: "x", field: "y"}]).warnings == ""
+
+
+def test_a_file_without_answers_names_the_likeliest_column():
+    with pytest.raises(InputError, match='--map answer="anwser"'):
+        list(read_rows([{"question": "Q", "anwser": "A"}], answers=True))
+
+
 def test_ordinary_metadata_gets_no_warning():
     names = "hop_depth human system source language difficulty expected_outcome notes title tags"
+    names += " has_answer answer_type"
     names += " faithfulness context_recall answer_relevancy user_id model score created_at"
     assert read([{"question": "Q", **dict.fromkeys(names.split(), 1)}]).warnings == ""
 
@@ -256,3 +278,9 @@ def test_answers_in_a_second_file_are_matched_by_id_or_else_by_question(save):
 def test_answers_matched_by_position_must_be_as_many_as_the_cases(save):
     message = refusal(["Q", "R"], responses=save([{"answer": "A"}]))
     assert "the responses end after 1 and the cases go on" in message
+
+
+def test_the_steps_of_an_answer_in_a_second_file_are_no_cases(save):
+    answers = save({"id": "a", "answer": "Yes", "trace": {"steps": [{"query": "tea"}]}}, "answers")
+    found = read([{"id": "a", "question": "Hot?"}], responses=Path(answers))
+    assert found.responses[0].answer == "Yes"

@@ -182,3 +182,11 @@ def test_the_schema_accepts_a_config_and_offers_metric_names(validator):
 )
 def test_the_schema_refuses_what_the_config_refuses(validator, change):
     assert not validator.is_valid(tomllib.loads(CONFIG.replace(*change)))
+
+
+@pytest.mark.parametrize("command", [["convert"], ["score", "--metrics", "exact_match", "--json"]])
+def test_json_on_a_terminal_holds_no_raw_control_character(save, command):
+    name = "a\x1b[2J\x9b2J\u202eé"
+    done = ragmeter(*command, save({"id": name, "question": "Q", "answer": "A", "category": name}))
+    assert not set(done.out + done.err) & set("\x1b\x9b\u202e")
+    assert done.json.get("results", [done.json])[0]["id"] == name

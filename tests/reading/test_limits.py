@@ -2,13 +2,18 @@
 
 import gzip
 import io
+import json
+import tracemalloc
 import zipfile
 
 import openpyxl
+import pyarrow.parquet
 import pytest
 from support.reading import read, refusal
 
-from ragmeter.data.limits import MAX_ROW_BYTES
+from ragmeter.config.load import load_config
+from ragmeter.data.limits import MAX_ROW_BYTES, MEGABYTE
+from ragmeter.errors import InputError
 
 DEEP = "[" * 100_000
 
@@ -16,6 +21,40 @@ DEEP = "[" * 100_000
 @pytest.mark.parametrize("start", ['{"question": "', "question\n", "- question: "])
 def test_a_row_that_is_too_large(save, start):
     assert "limit of 64 MB" in refusal(save(start.encode() + b"x" * (MAX_ROW_BYTES + 9)))
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [(b'{"data": [', b'{"question": "Q", "a": [1]},\n'), (b'question\n"', b"x" * 99 + b"\n")],
+    ids=["JSON object", "open quote"],
+)
+def test_a_row_of_many_lines_is_refused_before_it_is_built(save, start, line):
+    name = save(start + line * ((MAX_ROW_BYTES + 2 * MEGABYTE) // len(line)))
+    tracemalloc.start()
+    try:
+        assert "limit of 64 MB" in refusal(name)
+        assert tracemalloc.get_traced_memory()[1] < MAX_ROW_BYTES // 2
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_array_beyond_the_limit_streams_its_large_rows(save):
+    row = json.dumps({"question": "é" * MEGABYTE}, ensure_ascii=False).encode()
+    packed = gzip.compress(b"[" + b",".join([row] * 34) + b"]", 0)
+    assert [len(case.question) for case in read(save(packed)).cases] == [MEGABYTE] * 34
+
+
+@pytest.mark.parametrize("form", ["{} = 1", "[{}]", "b = {{{} = 1}}"])
+def test_a_config_key_with_too_many_dots(save, form):
+    with pytest.raises(InputError, match="nested deeper than 32 levels"):
+        load_config(save(form.format("a" + '.a."b"' * 100_000)))
+
+
+def test_parquet_that_repeats_one_large_value(tmp_path):
+    column = pyarrow.DictionaryArray.from_arrays([0] * 5000, ["x" * (20 * MEGABYTE)])
+    options = {"compression": "zstd", "store_schema": False, "write_statistics": False}
+    pyarrow.parquet.write_table(pyarrow.table({"question": column}), tmp_path / "a", **options)
+    assert "limit for compressed input" in refusal(tmp_path / "a")
 
 
 @pytest.mark.parametrize(

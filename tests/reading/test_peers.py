@@ -265,3 +265,54 @@ simple:
     assert first.expected_labels == {"mode": ["local"]}
     assert first.expected_keywords == ["Norda", "Keel"]
     assert (first.references, first.metadata) == (["Norda and Keel."], {"hop_depth": 2})
+
+
+def test_a_golden_with_only_an_input_and_a_context_is_gold(save):
+    found = read(save({"input": "Hot?", "context": "Tea is hot.|Ice is not."}))
+    assert found.cases[0].evidence == ["Tea is hot.", "Ice is not."]
+    assert found.responses[0].contexts is None
+
+
+def test_a_langchain_result_with_the_same_keys_and_an_answer_is_retrieved():
+    found = read([{"input": "Hot?", "context": "a|b", "answer": "Yes"}])
+    assert (found.cases[0].evidence, texts(found.responses[0])) == ([], ["a|b"])
+
+
+def test_llamaindex_queries_keep_their_relevant_nodes(save):
+    pairs = {"queries": {"u": "Hot?"}, "corpus": {"n": "Tea"}, "relevant_docs": {"u": ["n"]}}
+    (case,) = read(save(pairs)).cases
+    assert (case.id, case.question, case.relevant) == ("u", "Hot?", {"n": 1.0})
+
+
+def test_a_sharegpt_conversation():
+    turns = [{"from": "human", "value": "Hot?"}, {"from": "gpt", "value": "Yes"}]
+    found = read([{"conversations": turns}])
+    assert (found.cases[0].question, found.responses[0].answer) == ("Hot?", "Yes")
+
+
+def test_beir_ids_may_hold_spaces_and_a_judgment_may_be_repeated(save):
+    save('{"_id": "1", "text": "Hot?"}\n', "beir/queries.jsonl")
+    save("query-id\tcorpus-id\tscore\r\n" + "1\tGreen tea\t1\r\n" * 2, "beir/qrels/test.tsv")
+    assert read("beir").cases[0].relevant_sources == {"Green tea": 1.0}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "categories:\n  billing: [{query: A}]\n  ops: [{query: B}]",
+        "billing:\n  about: Money\n  queries: [{query: A}]\nops:\n  queries: [{query: B}]",
+        "categories:\n- {name: billing, questions: [A]}\n- {name: ops, questions: [{query: B}]}",
+        "- {category: billing, questions: [{query: A}]}\n- {category: ops, questions: [B]}",
+        "suite:\n  categories:\n    billing: [{query: A}]\n    ops: [{query: B}]",
+    ],
+)
+def test_categories_may_lie_deeper(save, text):
+    cases = read(save(text)).cases
+    assert [(case.category, case.question) for case in cases] == [("billing", "A"), ("ops", "B")]
+
+
+def test_a_lone_wrapper_is_no_category_and_a_nested_split_is_kept(save):
+    (case,) = read(save("evaluation:\n  name: Tea\n  test_cases: [{query: A}]")).cases
+    assert (case.category, case.question) == (None, "A")
+    text = "development:\n  ops: [{query: A}]\nheld_out:\n  ops: [{query: B}]"
+    assert [case.split for case in read(save(text)).cases] == ["development", "held_out"]

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.reading import read, texts
 
-from ragmeter.cases.columns import NAMES
+from ragmeter.cases.names import NAMES
 from ragmeter.cases.trec import open_trec
 from ragmeter.data.literals import LiteralError, UnreadableError, parse_literal
 from ragmeter.data.parse import FieldError, parse_response

@@ -31,6 +31,8 @@ _FLAGS = {"true": True, "false": False}
 
 def cell_reader(path: str, column: str, read: Reader, reading: Reading) -> Reader:
     """Return `read` with what this source's text needs first: splitting, or repairing ids."""
+    if path == "question" and reading.cells:  # YAML takes a bare 404 for a number
+        return lambda value: read(repr(value) if type(value) in (int, float) else value)
     prepare = _preparation(path, column, reading)
     if prepare is None:
         return read

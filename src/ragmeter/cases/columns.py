@@ -1,29 +1,18 @@
 """Deciding what each column is for. This happens once per set of keys, not once per row."""
 
-import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from ragmeter.cases.cells import cell_reader
-from ragmeter.cases.fields import CASE_NAMES, CASE_READERS, as_reference
+from ragmeter.cases.fields import CASE_READERS, as_reference
+from ragmeter.cases.names import LOOSE, NAMES, field_path, likely_field, resembled_field
 from ragmeter.cases.reading import Place, Reading
 from ragmeter.data.fields import Reader, Step, normal_name, under
-from ragmeter.data.parse import RESPONSE_NAMES, RESPONSE_READERS, response_reader
+from ragmeter.data.parse import RESPONSE_READERS, response_reader
 from ragmeter.data.values import as_milliseconds, plain
 
-NAMES = {
-    **CASE_NAMES,
-    **RESPONSE_NAMES,
-    **dict.fromkeys(("latency_ms", "duration_ms", "response_time_ms"), "latency_ms"),
-}
-QUESTION_WEIGHT = 100
 _RANK = {name: rank for rank, name in enumerate(NAMES)}
-_OBJECTS = ("metadata", "expected_labels", "labels", "usage", "timings")
-_NUMBERED = re.compile(r"(.+?)_?([0-9]{1,3})")
-_NUMBERED_FIELDS = ("contexts", "references", "evidence", "passages")
-# Loose names yield to better ones without a warning, and attract no spelling suggestions.
-_LOOSE = ("input", "prompt", "output", "result", "context", "docs", "chunks", "documents", "qid")
 
 
 class Layout(NamedTuple):
@@ -32,20 +21,6 @@ class Layout(NamedTuple):
     case: list[Step]
     metadata: list[Step]
     response: list[Step]
-
-
-def field_path(name: object) -> str | None:
-    """Return the field that a column's name stands for, such as "answer" or "labels.mode"."""
-    normal = normal_name(name)
-    if normal in NAMES:
-        return NAMES[normal]
-    field, dot, key = str(name).strip().partition(".")
-    if dot and key and normal_name(field) in _OBJECTS:
-        return f"{normal_name(field)}.{key}"
-    numbered = _NUMBERED.fullmatch(normal)
-    if numbered and NAMES.get(numbered[1]) in _NUMBERED_FIELDS:
-        return NAMES[numbered[1]]
-    return None
 
 
 def checked_map(columns: Mapping[str, str], reading: Reading) -> dict[str, str]:
@@ -61,14 +36,6 @@ def checked_map(columns: Mapping[str, str], reading: Reading) -> dict[str, str]:
             raise reading.error(None, f'--map names "{name}", which is not a field.{hint}')
         checked[path] = column
     return checked
-
-
-def header_strength(cells: Iterable[Any], reading: Reading) -> int:
-    """Return how many fields a row's cells name. The question outweighs all the others."""
-    mapped = {normal_name(column): path for path, column in reading.columns.items()}
-    names = [cell for cell in cells if isinstance(cell, str) and len(cell) < 200]
-    paths = {mapped.get(normal_name(name)) or field_path(name) for name in names} - {None}
-    return len(paths) + QUESTION_WEIGHT * ("question" in paths)
 
 
 def make_layout(keys: Iterable[Any], place: Place, reading: Reading) -> Layout:
@@ -143,7 +110,7 @@ def _choose(path: str, keys: list[Any], place: Place, reading: Reading) -> list[
             f'--map {path}="{named[0]}"',
         )
     for other in named[1:] + numbered:
-        if normal_name(other) not in _LOOSE:
+        if normal_name(other) not in LOOSE:
             reading.warn(
                 f'"{named[0]}" was read as {path}, and "{other}" was not. '
                 f'To use that one, pass --map {path}="{other}".'
@@ -154,22 +121,12 @@ def _choose(path: str, keys: list[Any], place: Place, reading: Reading) -> list[
 def _check_spelling(key: Any, filled: Mapping[str, Any], reading: Reading) -> None:
     if str(key) in reading.notes.columns or len(reading.notes.columns) > 500:
         return
-    name = likely_field(key)
-    if name and NAMES[name] not in filled and NAMES[name] not in reading.columns:
+    resembled = resembled_field(key)
+    name = resembled or likely_field(key)
+    if name is None or NAMES[name] in filled or NAMES[name] in reading.columns:
+        return
+    if reading.answers or NAMES[name].partition(".")[0] in CASE_READERS:
+        guess = f"may hold the {name}" if resembled else f'looks like a misspelling of "{name}"'
         reading.warn(
-            f'"{key}" looks like a misspelling of "{name}", and was kept as metadata. '
-            f'Rename it, or pass --map {name}="{key}".'
+            f'"{key}" {guess}, but was kept as metadata. Rename it, or pass --map {name}="{key}".'
         )
-
-
-def likely_field(key: Any) -> str | None:
-    """Return the name of the field that a column's name is a near miss of."""
-    given = normal_name(key)[:40]
-    names = [name for name in NAMES if name not in _LOOSE and not name.endswith(("id", "sql"))]
-    for name in get_close_matches(given, names, 3, 0.8):
-        # A shared first word makes any two names look alike: "expected_outcome" is no slip.
-        first, _, rest = name.partition("_")
-        is_shared = rest and given.startswith(f"{first}_")
-        if not is_shared or get_close_matches(given[len(first) + 1 :], [rest], 1, 0.72):
-            return name
-    return None

@@ -38,7 +38,7 @@ CASE_NAMES = name_table(
         "group": "",
         "category": "",
         "relevant": "reference_context_ids relevant_ids relevant_chunks relevant_chunk_ids "
-        "retrieval_ground_truth",
+        "relevant_doc_ids retrieval_ground_truth",
         "relevant_sources": "relevant_source relevant_source_ids expected_sources",
         "evidence": "",
         "passages": "reference_contexts reference_context gold_contexts gold_passages "
@@ -66,7 +66,7 @@ _SPLITS = name_table(
         "held_out": "heldout holdout hold_out",
     }
 )
-_ROLES = name_table({"user": "human", "assistant": "ai bot model"})
+_ROLES = name_table({"user": "human", "assistant": "ai bot model gpt"})
 _GRADES = ("grade", "relevance", "query_relevance_label", "label", "score")
 _HOP = re.compile(r"\A<[0-9]+-hop>\s*")
 
@@ -106,6 +106,8 @@ def as_history(value: object) -> list[Turn] | None:
 
 def as_turn(item: object) -> Turn:
     given = plain(item)
+    if isinstance(given, dict) and given.keys() >= {"from", "value"}:  # ShareGPT's form
+        given = {"role": given["from"], "content": given["value"]}
     if isinstance(given, list) and len(given) == 2 and given[0] in (*_ROLES, "system"):
         given = {"role": given[0], "content": given[1]}
     role = (given.get("role") or given.get("type")) if isinstance(given, dict) else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from ragmeter.cases.columns import checked_map
 from ragmeter.cases.fields import CASE_READERS
 from ragmeter.cases.identity import identified
+from ragmeter.cases.names import likely_field, resembled_field
 from ragmeter.cases.reading import Reading, ReadNotes, start_reading
 from ragmeter.cases.responses import with_responses
 from ragmeter.cases.rows import parsed_rows
@@ -14,6 +15,8 @@ from ragmeter.data.fields import normal_name
 from ragmeter.data.response import Record
 
 __all__ = ["ReadNotes", "ReadOptions", "read_rows"]
+
+_ANSWER = ("answer", "response")
 
 
 def read_rows(
@@ -58,10 +61,13 @@ def _check_columns(reading: Reading, need_answers: bool) -> None:
         if normal_name(column) not in present:
             raise reading.error(None, f"--map {path}={column} names no column. {listed}")
     if reading.answers and need_answers and not reading.answered:
+        near = [key for key in used if (resembled_field(key) or likely_field(key)) in _ANSWER]
+        column = f'"{near[0]}"' if near else "COLUMN"
         raise reading.error(
             None,
             f'no row has a response field such as "answer" or "contexts". {listed}. Name the '
-            "answers with --map answer=COLUMN or --responses FILE, or get them with ragmeter run",
+            f"answers with --map answer={column} or --responses FILE, or get them with "
+            "ragmeter run",
         )
 
 

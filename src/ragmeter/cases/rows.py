@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from os import PathLike
 from typing import Any
 
-from ragmeter.cases.columns import Layout, likely_field, make_layout
+from ragmeter.cases.columns import Layout, make_layout
 from ragmeter.cases.containers.files import file_rows
 from ragmeter.cases.containers.objects import object_rows
+from ragmeter.cases.names import likely_field
 from ragmeter.cases.reading import Parsed, Place, Reading
 from ragmeter.cases.shapes.flatten import flat_rows
 from ragmeter.data.case import Case

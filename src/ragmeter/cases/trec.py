@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ragmeter.cases.containers.unpack import opened_text, text_lines
+from ragmeter.cases.containers.judgments import read_judgments
 from ragmeter.cases.reading import Reading, ReadNotes, start_reading
-from ragmeter.cases.trec_run import Stretch, finite_number, read_results
+from ragmeter.cases.trec_run import Stretch, read_results
 from ragmeter.data.case import Case
 from ragmeter.data.response import Context, Record, Response
-from ragmeter.data.values import shown
 
 _BLANK = Context()
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -31,7 +30,7 @@ def open_trec(
     """
     notes = notes or ReadNotes()
     notes.format = "TREC"
-    grades = _judgments(start_reading(qrels, answers=False, notes=notes))
+    grades = read_judgments(start_reading(qrels, answers=False, notes=notes))
     reading = start_reading(run, answers=True, notes=notes)
     results = read_results(reading)
     if missing := [query for query in grades if query not in results]:
@@ -90,27 +89,3 @@ def _sparse_contexts(ranking: Stretch, relevant: dict[str, float]) -> list[Conte
     for place, context in zip(places, _contexts((names[places], scores[places])), strict=True):
         contexts[place] = context
     return contexts
-
-
-def _judgments(reading: Reading) -> dict[str, dict[str, float]]:
-    grades: dict[str, dict[str, float]] = {}
-    with opened_text(reading) as file:
-        for number, line in enumerate(text_lines(file, reading), 1):
-            cells = line.split()
-            if not cells or line[0] == "#" or (not grades and cells[0] == "query-id"):
-                continue
-            # BEIR's judgments lack the second column, which nothing uses.
-            grade = finite_number(cells[-1]) if len(cells) in (3, 4) else None
-            if grade is None:
-                raise reading.error(
-                    number,
-                    f'expected a judgment such as "q1 0 d7 2", not {shown(line.strip())}'
-                    + (". Are --qrels and --trec-run swapped?" if len(cells) == 6 else ""),
-                )
-            judged = grades.setdefault(cells[0], {})
-            if cells[-2] in judged:
-                raise reading.error(number, f'document "{cells[-2]}" is judged twice. Remove one')
-            judged[cells[-2]] = grade
-    if not grades:
-        raise reading.error(None, "there are no judgments in it")
-    return grades

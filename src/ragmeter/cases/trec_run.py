@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from math import isfinite
 from typing import IO, Any
 
 import msgspec
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ragmeter.cases.containers.unpack import check_line_lengths, opened_text
+from ragmeter.cases.containers.decoding import check_line_lengths, opened_text
+from ragmeter.cases.containers.judgments import finite_number
 from ragmeter.cases.reading import Reading
 from ragmeter.data.values import shown
 
@@ -33,14 +33,6 @@ def read_results(reading: Reading) -> dict[str, list[Stretch]]:
     if not results:
         raise reading.error(None, "there are no results in it")
     return {query.decode(): stretches for query, stretches in results.items()}
-
-
-def finite_number(text: str | bytes) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if isfinite(number) else None
 
 
 def _stretches(file: IO[bytes], reading: Reading) -> Iterator[tuple[bytes, Stretch]]:

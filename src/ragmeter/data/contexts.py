@@ -25,7 +25,7 @@ CONTEXT_NAMES = name_table(
     {
         "text": "page_content content chunk_text passage snippet chunk body document excerpt",
         "id": "chunk_id node_id passage_id context_id doc_id document_id docid",
-        "source": "source_id file_path filepath file_name filename file path url uri title",
+        "source": "source_id file_path filepath file_name filename file path url uri doc_uri title",
         "score": "relevance_score similarity similarity_score relevance",
         "kind": "",
     }

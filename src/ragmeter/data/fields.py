@@ -42,7 +42,9 @@ def read_fields(row: Mapping[Any, Any], steps: Iterable[Step]) -> dict[str, Any]
         try:
             value = read(row[key])
         except ValueError as error:
-            raise FieldError(f'"{key}" {error}') from None
+            # A column such as "input_tokens" fills the key of that name, which is named already.
+            cause = str(error).removeprefix(f'"{key}" ')
+            raise FieldError(f'"{key}" {cause}') from None
         if value is None:
             continue
         if field not in fields:

@@ -30,7 +30,9 @@ __all__ = ["FieldError", "parse_response"]
 RESPONSE_NAMES = name_table(
     {
         "answer": "response actual_output generated_answer model_answer predicted_answer "
-        "prediction completion output output_text result",
+        "bot_answer bot_response rag_answer rag_response llm_answer llm_response model_response "
+        "generated_response actual_answer actual_response prediction completion output "
+        "output_text result",
         "contexts": "retrieved_contexts retrieval_context retrieved_context context "
         "source_documents source_nodes retrieved_documents retrieved_docs retrieved_chunks "
         "documents docs chunks passages",
@@ -149,7 +151,8 @@ def _beside(contexts: list[Context] | None, field: str, names: list[str]) -> lis
     """Give contexts the ids or sources that came in a list of their own."""
     contexts = contexts or [Context()] * len(names)
     if names and len(names) != len(contexts):
-        raise FieldError(f"there are {len(contexts)} contexts but {len(names)} {field}s for them")
+        counts = f"{len(contexts)} and {len(names)}"
+        raise FieldError(f"the contexts and their {field}s differ in number: {counts}")
     named = [replace(one, **{field: name}) for one, name in zip(contexts, names, strict=False)]
     return named or contexts
 

@@ -28,6 +28,8 @@ _DECIMAL_COMMA = re.compile(
     r"-?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+)"
 )
 _GROUPING_COMMAS = re.compile(r"-?[0-9]{1,3}(?:(?:,[0-9]{3})+\.[0-9]+|(?:,[0-9]{3}){2,})")
+# A count has no fraction, so there "1,234" and "1.234" are both a thousand and more.
+_GROUPED_COUNT = re.compile(r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:\.[0-9]{3})+)")
 _GROUPING_SPACE = re.compile(r"(?<=[0-9])[ '’](?=[0-9]{3}(?![0-9]))")
 _LARGEST_EXACT_FLOAT = 2**53
 
@@ -159,6 +161,10 @@ def _as_amount(value: object) -> float | None:
 
 
 def as_count(value: object) -> int | None:
+    if isinstance(value, str) and _GROUPED_COUNT.fullmatch(text := value.strip()):
+        if text.endswith(".000") and text.count(".") == 1:
+            raise ValueError(f"is {text}, which could be {text[:-4]} or {text[:-4]}000. Write that")
+        value = text.replace(",", "").replace(".", "")
     number = _as_amount(value)
     if number is not None and not (number.is_integer() and number <= _LARGEST_EXACT_FLOAT):
         raise ValueError(f"must be a whole number, not {number:g}")

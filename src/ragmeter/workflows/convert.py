@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ragmeter.cases.columns import field_path, likely_field
+from ragmeter.cases.names import field_path, likely_field, resembled_field
 from ragmeter.cases.reading import Pair
 from ragmeter.data.case import Case
 from ragmeter.data.fields import normal_name
 from ragmeter.data.response import Response
 from ragmeter.data.run import Run
-from ragmeter.text.safe import counted
+from ragmeter.text.safe import counted, printable_json
 
 
 def pairs_of_run(run: Run) -> Iterator[Pair]:
@@ -43,13 +43,15 @@ def own_lines(pairs: Iterable[Pair]) -> Iterator[bytes]:
                 ]
         if all(_can_stand_alone(key) and value is not None for key, value in case.metadata.items()):
             row |= row.pop("metadata", {})
-        yield msgspec.json.encode(row) + b"\n"
+        yield printable_json(msgspec.json.encode(row)) + b"\n"
 
 
 @lru_cache(maxsize=1024)
 def _can_stand_alone(key: str) -> bool:
     """Tell whether a key would still be metadata, and cause no warning, beside the fields."""
-    return key == normal_name(key) != "" and not field_path(key) and not likely_field(key)
+    return key == normal_name(key) != "" and not (
+        field_path(key) or likely_field(key) or resembled_field(key)
+    )
 
 
 def ragas_lines(pairs: Iterable[Pair], warnings: list[str]) -> Iterator[bytes]:

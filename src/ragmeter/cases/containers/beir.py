@@ -3,9 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ragmeter.cases.containers.decoding import opened_text
 from ragmeter.cases.containers.json_text import json_rows
+from ragmeter.cases.containers.judgments import read_judgments
 from ragmeter.cases.containers.objects import choose_part
-from ragmeter.cases.containers.unpack import opened_text, text_lines
 from ragmeter.cases.reading import Reading, Rows
 from ragmeter.data.values import shown
 
@@ -20,7 +21,7 @@ def beir_rows(folder: Path, reading: Reading) -> Rows:
         )
     is_default = "test" in splits and not reading.options.sheet
     split = "test" if is_default else choose_part(list(splits), "split", reading)
-    grades = _grades(replace(reading, origin=str(splits[split]), path=splits[split]))
+    grades = read_judgments(replace(reading, origin=str(splits[split]), path=splits[split]))
     reading.origin, reading.path = str(queries), queries
     unseen = dict.fromkeys(grades)
     with opened_text(reading) as file:
@@ -34,21 +35,3 @@ def beir_rows(folder: Path, reading: Reading) -> Rows:
     reading.notes.shape, reading.notes.format = "BEIR", f'folder, split "{split}"'
     if unseen:
         raise reading.error(None, f'query "{next(iter(unseen))}" is judged, but is not in the file')
-
-
-def _grades(reading: Reading) -> dict[str, dict[str, float]]:
-    grades: dict[str, dict[str, float]] = {}
-    with opened_text(reading) as file:
-        for number, line in enumerate(text_lines(file, reading), 1):
-            cells = [cell.strip().strip('"') for cell in line.split("\t")]
-            try:
-                query, document, grade = cells
-                value = int(grade.removesuffix(".0"))
-                grades.setdefault(query, {})[document] = value
-            except ValueError:
-                is_header = not grades and len(cells) == 3
-                if not is_header and line.strip():
-                    raise reading.error(
-                        number, "a judgment is a query id, a document id and a grade, with tabs"
-                    ) from None
-    return grades

@@ -8,14 +8,15 @@ from io import StringIO
 from itertools import islice
 from typing import IO
 
+from ragmeter.cases.containers.decoding import line_at, text_lines
 from ragmeter.cases.containers.tables import HEADER_SEARCH_ROWS, Cells, header_rank, table_rows
-from ragmeter.cases.containers.unpack import text_lines
 from ragmeter.cases.reading import Reading, Rows
 from ragmeter.config.reading import unescaped
-from ragmeter.data.limits import MAX_ROW_BYTES, TOO_LARGE
+from ragmeter.data.limits import MAX_ROW_BYTES, MEGABYTE, TOO_LARGE
 
 _DELIMITERS = ",\t;|"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\r?$', re.IGNORECASE | re.MULTILINE)
+_HUGE_CELL = f"a cell {TOO_LARGE}. Its quote may not be closed"
 
 
 def csv_rows(file: IO[bytes], head: str, reading: Reading) -> Rows:
@@ -26,6 +27,8 @@ def csv_rows(file: IO[bytes], head: str, reading: Reading) -> Rows:
     delimiter = unescaped(chosen) if chosen else _likeliest_delimiter(head, reading)
     reading.notes.format = "TSV" if delimiter == "\t" else "CSV"
     quoted = delimiter != "\t" or _quotes_are_markup(head)
+    if quoted:
+        _check_open_quote(file, delimiter, reading)
     lines = _cells(text_lines(file, reading), delimiter, quoted, reading)
     return table_rows(islice(lines, 1 if declared else 0, None), reading)
 
@@ -59,6 +62,19 @@ def _quotes_are_markup(head: str) -> bool:
     return True
 
 
+def _check_open_quote(file: IO[bytes], delimiter: str, reading: Reading) -> None:
+    """Find a cell that runs past the limit before `csv` holds it, at four bytes a character."""
+    start, quotes, opened = file.tell(), 0, None
+    while block := file.read(MEGABYTE):
+        if (last := block.rfind(b'"')) >= 0:
+            quotes += block.count(b'"')
+            opens = quotes % 2 and block.endswith((delimiter.encode(), b"\n"), 0, last)
+            opened = file.tell() - len(block) + last if opens else None
+        elif opened is not None and file.tell() - opened > MAX_ROW_BYTES:
+            raise reading.error(line_at(file, opened), _HUGE_CELL)
+    file.seek(start)
+
+
 def _cells(lines: Iterable[str], delimiter: str, quoted: bool, reading: Reading) -> Iterator[Cells]:
     reader = csv.reader(
         lines,
@@ -74,7 +90,7 @@ def _cells(lines: Iterable[str], delimiter: str, quoted: bool, reading: Reading)
             start = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
-            raise reading.error(start, f"a cell {TOO_LARGE}. Its quote may not be closed") from None
+            raise reading.error(start, _HUGE_CELL) from None
         raise reading.error(
             start,
             "a quoted cell is not closed where it should be. Inside quotes, write a quote twice "

@@ -5,10 +5,11 @@ from typing import IO
 
 from ragmeter.cases.containers.beir import beir_rows
 from ragmeter.cases.containers.csv_text import csv_rows, header_found
+from ragmeter.cases.containers.decoding import as_utf8
 from ragmeter.cases.containers.json_text import json_rows
 from ragmeter.cases.containers.parquet import parquet_rows
 from ragmeter.cases.containers.sheets import sheet_rows
-from ragmeter.cases.containers.unpack import as_utf8, opened, peek
+from ragmeter.cases.containers.unpack import opened, peek
 from ragmeter.cases.reading import Reading, Rows
 
 _HEAD_BYTES = 65_536

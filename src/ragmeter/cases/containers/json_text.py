@@ -4,11 +4,12 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from mmap import ACCESS_READ, mmap
 from typing import IO, Any
 
 import msgspec
 
-from ragmeter.cases.containers.unpack import check_line_lengths
+from ragmeter.cases.containers.decoding import check_line_lengths
 from ragmeter.cases.reading import Reading, Rows
 from ragmeter.data.limits import MAX_ROW_BYTES, MEGABYTE, TOO_DEEP, TOO_LARGE
 from ragmeter.data.values import as_name
@@ -19,6 +20,7 @@ _OPENS_CASES = re.compile(
 )
 # Longer lines go to the stream, which can read a whole file's array from one line piece by piece.
 _LONGEST_QUICK_LINE = MEGABYTE
+_LONG_VALUE = MEGABYTE // 8
 
 
 def json_rows(file: IO[bytes], reading: Reading) -> Rows:
@@ -51,7 +53,7 @@ class _Stream:
     def __init__(self, file: IO[bytes], line: int, reading: Reading) -> None:
         self.file, self.line, self.reading = file, line, reading
         self.text, self.position = "", 0
-        self.decode_bytes = codecs.getincrementaldecoder("utf-8")().decode
+        self.utf8 = codecs.getincrementaldecoder("utf-8")()
         self.decode = json.JSONDecoder().raw_decode
 
     def rows(self) -> Rows:
@@ -127,13 +129,29 @@ class _Stream:
     def widen(self) -> bool:
         """Read more, keeping what has not been used yet. Return whether there was more."""
         kept = len(self.text) - self.position
-        if kept > MAX_ROW_BYTES:
-            raise self.reading.error(self.line, f"the row {TOO_LARGE}")
+        if kept > MAX_ROW_BYTES or (kept > _LONG_VALUE and self.runs_past_limit()):
+            advice = ". If it holds many cases, save them as JSONL or as one array"
+            raise self.reading.error(self.line, f"the row {TOO_LARGE}{advice}")
         block = self.file.read(max(MEGABYTE, min(3 * kept, MAX_ROW_BYTES + 1 - kept)))
         if block:
-            self.text = self.text[self.position :] + self.decode_bytes(block)
+            self.text = self.text[self.position :] + self.utf8.decode(block)
             self.position = 0
         return bool(block)
+
+    def runs_past_limit(self) -> bool:
+        """Skim the unfinished value, since building it takes ten times its size in memory."""
+        at = self.file.tell()
+        start = at - len(self.text[self.position :].encode()) - len(self.utf8.getstate()[0])
+        size = self.file.seek(0, 2)
+        self.file.seek(at)
+        if size - start <= MAX_ROW_BYTES:
+            return False
+        with mmap(self.file.fileno(), 0, access=ACCESS_READ) as whole, memoryview(whole) as view:
+            try:
+                msgspec.json.decode(view[start : start + MAX_ROW_BYTES], type=msgspec.Raw)
+            except (ValueError, RecursionError) as error:
+                return "truncated" in str(error)
+        return False
 
     def advance(self, end: int) -> None:
         self.line += self.text.count("\n", self.position, end)

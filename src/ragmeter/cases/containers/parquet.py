@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from ragmeter.cases.containers.objects import arrow_rows
-from ragmeter.cases.containers.unpack import check_expansion
+from ragmeter.cases.containers.unpack import check_expansion, most_unpacked
 from ragmeter.cases.reading import Reading, Rows
 from ragmeter.errors import import_extra
 
@@ -20,10 +20,11 @@ def parquet_rows(file: IO[bytes], reading: Reading) -> Rows:
         size = file.seek(0, 2)
         table = parquet.ParquetFile(file)
         groups = map(table.metadata.row_group, range(table.num_row_groups))
-        check_expansion(sum(group.total_byte_size for group in groups), size, reading)
-        yield from enumerate(
-            arrow_rows(_within_limit(table.iter_batches(_BATCH), size, reading)), 1
-        )
+        sizes = [group.total_byte_size for group in groups]
+        check_expansion(sum(sizes), size, reading)
+        # Each row may repeat a value as large as its whole group, and a batch must stay in bounds.
+        batches = table.iter_batches(min(_BATCH, most_unpacked(size) // max([1, *sizes])))
+        yield from enumerate(arrow_rows(_within_limit(batches, size, reading)), 1)
     except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise reading.error(None, f"it cannot be read as Parquet: {error}") from None
 

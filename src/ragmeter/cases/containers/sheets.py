@@ -9,9 +9,14 @@ from functools import reduce
 from itertools import islice
 from typing import IO, Any
 
-from ragmeter.cases.columns import QUESTION_WEIGHT
 from ragmeter.cases.containers.objects import choose_part
-from ragmeter.cases.containers.tables import HEADER_SEARCH_ROWS, Cells, header_rank, table_rows
+from ragmeter.cases.containers.tables import (
+    HEADER_SEARCH_ROWS,
+    QUESTION_WEIGHT,
+    Cells,
+    header_rank,
+    table_rows,
+)
 from ragmeter.cases.containers.unpack import check_expansion
 from ragmeter.cases.reading import Reading, Rows
 from ragmeter.data.limits import MAX_SHEET_CELLS, MEGABYTE

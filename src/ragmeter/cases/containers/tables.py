@@ -4,31 +4,43 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from ragmeter.cases.columns import header_strength
+from ragmeter.cases.names import field_path
 from ragmeter.cases.reading import Reading, Rows
+from ragmeter.data.fields import normal_name
 
 HEADER_SEARCH_ROWS = 40
+QUESTION_WEIGHT = 100
 Cells = tuple[int, Sequence[Any]]
 
 
-def is_blank(cells: Sequence[Any]) -> bool:
+def _is_blank(cells: Sequence[Any]) -> bool:
     return not any(not isinstance(cell, str) or cell.strip() for cell in cells)
 
 
 def header_rank(cells: Sequence[Any], reading: Reading) -> tuple[int, int]:
     """Rank a row as the header: by the fields that it names, then by the cells that it fills."""
-    return header_strength(cells, reading), sum(cell != "" for cell in cells)
+    return _strength(cells, reading), sum(cell != "" for cell in cells)
+
+
+def _strength(cells: Sequence[Any], reading: Reading) -> int:
+    """Return how many fields a row's cells name. The question outweighs all the others."""
+    mapped = {normal_name(column): path for path, column in reading.columns.items()}
+    names = [cell for cell in cells if isinstance(cell, str) and len(cell) < 200]
+    paths = {mapped.get(normal_name(name)) or field_path(name) for name in names} - {None}
+    return len(paths) + QUESTION_WEIGHT * ("question" in paths)
 
 
 def table_rows(lines: Iterator[Cells], reading: Reading) -> Rows:
     """Yield the rows under the header as dicts. Titles, blank rows and repeated headers go."""
     reading.cells = True
-    filled = (line for line in lines if not is_blank(line[1]))
+    filled = (line for line in lines if not _is_blank(line[1]))
     top = list(islice(filled, HEADER_SEARCH_ROWS))
     if not top:
         return
     start = _header_index(top, reading)
     header = top[start][1]
+    if start == len(top) - 1 < HEADER_SEARCH_ROWS - 1 and not _strength(header, reading):
+        raise reading.error(None, 'it has no header. Add a first row that names the "question"')
     names = _names(top[start], reading)
     unnamed = [index for index, name in enumerate(names) if not name]
     for number, cells in chain(top[start + 1 :], filled):
@@ -65,7 +77,7 @@ def _names(header: Cells, reading: Reading) -> list[str]:
 
 
 def _fitted(number: int, cells: Sequence[Any], width: int, reading: Reading) -> Sequence[Any]:
-    if not is_blank(cells[width:]):
+    if not _is_blank(cells[width:]):
         raise reading.error(
             number,
             f"the row has {len(cells)} cells but the header has {width}. Put quotes around any "

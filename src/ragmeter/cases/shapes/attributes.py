@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ragmeter.cases.columns import field_path
+from ragmeter.cases.names import field_path
 from ragmeter.cases.reading import Reading
 from ragmeter.cases.shapes.parts import dig
 from ragmeter.cases.shapes.spans import Span

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ragmeter.cases.columns import field_path
 from ragmeter.cases.fields import as_turn
 from ragmeter.cases.identity import question_id
+from ragmeter.cases.names import field_path
 from ragmeter.cases.reading import Place, Reading, Rows
+from ragmeter.cases.shapes.deepeval import deepeval_contexts
 from ragmeter.cases.shapes.parts import Shape, dig, has_nested_question, keys_by_name, question_key
-from ragmeter.cases.shapes.peers import deepeval_contexts
 from ragmeter.data.values import as_id, as_list, plain
 
 _LOGS = ("messages", "conversation", "conversations", "turns")
@@ -61,7 +61,10 @@ def exchanges_of(messages: Sequence[Any], reading: Reading) -> list[dict[str, An
     history: list[dict[str, str]] = []
     exchanges: list[dict[str, Any]] = []
     for message in messages:
-        turn = as_turn(message)
+        try:
+            turn = as_turn(message)
+        except ValueError as error:
+            raise ValueError(f"a conversation {error}") from None
         is_open = bool(exchanges) and history[-1]["role"] == "user"
         if turn.role == "user":
             exchange = {"question": turn.content, "history": list(history)}

@@ -14,20 +14,18 @@ _ROW_LISTS = (
     *("data", "dataset", "rows", "items", "records", "results", "predictions", "responses"),
 )
 _CATEGORY_ENDING = re.compile(r"[_ -](?:queries|questions|cases|tests|examples)$", re.IGNORECASE)
+_SPLITS = ("development", "held_out")
+_MAX_NESTING = 2
 
 
 def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
-    question = question_key(row, reading)
-    if has_nested_question(row, reading) or (
-        question is not None and not _is_column(row[question])
-    ):
+    if has_nested_question(row, reading) or _is_response(row):
         return None
-    if (
-        question is not None
-        and all(map(_is_column, row.values()))
-        and not _holds_rows(row[question])
-    ):
-        return _columns
+    if (question := question_key(row, reading)) is not None:
+        if not _is_column(row[question]):
+            return None
+        if all(map(_is_column, row.values())) and not _holds_rows(row[question]):
+            return _columns
     if isinstance(row.get("columns"), list) and isinstance(row.get("data"), list):
         return _split_table
     if any(_is_section(key, value, reading) for key, value in row.items()):
@@ -35,6 +33,11 @@ def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
     if row and all(_is_case(value, reading) for value in row.values()):
         return _keyed
     return None
+
+
+def _is_response(row: dict[Any, Any]) -> bool:
+    """An answer's own steps may each have a query, but they are no cases."""
+    return isinstance(row.get("answer") or row.get("response"), str)
 
 
 def _is_column(value: object) -> bool:
@@ -52,35 +55,51 @@ def _is_case(value: object, reading: Reading) -> bool:
 
 
 def _is_section(key: Any, value: object, reading: Reading) -> bool:
-    if not isinstance(value, list):
-        return False
     is_named = normal_name(key) in _ROW_LISTS or bool(_CATEGORY_ENDING.search(str(key)))
-    return is_named or any(_is_case(item, reading) for item in value[:20])
+    return (is_named and isinstance(value, list)) or _leads_to_cases(value, reading)
+
+
+def _leads_to_cases(value: object, reading: Reading, depth: int = 0) -> bool:
+    """Say whether a value is a list of cases, or an object with one not far inside."""
+    if isinstance(value, list):
+        return any(_is_case(item, reading) for item in value[:20])
+    if not isinstance(value, dict) or depth == _MAX_NESTING:
+        return False
+    is_case = isinstance(value.get(question_key(value, reading)), str)
+    return not is_case and any(_leads_to_cases(one, reading, depth + 1) for one in value.values())
 
 
 def _sections(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     """Yield the rows of every list. A key that is no mere word for rows is their category."""
-    if isinstance(row.get("name"), str):
+    if isinstance(row.get("name"), str) and "category" not in row:
         reading.notes.name = as_name(row["name"])
-    if reading.notes.format == "JSONL":
-        reading.notes.format = "JSON"
+    inherited = {"category": row["category"]} if isinstance(row.get("category"), str) else {}
+    if row.get("split") in _SPLITS:
+        inherited["split"] = row["split"]
+    sections = {key: items for key, items in row.items() if _is_section(key, items, reading)}
     for key, items in row.items():
-        if not _is_section(key, items, reading):
-            if _holds_rows(items) or (
-                isinstance(items, dict) and any(map(_holds_rows, items.values()))
-            ):
+        if key not in sections:
+            inner = items.values() if isinstance(items, dict) else [items]
+            if any(map(_holds_rows, inner)):
                 reading.warn(f'"{key}" was skipped, because it is not a list of cases.')
-            continue
-        name = normal_name(key)
-        shared = {} if name in _ROW_LISTS else {"category": _CATEGORY_ENDING.sub("", str(key))}
-        if name in ("development", "held_out"):
-            shared = {"split": name}
-        for number, item in enumerate(items, 1):
-            where = getattr(item, "line", f'"{key}", item {number}')
-            yield (
-                where,
-                _with_defaults({"question": item} if isinstance(item, str) else item, shared),
-            )
+        elif isinstance(items, dict):  # alone, it is only a wrapper, such as "evaluation"
+            shared = inherited | (_meaning(key) if len(sections) > 1 else {})
+            yield inside(place, f'"{key}"', items, reading), _with_defaults(items, shared)
+        else:
+            shared = inherited | _meaning(key)
+            for number, item in enumerate(items, 1):
+                case = {"question": item} if isinstance(item, str) else item
+                named = {"category": dig(item, "name")} if key == "categories" else {}
+                where = getattr(item, "line", f'"{key}", item {number}')
+                yield where, _with_defaults(case, shared | named)
+
+
+def _meaning(key: Any) -> dict[str, str]:
+    """Return what a key says about the cases under it."""
+    name = normal_name(key)
+    if name in _SPLITS:
+        return {"split": name}
+    return {} if name in _ROW_LISTS else {"category": _CATEGORY_ENDING.sub("", str(key))}
 
 
 def _with_defaults(item: Any, defaults: dict[str, Any]) -> Any:

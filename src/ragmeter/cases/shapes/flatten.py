@@ -7,11 +7,13 @@ from ragmeter.cases.reading import Reading, Rows
 from ragmeter.cases.shapes import (
     bedrock,
     conversations,
+    deepeval,
     documents,
     langsmith,
     peers,
     promptfoo,
     spans,
+    squad,
     traces,
 )
 from ragmeter.cases.shapes.parts import Shape, dig
@@ -23,6 +25,8 @@ _RECOGNISERS = (
     promptfoo.recognise,
     conversations.recognise,
     langsmith.recognise,
+    deepeval.recognise,
+    squad.recognise,
     peers.recognise,
     documents.recognise,
 )
@@ -63,6 +67,8 @@ def _flattened(
         try:
             parts = shape(place, row, reading)
             is_wrapper = shape in documents.WRAPPERS
+            if is_wrapper and reading.notes.format == "JSONL":
+                reading.notes.format = "JSON"
             yield from _flattened(parts, reading, {}, depth + 1) if is_wrapper else parts
         except ValueError as error:
             raise reading.error(place, str(error)) from None

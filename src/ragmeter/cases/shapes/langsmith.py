@@ -6,8 +6,8 @@ An example's `outputs` are the reference. An experiment's `outputs` are the syst
 import re
 from typing import Any
 
-from ragmeter.cases.columns import field_path
 from ragmeter.cases.fields import CASE_READERS
+from ragmeter.cases.names import field_path
 from ragmeter.cases.reading import Place, Reading, Rows
 from ragmeter.cases.shapes.conversations import exchanges_of
 from ragmeter.cases.shapes.parts import Shape, question_key

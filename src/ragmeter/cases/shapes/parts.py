@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ragmeter.cases.columns import field_path
+from ragmeter.cases.names import field_path
 from ragmeter.cases.reading import Place, Reading, Rows
 from ragmeter.data.fields import normal_name
 

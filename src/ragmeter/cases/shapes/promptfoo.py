@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ragmeter.cases.columns import field_path
+from ragmeter.cases.names import field_path
 from ragmeter.cases.reading import Place, Reading, Rows
 from ragmeter.cases.shapes.parts import Shape, dig, inside, objects, question_key
 from ragmeter.data.values import as_mapping, as_text, as_texts
