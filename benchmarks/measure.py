@@ -14,6 +14,7 @@ REQUIREMENTS = {
     "deepeval": ["deepeval==4.3.1"],
     "inspect": ["inspect-ai==0.3.298"],
     "pydantic-evals": ["pydantic-evals==2.82.0"],
+    "ranking": ["pytrec-eval-terrier==0.5.11", "ranx==0.3.21"],
 }
 RAGMETER = [str(Path(sys.executable).with_name("ragmeter"))]
 _ENVIRONMENT = {

@@ -1,19 +1,16 @@
 """From TREC files to five metrics, as whole processes: ragmeter, pytrec_eval and ranx.
 
-    python benchmarks/ranking.py [--peers PYTHON] [--queries 7000] [--results 1000]
-
-PYTHON has pytrec-eval-terrier and ranx. A peer that it lacks is left out.
+python benchmarks/ranking.py [--queries 7000] [--results 1000]
 """
 
 import argparse
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measure import RAGMETER, measure, peer_python
 
 PYTREC_EVAL = """
 import json, sys, pytrec_eval
@@ -46,51 +43,39 @@ def write_files(qrels, run, queries, results):
             )
 
 
-def measure(command, folder):
-    """Return a process's output, its wall and CPU seconds, and its peak memory in MB."""
-    # Every process may keep its compiled modules, as after an install with pip.
-    cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, cwd=folder, env=os.environ | cached
-    ) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        return None
-    wall = time.perf_counter() - start
-    return json.loads(printed), wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss >> 10
+def means_in(printed):
+    """Return the means, to four places, in our report or in a peer's list."""
+    means = json.loads(printed)
+    if isinstance(means, dict):
+        means = [means["metrics"][metric]["mean"] for metric in METRICS.split(",")]
+    return " ".join(f"{mean:.4f}" for mean in means)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, default=Path(sys.executable))
     parser.add_argument("--queries", type=int, default=7000)
     parser.add_argument("--results", type=int, default=1000)
     args = parser.parse_args()
-    ours = [sys.executable, "-m", "ragmeter", "score", "--qrels", "qrels", "--trec-run", "run"]
-    peer = [args.peers.absolute(), "-W", "ignore", "-c"]
+    ours = [*RAGMETER, "score", "--qrels", "qrels", "--trec-run", "run"]
+    peer = [peer_python("ranking"), "-W", "ignore", "-c"]
     commands = {
         "ragmeter": [*ours, "--metrics", METRICS, "--json"],
         "pytrec_eval": [*peer, PYTREC_EVAL, "qrels", "run"],
         "ranx": [*peer, RANX, "qrels", "run", METRICS],
     }
-    print(f"{'':12}{'wall s':>8}{'CPU s':>8}{'MB':>7}{'wall / ours':>13}  {METRICS}")
     with tempfile.TemporaryDirectory() as folder:
         qrels, run = Path(folder, "qrels"), Path(folder, "run")
         write_files(qrels, run, 20, args.results)
         for command in commands.values():  # compiles modules, and ranx's kernels
             measure(command, folder)
         write_files(qrels, run, args.queries, args.results)
-        for name, command in commands.items():
-            if (measured := measure(command, folder)) is None:
-                continue
-            means, wall, cpu, memory = measured
-            if name == "ragmeter":
-                own_wall = wall
-                means = [means["metrics"][metric]["mean"] for metric in METRICS.split(",")]
-            scores = " ".join(f"{mean:.4f}" for mean in means)
-            print(f"{name:12}{wall:8.1f}{cpu:8.1f}{memory:7}{wall / own_wall:13.2f}  {scores}")
+        runs = {name: measure(command, folder) for name, command in commands.items()}
+    print(f"{'':12}{'wall s':>8}{'CPU s':>8}{'MB':>7}{'wall / ours':>13}  {METRICS}")
+    for name, one in runs.items():
+        cost = f"{one.wall_s:8.1f}{one.cpu_s:8.1f}{one.memory_mb:7}"
+        print(f"{name:12}{cost}{one.wall_s / runs['ragmeter'].wall_s:13.2f}  {means_in(one.out)}")
+    if len({means_in(one.out) for one in runs.values()}) > 1:
+        sys.exit("The means differ.")
 
 
 if __name__ == "__main__":

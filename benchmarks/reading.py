@@ -1,4 +1,4 @@
-"""Time the reading of answered rows, and measure its memory.
+"""The CPU time and memory of a process that reads answered rows, in each container that streams.
 
 python benchmarks/reading.py [--rows 1000000]
 """
@@ -6,16 +6,17 @@ python benchmarks/reading.py [--rows 1000000]
 import argparse
 import csv
 import json
-import resource
-import subprocess
 import sys
 import tempfile
-import time
-from collections import deque
 from pathlib import Path
 
-from ragmeter.cases.read import read_rows
+from measure import measure
 
+READ = """
+import sys
+from ragmeter.cases.read import read_rows
+print(sum(1 for _ in read_rows(sys.argv[1], answers=True)))
+"""
 PASSAGE = "Green tea steeps for two minutes in water at 80 degrees. " * 4
 
 
@@ -46,30 +47,17 @@ def write(kind, count, path):
             file.writelines(json.dumps(row) + "\n" for row in rows)
 
 
-def measure(source, count):
-    start = time.process_time()
-    deque(read_rows(source, answers=True), maxlen=0)
-    return f"{(time.process_time() - start) / count * 1e6:5.1f} µs of CPU a row"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--only", help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    if args.only:
-        cost = measure(args.only, args.rows)
-        print(f"{cost}, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
-        return
+    rows = parser.parse_args().rows
+    print(f"{'':18}{'rows':>10}{'CPU µs a row':>14}{'MB':>6}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows")
         for kind in ("JSONL", "JSONL without ids", "JSON", "CSV"):
-            write(kind, args.rows, path)
-            print(f"{kind:18}", end="", flush=True)
-            command = [sys.executable, __file__, "--rows", str(args.rows), "--only", str(path)]
-            subprocess.run(command, check=True)
-    count = min(args.rows, 200_000)
-    print(f"{'dicts':18}{measure(list(make_rows(count)), count)}")
+            write(kind, rows, path)
+            one = measure([sys.executable, "-c", READ, path], folder)
+            print(f"{kind:18}{int(one.out):10,}{one.cpu_s / rows * 1e6:14.1f}{one.memory_mb:6}")
 
 
 if __name__ == "__main__":
