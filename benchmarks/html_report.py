@@ -3,7 +3,8 @@
     python benchmarks/html_report.py XQUAD_FOLDER [--cases 10000]
 
 Every case gets five contexts of its own, each one of XQuAD's paragraphs, so that nothing in the
-file can be shared. It needs Chromium on PATH.
+file can be shared. "And filtered" runs from the same start as "overview", and includes reading the
+whole file. It needs Chromium on PATH.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from playwright.sync_api import Browser, sync_playwright
 import ragmeter
 from ragmeter.workflows.view.server import Viewer
 
-REPEATS = 3
+REPEATS = 5
 
 
 def rows(folder: Path, count: int) -> Iterator[dict[str, Any]]:
@@ -57,26 +58,27 @@ def seconds(browser: Browser, work: Callable[[], object]) -> tuple[float, float]
 
 def show(doing: str, times: Sequence[tuple[float, float]]) -> None:
     wall, cpu = map(median, zip(*times, strict=True))
-    print(f"{doing:<20}{wall:6.2f} s, CPU {cpu:5.2f} s; the first time {times[0][0]:.2f} s")
+    print(f"{doing:<22}{wall:6.2f} s, CPU {cpu:5.2f} s; the first time {times[0][0]:.2f} s")
 
 
-def visit(browser: Browser, address: str) -> list[tuple[float, float]]:
-    """Return the time to the overview, and from there to a searched and opened failing case."""
+def visit(browser: Browser, address: str, wanted: str) -> list[tuple[float, float]]:
+    """Time a new tab's way to the overview, and on to one failing case that is searched for."""
     page = browser.new_page()
 
     def open_it() -> None:
-        page.goto(address)
+        page.goto(address, wait_until="commit")
         page.wait_for_selector(".answers")
 
     def filter_it() -> None:
         page.click("#tabs >> text=Cases")
         page.select_option("[aria-label=Outcome]", "failed")
-        page.fill("[aria-label=Search]", "case-4995")
-        page.wait_for_selector(".case-id:has-text('case-4995')")
+        page.fill("[aria-label=Search]", wanted)
+        page.wait_for_selector(f".case-id:text-is('{wanted}')")
+        page.wait_for_load_state()
 
-    times = [seconds(browser, open_it), seconds(browser, filter_it)]
+    opened, filtered = seconds(browser, open_it), seconds(browser, filter_it)
     page.close()
-    return times
+    return [opened, (opened[0] + filtered[0], opened[1] + filtered[1])]
 
 
 def main() -> None:
@@ -88,6 +90,7 @@ def main() -> None:
         folder, file = Path(name), Path(name) / "report.html"
         metrics = ["source_hit@5", "source_mrr", "answer_match", "token_f1"]
         report = ragmeter.evaluate(rows(args.xquad, args.cases), metrics=metrics, out=folder / "a")
+        last_failing = f"case-{(args.cases - 1) // 5 * 5}"
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         show(
             "write the file",
@@ -97,11 +100,10 @@ def main() -> None:
         with Viewer(folder, 0) as viewer:
             Thread(target=viewer.serve_forever, daemon=True).start()
             for way, address in (("file", file.as_uri()), ("viewer", f"{viewer.url}#run=a")):
-                opens, filters = zip(
-                    *(visit(browser, address) for _ in range(REPEATS)), strict=True
-                )
-                show(f"open the {way}", opens)
-                show(f"filter the {way}", filters)
+                visits = [visit(browser, address, last_failing) for _ in range(REPEATS)]
+                opened, filtered = zip(*visits, strict=True)
+                show(f"{way}: overview", opened)
+                show(f"{way}: and filtered", filtered)
             viewer.shutdown()
 
 

@@ -52,6 +52,7 @@ def run_document(report: Report) -> Document:
         "info": msgspec.structs.replace(info, config_folder=None),
         "summary": report.summary,
         "gate": report.gate,
+        "flipped_questions": _flipped_questions(report),
         "too_many_errors": report.too_many_errors,
         "reviews": report.path and review_line(report.summary.reviews),
         "stages": STAGES,
@@ -59,11 +60,23 @@ def run_document(report: Report) -> Document:
     }
 
 
+def _flipped_questions(report: Report) -> list[tuple[str, str]]:
+    """A saved gate names its flipped cases by id alone."""
+    gate = report.gate
+    ids = {flip.id for flip in (*gate.broke.cases, *gate.fixed.cases)} if gate is not None else ()
+    cases = report.rows.cases() if ids else ()
+    return [(case.id, case.question) for case in cases if case.id in ids]
+
+
 def run_page(report: Report, room: Room = FILE_ROOM) -> Iterator[bytes]:
     """Yield a run's report as one file."""
     packed = Packed(report, relevance_marks, room)
-    document = run_document(report) | {"rows": packed.rows, "left_out": packed.left_out}
-    shelves: Shelves = {"details": packed.details, "passages": list(packed.passages)}
+    document = run_document(report) | {"held": len(packed.rows), "left_out": packed.left_out}
+    shelves: Shelves = {
+        "rows": packed.rows,
+        "details": packed.details,
+        "passages": list(packed.passages),
+    }
     return file_page(document, to_text(run_blocks(report, report.gate)), shelves)
 
 

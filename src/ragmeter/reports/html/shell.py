@@ -31,20 +31,23 @@ _FRAME_HEIGHT = 720
 def file_page(
     document: Mapping[str, Any], fallback: str, shelves: Shelves | None = None
 ) -> Iterator[bytes]:
-    """Yield a page that holds all it shows. `fallback` is shown where scripts are blocked."""
-    yield _head("file.js", f"{document['title']} · ragmeter", fallback)
-    yield _plain("id=document", _json(document))
+    """Yield a page that holds all it shows. `fallback` is shown where scripts are blocked.
+
+    The shelves follow the script, so the page is drawn while the browser is still reading them.
+    """
+    data = _plain("document", _json({**document, "block_items": _BLOCK_ITEMS})).decode()
+    yield _head("file.js", f"{document['title']} · ragmeter", fallback, data)
     for name, items in (shelves or {}).items():
-        for start in range(0, len(items), _BLOCK_ITEMS):
+        for number, start in enumerate(range(0, len(items), _BLOCK_ITEMS)):
             block = _json(items[start : start + _BLOCK_ITEMS])
             element = _plain if len(block) <= _PLAIN_BYTES else _packed
-            yield element(f"data-shelf={name} data-start={start}", block)
+            yield element(f"{name}-{number}", block)
     yield b"</body>\n</html>\n"
 
 
 def served_page() -> bytes:
     """Return the page of `ragmeter view`, which asks its server for the data."""
-    return _head("served.js", "ragmeter", "") + b"</body>\n</html>\n"
+    return _head("served.js", "ragmeter") + b"</body>\n</html>\n"
 
 
 def framed(page: Iterable[bytes], title: str) -> str:
@@ -56,7 +59,7 @@ def framed(page: Iterable[bytes], title: str) -> str:
     )
 
 
-def _head(entry: Entry, title: str, fallback: str) -> bytes:
+def _head(entry: Entry, title: str, fallback: str = "", document: str = "") -> bytes:
     script, style = _script(entry), "\n".join(_read("styles", f"{name}.css") for name in _STYLES)
     policy = [
         "default-src 'none'",
@@ -69,7 +72,7 @@ def _head(entry: Entry, title: str, fallback: str) -> bytes:
         "require-trusted-types-for 'script'",
         *["connect-src 'self'"] * (entry == "served.js"),
     ]
-    parts = {"title": escape(one_line(title)), "fallback": escape(fallback)}
+    parts = {"title": escape(one_line(title)), "fallback": escape(fallback), "document": document}
     template = Template(_read("page.html"))
     return template.substitute(parts, policy="; ".join(policy), style=style, script=script).encode()
 
@@ -79,14 +82,14 @@ def _json(value: Any) -> bytes:
     return msgspec.json.encode(value).replace(b"<", rb"\u003c")
 
 
-def _plain(attributes: str, block: bytes) -> bytes:
-    return f'<script type="application/json" {attributes}>'.encode() + block + b"</script>\n"
+def _plain(name: str, block: bytes) -> bytes:
+    return f'<script type="application/json" id="{name}">'.encode() + block + b"</script>\n"
 
 
-def _packed(attributes: str, block: bytes) -> bytes:
+def _packed(name: str, block: bytes) -> bytes:
     """Compress a large block into a template, which Chromium reads twice as fast as a script."""
     content = b64encode(zlib.compress(block, _COMPRESSION_LEVEL))
-    return f"<template {attributes}>".encode() + content + b"</template>\n"
+    return f'<template id="{name}">'.encode() + content + b"</template>\n"
 
 
 @cache

@@ -169,7 +169,7 @@ function filterBar({ summary }) {
     timer = setTimeout(() => search.isConnected && apply("search")(search.value), TYPING_PAUSE_MS);
   };
   const onkeydown = (event) => event.key === "Enter" && search.blur();
-  const placeholder = "Search questions, answers, reasons and ids";
+  const placeholder = "Search questions, answers and ids";
   const search = h("input", {
     type: "search",
     "aria-label": "Search",
@@ -240,14 +240,14 @@ function pagerParts({ total, rows }, page, turn) {
   ];
 }
 
-export function leftOutNotice({ rows, left_out: leftOut = {} }) {
+export function leftOutNotice({ held, left_out: leftOut = {} }) {
   const parts = Object.entries(leftOut).filter(([, count]) => count);
   if (!parts.length) return null;
-  const total = parts.reduce((sum, [, count]) => sum + count, rows.length);
+  const total = parts.reduce((sum, [, count]) => sum + count, held);
   const absent = parts.map(([outcome, count]) => `${fixed(count)} ${outcome}`).join(" and ");
   return notice(
     "unchecked",
-    `This page holds ${fixed(rows.length)} of ${fixed(total)} cases, failures first, and leaves out ${absent}. ` +
+    `This page holds ${fixed(held)} of ${fixed(total)} cases, failures first, and leaves out ${absent}. ` +
       "The overview's numbers cover every case, and `ragmeter view` pages through them all.",
   );
 }

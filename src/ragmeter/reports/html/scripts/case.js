@@ -9,6 +9,7 @@ import { badge, code, facts, folded, prose, table } from "./widgets.js";
 
 // Contexts this short in all are shown unfolded.
 const SHORT_CONTEXTS = 1200;
+const WANTED_SHOWN = 5;
 const SHOWN_APART = [
   "id",
   "question",
@@ -71,7 +72,11 @@ export function caseView(detail, trials) {
       ),
     casePart("Answer", response.answer ? answer.content : noAnswer(response)),
     response.sql && casePart("SQL", code(response.sql)),
-    casePart("Contexts", contexts.length ? ranking.list : h("p.muted", "None were given.")),
+    casePart(
+      "Contexts",
+      !marks.includes("relevant") && wantedLine(asked),
+      contexts.length ? ranking.list : h("p.muted", "None were given."),
+    ),
     response.contexts &&
       response.retrieved?.length > 0 &&
       folded(
@@ -98,6 +103,21 @@ function rankingMarks({ case: asked, marks, result }, contexts) {
   const { judge_context_precision: judged, context_precision: local } = result.details ?? {};
   const ranks = (judged ?? local)?.relevant_ranks ?? [];
   return contexts.map((_, at) => ranks.includes(at + 1) && "judged");
+}
+
+/** What the labels ask for, for a ranking that holds none of it. */
+function wantedLine({ relevant = {}, relevant_sources: sources = {}, evidence = [] }) {
+  const graded = (grades) => Object.keys(grades).filter((name) => grades[name] > 0);
+  const [ids, phrases] = [graded(relevant), evidence.map((phrase) => `“${phrase}”`)];
+  const wanted = ids.length ? ids : [...phrases, ...graded(sources)];
+  if (!wanted.length) return null;
+  const more = wanted.length - WANTED_SHOWN;
+  return h(
+    "p.references",
+    h("span.muted", "None is relevant. Wanted"),
+    wanted.slice(0, WANTED_SHOWN).map((each) => said("span.reference", each)),
+    more > 0 && h("span.muted", `and ${amount(more)} more`),
+  );
 }
 
 function caseHead(asked, result, record, trials) {
@@ -132,9 +152,16 @@ function scoreTable({ scores, checks = {}, reasons = {}, errors = [], skipped = 
       said("span.muted", reasons[name]),
     ];
   };
-  const names = Object.keys({ ...scores, ...checks });
+  // What went wrong comes first, and what has no score last.
+  const rank = (name) =>
+    errors.includes(name) || checks[name] === false
+      ? 0
+      : (scores[name] ?? checks[name]) == null
+        ? 2
+        : 1;
+  const names = Object.keys({ ...scores, ...checks }).sort((a, b) => rank(a) - rank(b));
   const columns = [["Metric"], ["Score", "num"], ["Check"], ["Reason", "wide"]];
-  return h("div.boxed", table("Scores", columns, names.map(row)));
+  return h("div.boxed.scores", table("Scores", columns, names.map(row)));
 }
 
 function labelParts(asked, response) {

@@ -72,10 +72,9 @@ export function lineChart(label, points, { rule = null, floor = null } = {}) {
   });
 }
 
-/** Estimates against a cost. A point is {cost, number, tip, front, mean, low, high}. */
-export function scatterChart(label, points) {
+/** Estimates against a cost, on the scale `along`. A point is {cost, number, tip, front, mean, low, high}. */
+export function scatterChart(label, points, along) {
   const up = scaleOver(points.flatMap(ends));
-  const along = scaleOver([0, ...points.map((point) => point.cost)], 5);
   return chart(label, 320, (x, y) => {
     const level = (value) => y(up.at(value));
     const spots = points.map((each) => ({

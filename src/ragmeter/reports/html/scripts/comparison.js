@@ -1,15 +1,16 @@
 // A candidate against its baseline.
 
+import { blameCard, powerCard, worseCard } from "./change_cards.js";
 import { h, said } from "./dom.js";
 import { flipSection } from "./flips.js";
 import {
   MISSING,
   amount,
-  capital,
-  counted,
   dotted,
+  duration,
   fixed,
   number,
+  pValue,
   percent,
   signed,
   span,
@@ -18,10 +19,9 @@ import {
   written,
 } from "./format.js";
 import { STAGE_TITLES } from "./overview.js";
-import { axisHeading, bar, intervalPlot, scaleOver } from "./plots.js";
+import { axisHeading, intervalPlot, scaleAroundZero } from "./plots.js";
 import { changed, param } from "./route.js";
-import { GATE_ANSWERS } from "./verdict.js";
-import { answerCard, badge, heading, prose, section, sign, table, toneOf } from "./widgets.js";
+import { badge, heading, prose, section, sign, table, toneOf } from "./widgets.js";
 
 /** `openCase` links a flipped case to its run, where there is one to open. */
 export function comparisonPage({ comparisons, marks, advice }, openCase) {
@@ -55,6 +55,8 @@ export function comparisonBody(comparison, extras) {
     notes.map((note) => h("li.muted", note)),
   );
   const findingSection = listed.hasChildNodes() && section("Findings", null, listed);
+  // A gate's findings are its decision. A comparison's only repeat its differences in words.
+  const isGate = comparison.exit_code != null;
   if (!baselines.length) return [h("div.answers", worseCard(comparison)), findingSection];
   return [
     h(
@@ -63,90 +65,20 @@ export function comparisonBody(comparison, extras) {
       powerCard(comparison),
       blameCard(comparison, extras.advice),
     ),
+    isGate && findingSection,
     differenceSection(comparison),
-    findingSection,
     h("div.pair.wide", changeSection(comparison.changes), resourceSection(comparison.resources)),
     flipSection(comparison, extras),
+    !isGate && findingSection,
   ];
-}
-
-function worseCard({ verdict, exit_code: exitCode, metrics, findings }) {
-  const having = (word) => Object.keys(metrics).filter((name) => metrics[name].verdict === word);
-  const tally = ["regressed", "improved", "inconclusive"].map(
-    (word) => having(word).length > 0 && badge(word, `${having(word).length} ${word}`),
-  );
-  const grounds = [h("p.legend", tally), said("p.muted", findings[0]?.message)];
-  if (exitCode === 3)
-    return answerCard("Did it pass?", [sign("unmeasured"), "Could not measure"], grounds);
-  const [question, answers] =
-    exitCode == null
-      ? [
-          "Did it get worse?",
-          { pass: "No drop shown", warn: "Inconclusive", fail: "Yes, it got worse" },
-        ]
-      : ["Did it pass?", GATE_ANSWERS];
-  return answerCard(question, [sign(verdict), answers[verdict]], grounds);
-}
-
-function powerCard({ metrics, paired, units, detect }) {
-  const gated = Object.entries(metrics).filter(([, each]) => each.gated && each.difference != null);
-  const regressed = gated.filter(([, each]) => each.verdict === "regressed");
-  const [name, lead] =
-    regressed.sort((a, b) => a[1].p_value - b[1].p_value)[0] ??
-    gated.find(([each]) => each === "pass_rate") ??
-    gated[0] ??
-    [];
-  const size =
-    counted(paired, "paired case") + (units < paired ? ` in ${counted(units, "group")}` : "");
-  if (!lead) return answerCard("How sure is that?", "Nothing to test", h("p.muted", `${size}.`));
-  const power =
-    lead.detectable == null
-      ? "They are too few to show any drop reliably."
-      : `They would catch a drop of ${number(lead.detectable)} four times in five.`;
-  const needed =
-    lead.cases_needed > paired &&
-    ` A drop of ${amount(detect)} takes ${counted(lead.cases_needed, "case")}.`;
-  return answerCard(
-    "How sure is that?",
-    span(lead, signed),
-    h("p", "The 95% interval of the change in ", h("b", name), `, ${pValue(lead)}.`),
-    h("p.muted", `${size}. ${power}`, needed),
-  );
-}
-
-function blameCard({ verdict, blame: suspect, broke, fixed: mended }, advice) {
-  const blame = verdict !== "pass" && suspect;
-  const causes = Object.entries(broke.by_diagnosis);
-  const line = ([cause, count]) =>
-    h(
-      "div.cause",
-      h("span", words(cause)),
-      bar(count / causes[0][1], cause === blame?.diagnosis ? "bad" : "plain"),
-      h("b", fixed(count)),
-    );
-  return answerCard(
-    "Which stage is to blame?",
-    blame ? capital(blame.stage) : verdict === "pass" ? "None" : "Unclear",
-    h("div.causes", causes.slice(0, 4).map(line)),
-    h(
-      "p.muted",
-      `${counted(broke.count, "case")} broke and ${fixed(mended.count)} got fixed. `,
-      blame && prose(advice[blame.diagnosis]),
-    ),
-  );
-}
-
-export function pValue({ p_value: p }) {
-  return p == null ? "" : p < 0.001 ? "p < 0.001" : `p = ${number(p)}`;
 }
 
 function differenceSection({ metrics, not_compared: notCompared }) {
   const changes = Object.entries(metrics);
-  const reach = ({ low, high, difference }) => Math.max(...[low, high, difference].map(Math.abs));
-  const symmetric = (most) => scaleOver([-(most || 0.1), most || 0.1]);
+  const reach = ({ low, high, difference }) => [low, high, difference];
   // Metrics beyond 0 to 1 would flatten the others, so each gets an axis of its own.
   const isShare = (change) => Math.max(Math.abs(change.base), Math.abs(change.candidate)) <= 1;
-  const scale = symmetric(Math.max(0, ...Object.values(metrics).filter(isShare).map(reach)));
+  const scale = scaleAroundZero(Object.values(metrics).filter(isShare).flatMap(reach));
   const row = ([name, change]) => {
     const remark = dotted(
       `${number(change.base)} → ${number(change.candidate)}`,
@@ -154,7 +86,7 @@ function differenceSection({ metrics, not_compared: notCompared }) {
       !change.gated && "not gated",
       !isShare(change) && "own axis",
     );
-    const own = isShare(change) ? scale : symmetric(reach(change));
+    const own = isShare(change) ? scale : scaleAroundZero(reach(change));
     const pairs = dotted(
       pValue(change),
       `${fixed(change.paired)} paired`,
@@ -211,10 +143,12 @@ function changeSection(changes) {
 }
 
 function resourceSection(resources) {
+  const write = (name, value) =>
+    name.endsWith("_ms") ? duration(value) : amount(value >= 1 ? +value.toFixed(1) : value);
   const row = ([name, { base, candidate, difference }]) => [
-    words(name).replace(/ ms$/, ", ms"),
-    amount(base),
-    amount(candidate),
+    words(name.replace(/_ms$/, "")),
+    write(name, base),
+    write(name, candidate),
     base && difference != null ? signed(difference / base, (share) => percent(share, 0)) : MISSING,
   ];
   const rows = Object.entries(resources).map(row);

@@ -30,6 +30,12 @@ export function withSpans(text, spans, wrap) {
   return [...parts, cut(done)];
 }
 
+/** Of a name such as "plans.md#6f84", the part that says where in the source is the lesser one. */
+function contextName(name) {
+  const [, source, place] = name.match(/^(.+?)(#.*)?$/s) ?? [];
+  return said("b", source, place && h("span.muted", place));
+}
+
 /** Return {list, highlight}. `isOpen` is asked of each place whether it starts unfolded. */
 export function contextList(contexts, { marks = [], cited = [], isOpen = () => false } = {}) {
   const texts = contexts.map((context) => said("p.passage", context.text));
@@ -46,7 +52,7 @@ export function contextList(contexts, { marks = [], cited = [], isOpen = () => f
       h("span.rank", at + 1),
       h(
         "span.context-name",
-        said("b", id ?? source ?? `Context ${at + 1}`),
+        contextName(id ?? source ?? `Context ${at + 1}`),
         marks[at] && badge(...MARKS[marks[at]]),
         isCited && badge("cited"),
         said("small.muted", about),

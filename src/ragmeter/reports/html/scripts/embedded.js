@@ -1,25 +1,7 @@
 // The cases that a file holds. workflows/view/case_index.py filters and sorts in the same way.
 
 import { NOT_PASSED, PAGE_ROWS } from "./browser.js";
-
-/** A block is a script of JSON, or a template of compressed JSON in base64. */
-async function unpack(block) {
-  if (!block.content) return JSON.parse(block.textContent);
-  const bytes = Uint8Array.from(atob(block.content.textContent), (letter) => letter.charCodeAt(0));
-  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).json();
-}
-
-/** Read a list that the page holds in blocks, parsing a block when it is first needed. */
-function shelf(name) {
-  const blocks = [...document.querySelectorAll(`[data-shelf=${name}]`)];
-  const parsed = new Map();
-  return async (at) => {
-    const block = blocks.findLast((each) => Number(each.dataset.start) <= at);
-    if (!parsed.has(block)) parsed.set(block, unpack(block));
-    return (await parsed.get(block))[at - Number(block.dataset.start)];
-  };
-}
+import { shelf } from "./shelves.js";
 
 function matcher({ search, outcome, diagnosis, category, twins }) {
   const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
@@ -45,24 +27,32 @@ function sortKey(sort) {
   return (row) => (NOT_PASSED.includes(row.outcome) ? -1 - Boolean(row.critical) : 0);
 }
 
-export function embeddedSource(rows) {
-  const [details, passages] = [shelf("details"), shelf("passages")];
+export function embeddedSource({ held, block_items: blockItems }) {
+  const [rowShelf, details, passages] = ["rows", "details", "passages"].map((name) =>
+    shelf(name, blockItems),
+  );
+  let loading;
+  const allRows = () => (loading ??= rowShelf.first(held));
   return {
     async find(filters) {
       const key = sortKey(filters.sort);
-      const found = rows
+      const found = (await allRows())
         .filter(matcher(filters))
-        .sort((a, b) => isNaN(key(a)) - isNaN(key(b)) || key(a) - key(b) || a.place - b.place);
+        .map((row) => [key(row), row])
+        .sort(([a, one], [b, other]) => isNaN(a) - isNaN(b) || a - b || one.place - other.place);
       const start = (filters.page - 1) * PAGE_ROWS;
-      return { total: found.length, rows: found.slice(start, start + PAGE_ROWS) };
+      return {
+        total: found.length,
+        rows: found.slice(start, start + PAGE_ROWS).map(([, row]) => row),
+      };
     },
     async detail(id, trial) {
-      const at = rows.findIndex((row) => row.id === id && row.trial === trial);
+      const at = (await allRows()).findIndex((row) => row.id === id && row.trial === trial);
       if (at < 0) return null;
-      const detail = structuredClone(await details(at));
+      const detail = structuredClone(await details.item(at));
       const { contexts = [], retrieved = [] } = detail.record.response;
       for (const context of [...contexts, ...retrieved])
-        context.text = await passages(context.text);
+        context.text = await passages.item(context.text);
       return detail;
     },
   };

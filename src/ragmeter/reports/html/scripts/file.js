@@ -8,7 +8,7 @@ import { runPage } from "./run.js";
 import { sweepPage } from "./sweep.js";
 
 const embedded = JSON.parse(document.getElementById("document").textContent);
-const embeddedCases = embedded.rows && embeddedSource(embedded.rows);
+const embeddedCases = embeddedSource(embedded);
 const FILE_PAGES = {
   run: (run) => runPage(run, embeddedCases),
   comparison: comparisonPage,

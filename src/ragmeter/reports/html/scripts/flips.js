@@ -38,11 +38,11 @@ function flipList(title, { count, cases, by_category: categories }, way, extras)
     const label = h(
       "span.row",
       sign(way),
-      said("span.row-title", flip.question ?? flip.id),
+      said("span.row-title", flip.question ?? extras.questions?.get(flip.id) ?? flip.id),
       h("span.row-note", about),
     );
     const element = folded(label, () => flipBody(flip, extras));
-    element.open = way === "broke" && at < FLIPS_UNFOLDED;
+    element.open = way === "broke" && at < FLIPS_UNFOLDED && flip.question != null;
     return element;
   };
   return section(title, note, h("div.card.flush.flips", cases.map(item)));

@@ -39,7 +39,14 @@ export function percent(value, digits = 1) {
 }
 
 export function span({ low, high }, write = number) {
-  return low == null || high == null ? MISSING : `${write(low)} to ${write(high)}`;
+  if (low == null || high == null) return MISSING;
+  // Beside a wide interval, the digits of an end that is all but zero say nothing.
+  const rounded = (end) => (high - low > 0.01 && Math.abs(end) < 0.001 ? +end.toFixed(3) : end);
+  return `${write(rounded(low))} to ${write(rounded(high))}`;
+}
+
+export function pValue({ p_value: p }) {
+  return p == null ? "" : p < 0.001 ? "p\u00a0<\u00a00.001" : `p\u00a0=\u00a0${number(p)}`;
 }
 
 export function duration(ms) {

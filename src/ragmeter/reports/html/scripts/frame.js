@@ -13,7 +13,8 @@ export function currentTab() {
 
 /**
  * Show the page that the address names, now and whenever it changes. `open` gives a page:
- * {title, content, tabs, keys, update, close}. A tab is [text, parameters, whether it is current].
+ * {title, label, content, tabs, keys, update, close}. The label goes in the top bar, and a tab is
+ * [text, parameters, whether it is current].
  */
 export function showPages(open) {
   let page = null;
@@ -35,7 +36,7 @@ export function showPages(open) {
   watchAddress(move);
 }
 
-function present({ title, content, tabs = [], update }) {
+function present({ title, label, content, tabs = [], update }) {
   document.title = `${title} · ragmeter`;
   document.body.classList.remove("busy");
   const tab = ([text, params, current]) => {
@@ -44,6 +45,7 @@ function present({ title, content, tabs = [], update }) {
     return element;
   };
   fill(document.getElementById("tabs"), tabs.map(tab));
+  fill(document.getElementById("label"), label);
   fill(document.getElementById("main"), content);
   scrollTo(0, 0);
   update?.();

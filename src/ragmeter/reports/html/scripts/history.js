@@ -37,18 +37,15 @@ export function trendSection(history, choice) {
     const { rolling, change } = trends[name];
     const points = trendPoints(runsOf(name), (run) => run.metrics[name]);
     const moved = change != null && `${signed(change)} from the rolling mean`;
-    return trendTile(
-      name,
-      number(points.at(-1).mean),
-      moved,
-      lineChart(name, points, { rule: rolling }),
-    );
+    const newest = points.at(-1);
+    const chart = lineChart(name, points, { rule: rolling });
+    return trendTile(name, number(newest.mean), chart, moved, span(newest));
   };
-  const resourceTile = ([name, key, write]) => {
+  const resourceTile = ([name, key, write, unit]) => {
     const points = trendPoints(runsOf(names[0]), (run) => ({ mean: run[key] }));
     const newest = points.at(-1).mean;
     return (
-      newest != null && trendTile(name, write(newest), null, lineChart(name, points, { floor: 0 }))
+      newest != null && trendTile(name, write(newest), lineChart(name, points, { floor: 0 }), unit)
     );
   };
   if (!names.length) {
@@ -56,22 +53,19 @@ export function trendSection(history, choice) {
     return history.runs.length > 0 && withControl(section("Trends", null, waiting), choice);
   }
   const resources = [
-    ["Latency p95", "latency_p95_ms", duration],
-    ["Cost per case", "cost_per_case", amount],
+    ["Latency p95", "latency_p95_ms", duration, "milliseconds"],
+    ["Cost per case", "cost_per_case", amount, "at the configured prices"],
   ];
   const note = `Runs of the same cases, in order. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the newest.`;
   const tiles = h("div.tiles.even", names.map(metricTile), resources.map(resourceTile));
   return withControl(section("Trends", note, tiles), choice);
 }
 
-function trendTile(name, newest, remark, chart) {
+function trendTile(name, newest, chart, remark, interval) {
   return h(
-    "div.card",
-    h(
-      "div.tile-head",
-      h("h3", name),
-      h("span", h("b", newest), h("small.muted", remark && ` ${remark}`)),
-    ),
+    "div.card.trend",
+    h("div.tile-head", h("h3", name), h("b", newest)),
+    h("div.tile-head", h("small.muted", remark), h("small.muted", interval)),
     chart,
   );
 }

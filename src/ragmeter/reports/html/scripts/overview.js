@@ -6,8 +6,10 @@ import { SHARES, axisHeading, ends, intervalPlot, scaleOver } from "./plots.js";
 import { inRun, link } from "./route.js";
 import { spendingSection } from "./spending.js";
 import { notRunSection, tableSection } from "./tables.js";
-import { verdictCards } from "./verdict.js";
+import { limitsOf, verdictCards } from "./verdict.js";
 import {
+  badge,
+  contents,
   firstFew,
   heading,
   notice,
@@ -26,6 +28,8 @@ export const STAGE_TITLES = {
 };
 const SLICES_SHOWN = 12;
 const WORST_SHOWN = 5;
+// A page with more sections than this gets links to them.
+const SHORT_PAGE = 8;
 
 export function runHeading({ title, folder, info, summary }) {
   const about = dotted(
@@ -41,39 +45,49 @@ export function runHeading({ title, folder, info, summary }) {
 
 export function overview(run, remark) {
   const { summary } = run;
-  const notes = [...summary.notes, run.reviews].filter(Boolean);
-  const ran = Object.values(summary.sections).filter((each) => !each.not_run);
+  const { checklist, ...others } = summary.sections;
+  const tables = (given) => given.filter((each) => each && !each.not_run).map(tableSection);
+  const sections = [
+    metricSection(run),
+    worstSection(summary),
+    ...tables([checklist]),
+    sliceSection(run),
+    ...tables(Object.values(others)),
+    spendingSection(summary),
+    notRunSection(summary),
+    noteSection([...summary.notes, run.reviews].filter(Boolean)),
+  ].filter(Boolean);
   return h(
     "div.page",
     runHeading(run),
     verdictCards(run),
     remark,
+    checklistNotice(checklist?.rows ?? []),
     summary.warnings.map((warning) => notice("warn", warning)),
     Object.entries(summary.error_causes).map(([cause, count]) =>
       notice("error", `${counted(count, "error")}: ${cause}`),
     ),
-    metricSection(run),
-    worstSection(summary),
-    sliceSection(run),
-    ran.map(tableSection),
-    spendingSection(summary),
-    notRunSection(summary),
-    notes.length > 0 &&
-      section(
-        "Notes",
-        null,
-        h(
-          "ul.card.lines",
-          notes.map((note) => h("li", h("p", prose(note)))),
-        ),
-      ),
+    sections.length > SHORT_PAGE && contents(sections),
+    sections,
   );
 }
 
-function metricSection({ summary, info }) {
+function checklistNotice(rows) {
+  const missed = rows.filter((row) => row.result === "fail").map((row) => row.check);
+  return missed.length > 0 && notice("warn", `The checklist fails on ${missed.join(", ")}.`);
+}
+
+function noteSection(notes) {
+  const lines = notes.map((note) => h("li", h("p", prose(note))));
+  return notes.length > 0 && section("Notes", null, h("ul.card.lines", lines));
+}
+
+function metricSection(run) {
+  const { summary, info, gate } = run;
   const names = Object.keys(summary.metrics);
-  const gate = info.config.gate ?? {};
-  const gated = names.some((name) => gate.min?.[name] != null || gate.max?.[name] != null);
+  const gated = names.some((name) => limitsOf(run, name).length);
+  const failed = (name) =>
+    gate?.findings.some((each) => each.metric === name && each.status === "fail");
   const row = (name) => {
     const metric = summary.metrics[name];
     const { range, direction } = info.metrics[name];
@@ -86,10 +100,15 @@ function metricSection({ summary, info }) {
       metric.share_passing != null && `${percent(metric.share_passing, 0)} pass`,
     );
     return [
-      [link("a.name", inRun({ tab: "cases", sort: order }), name), " ", h("small", remark)],
+      [
+        link("a.name", inRun({ tab: "cases", sort: order }), name),
+        " ",
+        failed(name) && [badge("fail", "fails the gate"), " "],
+        h("small", remark),
+      ],
       number(metric.mean),
       span(metric),
-      intervalPlot(metric, scale, { rules: [gate.min?.[name], gate.max?.[name]] }),
+      intervalPlot(metric, scale, { rules: limitsOf(run, name), tone: failed(name) ? "bad" : "" }),
       counts(metric),
     ];
   };

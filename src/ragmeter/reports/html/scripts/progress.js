@@ -40,6 +40,8 @@ function progressParts(folder, progress) {
     recorded < total &&
     idle < SILENT_S &&
     `about ${duration(((total - recorded) / pace) * 1000)} left`;
+  const excuse =
+    scored < total ? "" : "Every case is scored, but ablations can take minutes more. ";
   const tally = Object.entries(outcomes).map(([outcome, count]) =>
     badge(outcome, `${fixed(count)} ${outcome}`),
   );
@@ -53,7 +55,10 @@ function progressParts(folder, progress) {
   return [
     heading(name ?? folder, `Begun ${when(created)}. The report opens here when the run ends.`),
     idle >= SILENT_S &&
-      notice("warn", `Nothing has been written for ${duration(idle * 1000)}. ${RESUME_ADVICE}`),
+      notice(
+        "warn",
+        `Nothing has been written for ${duration(idle * 1000)}. ${excuse}${RESUME_ADVICE}`,
+      ),
     h(
       "div.answers",
       recorded != null &&

@@ -1,7 +1,6 @@
 // A sweep: quality against cost.
 
 import { scatterChart } from "./charts.js";
-import { pValue } from "./comparison.js";
 import { h, said } from "./dom.js";
 import {
   amount,
@@ -12,14 +11,25 @@ import {
   duration,
   fixed,
   number,
+  pValue,
   signed,
   span,
   when,
   written,
 } from "./format.js";
 import { estimateColumns } from "./overview.js";
-import { ends, intervalPlot, scaleOver } from "./plots.js";
-import { answerCard, badge, estimateText, heading, notice, section, table } from "./widgets.js";
+import { ends, intervalPlot, logScaleOver, lonePlot, scaleOver } from "./plots.js";
+import {
+  answerCard,
+  badge,
+  estimateText,
+  heading,
+  notice,
+  prose,
+  section,
+  table,
+  withUnit,
+} from "./widgets.js";
 
 const KEY_LINES = 12;
 const COST_UNITS = { context: "characters", latency: "ms", tokens: "tokens" };
@@ -54,11 +64,18 @@ export function sweepPage(
       number: each.number,
       tip: `${each.name}: ${number(each.quality.mean)} (${span(each.quality)}), ${cost(each)}`,
     }));
+  const costs = points.map((point) => point.cost);
+  const logScale = logScaleOver(costs);
   const plot = h(
     "div",
     h("h3", metric, sweep.direction === "lower" && " (lower is better)"),
-    scatterChart(`${metric} against ${costName}`, points),
-    h("p.axis-title", capital(costName), unit && sweep.cost !== "tokens" && `, ${unit}`),
+    scatterChart(`${metric} against ${costName}`, points, logScale ?? scaleOver([0, ...costs], 5)),
+    h(
+      "p.axis-title",
+      capital(costName),
+      unit && sweep.cost !== "tokens" && `, ${unit}`,
+      logScale && ", log scale",
+    ),
   );
   const key = h(
     "ul",
@@ -79,6 +96,7 @@ export function sweepPage(
 }
 
 function sweepCards({ variants, metric, best, cheapest_tied: cheapest, confirmation: held }, cost) {
+  const scale = scaleOver([...variants, held].flatMap((each) => ends(each?.quality)));
   const card = (question, name, remark) => {
     const variant = variants.find((each) => each.name === name);
     if (!variant)
@@ -87,57 +105,50 @@ function sweepCards({ variants, metric, best, cheapest_tied: cheapest, confirmat
         "None",
         h("p.muted", `No variant could be ranked by ${metric} and cost.`),
       );
-    const figures = h(
-      "p",
-      `${metric} `,
-      h("b", number(variant.quality.mean)),
-      ` (${span(variant.quality)}), at ${cost(variant)}.`,
+    const { quality } = variant;
+    return answerCard(
+      question,
+      said("span", name),
+      lonePlot(quality, scale),
+      h(
+        "p",
+        `${metric} `,
+        h("b", number(quality.mean)),
+        ` (${span(quality)}), at ${cost(variant)}.`,
+      ),
+      h("p.muted", remark),
     );
-    return answerCard(question, said("span", name), figures, h("p.muted", remark));
   };
   const tied = variants.filter((each) => each.tied && each.name !== best).length;
-  const question = "Does it hold on unseen cases?";
+  const ties = tied
+    ? `These cases cannot tell it from ${counted(tied, "other")}.`
+    : "No other variant is tied with it.";
   return [
-    card(
-      "Which is best?",
-      best,
-      tied
-        ? `These cases cannot tell it from ${counted(tied, "other")}.`
-        : "No other variant is tied with it.",
-    ),
-    card(
-      "Which is as good for the least?",
-      cheapest,
-      "It costs least of the variants that these cases cannot tell from the best.",
-    ),
-    held
-      ? answerCard(
-          question,
-          held.measured ? number(held.quality.mean) : "Could not measure",
-          h(
-            "p",
-            `${held.variant} on ${counted(held.cases, "held-out case")} (${span(held.quality)}).`,
-          ),
-          held.difference &&
-            h(
-              "p",
-              badge(held.difference.verdict),
-              ` ${signed(held.difference.mean)} (${span(held.difference, signed)}) from the baseline.`,
-            ),
-          h(
-            "p.muted",
-            "Quote this figure: the development score was picked as the best of several.",
-          ),
-        )
-      : answerCard(
-          question,
-          "Not run",
-          h(
-            "p.muted",
-            "The best of several scores is optimistic. Confirm the winner on held-out cases.",
-          ),
-        ),
+    card("Which is best?", best, ties),
+    card("Which is as good for the least?", cheapest, "The cheapest of those tied with the best."),
+    heldOutCard(held, scale),
   ];
+}
+
+function heldOutCard(held, scale) {
+  const question = "Does it hold on unseen cases?";
+  const advice = "The best of several scores is optimistic. Confirm the winner with `--confirm`.";
+  if (!held) return answerCard(question, "Not run", h("p.muted", prose(advice)));
+  if (!held.measured)
+    return answerCard(question, "Could not measure", h("p.muted", "Too many cases had errors."));
+  const { quality, difference, cases } = held;
+  return answerCard(
+    question,
+    withUnit(number(quality.mean), span(quality)),
+    lonePlot(quality, scale),
+    difference &&
+      h(
+        "p",
+        `${signed(difference.mean)} (${span(difference, signed)}) from the baseline `,
+        badge(difference.verdict),
+      ),
+    h("p.muted", `${held.variant} on ${counted(cases, "held-out case")}. Quote this figure.`),
+  );
 }
 
 function discOf({ number: place, efficient }) {
@@ -151,13 +162,17 @@ function variantSection({ metric, baseline }, variants, named, cost) {
     const { quality, difference } = variant;
     const change = difference && `${signed(difference.mean)} (${span(difference, signed)})`;
     return [
-      [
+      h(
+        "div.variant",
         discOf(variant),
-        h("span.name", named(variant)),
-        " ",
-        variant.marks.map((mark) => [badge(mark), " "]),
-        h("small.under", dotted(cost(variant), counts(quality))),
-      ],
+        h(
+          "div",
+          h("span.name", named(variant)),
+          " ",
+          variant.marks.map((mark) => [badge(mark), " "]),
+          h("small.under", dotted(cost(variant), counts(quality))),
+        ),
+      ),
       number(quality.mean),
       span(quality),
       intervalPlot(quality, scale, { rules: [level] }),

@@ -2,36 +2,51 @@
 
 import { lineChart } from "./charts.js";
 import { h, said } from "./dom.js";
-import { MISSING, amount, capital, number, span } from "./format.js";
+import { MISSING, amount, capital, fixed, number, span } from "./format.js";
+import { LOG_RATIO } from "./plots.js";
 import { badge, estimateText, prose, section, table, toneOf } from "./widgets.js";
 
+// Headings that name a metric keep its spelling.
+const METRIC_LIKE = /[_@\d]|^(mrr|map)$/;
 const VERDICT_COLUMNS = ["verdict", "status", "result"];
-// Sizes that span this ratio or more are drawn on a logarithmic axis.
-const LOG_RATIO = 20;
 // With more columns of intervals than this, each interval goes under its mean.
 const MOST_INLINE = 3;
 
 export function tableSection({ title, rows = [], note, x }) {
   const names = [...new Set(rows.flatMap(Object.keys))];
   const numeric = (name) => rows.every((row) => typeof row[name] !== "string");
-  const whole = (name) => rows.every((row) => row[name] == null || Number.isInteger(row[name]));
+  // One column has one number of decimals: as many as its largest value needs.
+  const decimals = (name) => {
+    const values = rows.map((row) => row[name]).filter((value) => typeof value === "number");
+    const most = Math.max(...values.map(Math.abs));
+    return values.every(Number.isInteger) ? 0 : most >= 10 ? 1 : most > 1 ? 2 : 3;
+  };
   const cell = (name, value) => {
     if (value == null) return h("span.muted", MISSING);
     if (typeof value === "object") return estimateText(value);
-    if (typeof value === "number") return whole(name) ? amount(value) : number(value);
+    if (typeof value === "number") return fixed(value, decimals(name));
     if (typeof value === "boolean") return value ? "yes" : "no";
     const verdict = value === "not run" || (VERDICT_COLUMNS.includes(name) && toneOf(value));
     return verdict ? badge(value) : said("span", value);
   };
   const hasInterval = (name) => rows.some((row) => row[name]?.mean != null);
   const inline = names.filter(hasInterval).length <= MOST_INLINE;
-  const kind = (name, at) =>
-    inline && hasInterval(name) ? "inline" : at && numeric(name) ? "num" : "";
+  const kind = (name, at) => {
+    if (VERDICT_COLUMNS.includes(name)) return "verdict";
+    if (inline && hasInterval(name)) return "inline";
+    return at && numeric(name) ? "num" : "";
+  };
   const columns = names.map((name, at) => [
-    /[_@]/.test(name) ? name : capital(name),
+    METRIC_LIKE.test(name) ? name : capital(name),
     kind(name, at),
   ]);
-  const cells = rows.map((row) => names.map((name) => cell(name, row[name])));
+  const [first] = names;
+  const rowName = (row, at) =>
+    h(row[first] === rows[at - 1]?.[first] ? "span.unseen" : "span.name", cell(first, row[first]));
+  const cells = rows.map((row, at) => [
+    rowName(row, at),
+    ...names.slice(1).map((name) => cell(name, row[name])),
+  ]);
   const lines = x ? names.filter((name) => name !== x && numeric(name)) : [];
   return section(
     title,

@@ -1,17 +1,13 @@
 // The top of a run's page: did it pass, how sure is that, and which stage fails most.
 
+import { CAUSES_SHOWN, GATE_ANSWERS, leadingChange, powerCard } from "./change_cards.js";
 import { h } from "./dom.js";
-import { capital, counted, counts, fixed, percent, span, words } from "./format.js";
-import { SHARES, axis, bar, intervalPlot } from "./plots.js";
+import { amount, capital, counted, counts, fixed, number, percent, span, words } from "./format.js";
+import { SHARES, bar, ends, lonePlot, scaleOver } from "./plots.js";
 import { inRun, link } from "./route.js";
-import { answerCard, prose, sign, toneOf } from "./widgets.js";
+import { answerCard, prose, sign, toneOf, withUnit } from "./widgets.js";
 
-export const GATE_ANSWERS = {
-  pass: "Gate passed",
-  warn: "Gate passed with warnings",
-  fail: "Gate failed",
-};
-const CAUSES_SHOWN = 4;
+const SURE = "How sure is that?";
 
 export function verdictCards(run) {
   return h("div.answers", passCard(run), sureCard(run), stageCard(run));
@@ -53,26 +49,51 @@ function outcomeBar(outcomes) {
   ];
 }
 
-function sureCard({ summary, gate }) {
-  const rate = summary.pass_rate;
-  if (rate.mean == null) {
-    const grounds = h("p.muted", "Each metric below has its own interval.");
-    return answerCard("How sure is that?", "No pass rate", grounds);
-  }
-  const sensitivity = gate?.findings.find((finding) => finding.kind === "sensitivity");
+/** The gate's floor and ceiling on a metric, those of them that are set. */
+export function limitsOf({ info }, name) {
+  const { min, max } = info.config.gate ?? {};
+  return [min?.[name], max?.[name]].filter((limit) => typeof limit === "number");
+}
+
+/** Show the interval that the first card's answer rests on: the gate's, or else the pass rate's. */
+function sureCard(run) {
+  const { gate, summary } = run;
+  const first = gate?.findings[0];
+  const limit = ["min", "max"].includes(first?.kind) && summary.metrics[first.metric]?.low != null;
+  const paired = gate && leadingChange(gate);
+  if (limit && (first.status !== "pass" || !paired)) return limitCard(run, first);
+  return paired ? powerCard(gate) : passRateCard(summary.pass_rate);
+}
+
+function limitCard(run, { metric, status }) {
+  const estimate = run.summary.metrics[metric];
+  const rules = limitsOf(run, metric);
+  const scale = scaleOver([0, 1, ...rules, ...ends(estimate)]);
   return answerCard(
-    "How sure is that?",
-    span(rate, (value) => percent(value, 0)),
-    h(
-      "div.lone-plot",
-      intervalPlot(rate, SHARES),
-      axis(SHARES, (value) => percent(value, 0)),
-    ),
+    SURE,
+    withUnit(span(estimate), metric),
+    lonePlot(estimate, scale, { rules, tone: status === "fail" ? "bad" : "" }),
     h(
       "p.muted",
-      `The 95% interval of the pass rate, which is ${percent(rate.mean)} with ${counts(rate)}. `,
-      sensitivity?.message,
+      `The 95% interval around a mean of ${number(estimate.mean)}, with ${counts(estimate)}.`,
+      rules.length > 0 && ` The gate's limit is ${rules.map(amount).join(" to ")}.`,
     ),
+  );
+}
+
+function passRateCard(rate) {
+  if (rate.mean == null)
+    return answerCard(
+      SURE,
+      "No pass rate",
+      h("p.muted", "Each metric below has its own interval."),
+    );
+  const write = (value) => percent(value, 0);
+  return answerCard(
+    SURE,
+    withUnit(span(rate, write), "pass rate"),
+    lonePlot(rate, SHARES, { write }),
+    h("p.muted", `The 95% interval around ${percent(rate.mean)}, with ${counts(rate)}.`),
   );
 }
 
@@ -92,9 +113,11 @@ function stageCard({ summary, stages, advice }) {
       h("b", fixed(count)),
     );
   const more = causes.length - CAUSES_SHOWN;
+  const failures = causes.reduce((sum, [, count]) => sum + count, 0);
+  const share = `${fixed(lost(stages[usual]))} of ${counted(failures, "failure")}`;
   return answerCard(
     question,
-    capital(stages[usual] ?? "unknown"),
+    withUnit(capital(stages[usual] ?? "unknown"), share),
     h("div.causes", causes.slice(0, CAUSES_SHOWN).map(line)),
     more > 0 && link("a.small", inRun({ tab: "cases", outcome: "not passed" }), `${more} more`),
     h("p.muted", prose(advice[usual])),

@@ -57,6 +57,20 @@ export function section(title, note, ...children) {
   return h("section.section", head, children);
 }
 
+/** Links to a long page's sections. They scroll, since the address names pages, not places. */
+export function contents(sections) {
+  const jump = (part) => {
+    const title = part.querySelector("h2");
+    const onclick = () => {
+      title.tabIndex = -1;
+      title.focus({ preventScroll: true });
+      part.scrollIntoView();
+    };
+    return button("chip", onclick, title.textContent);
+  };
+  return h("nav.contents", { "aria-label": "On this page" }, sections.map(jump));
+}
+
 /** Put a control at the end of a section's heading. */
 export function withControl(part, control) {
   if (control) part.firstChild.append(control);
@@ -74,6 +88,11 @@ export function firstFew(items, most, make) {
 /** One of the three cards that open a page: a question, its answer, and the grounds. */
 export function answerCard(question, answer, ...grounds) {
   return h("section.card.answer-card", h("h2", question), h("p.big", answer), grounds);
+}
+
+/** A card's answer, with a few small words that say what it measures. */
+export function withUnit(answer, unit) {
+  return h("span", answer, " ", said("small", unit));
 }
 
 /** One of our messages, with what it puts between backticks set as code. */
