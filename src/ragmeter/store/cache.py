@@ -12,6 +12,7 @@ import msgspec
 from filelock import FileLock
 
 from ragmeter.errors import InputError, StoppedError
+from ragmeter.store.files import NO_ROOM
 
 CACHE_FORMAT = 1
 _BUSY_S = 60
@@ -25,7 +26,7 @@ def cache_key(*parts: Any) -> str:
 class Cache:
     """Bytes by key, usable from any thread. `put` has reached the file when it returns.
 
-    A file that cannot be opened is an InputError, and a later failure, such as a full disk, a
+    A file that cannot be opened is an InputError. A full disk, or a later failure, is a
     StoppedError.
     """
 
@@ -38,7 +39,9 @@ class Cache:
             with FileLock(f"{path}.lock"):
                 self._db = _connect(path)
         except (OSError, sqlite3.OperationalError) as error:
-            cause = getattr(error, "strerror", None) or error
+            if cause := _lack_of_room(error):
+                raise StoppedError(f"{path}: cannot write the cache ({cause}).") from None
+            cause = getattr(error, "strerror", None) or str(error)
             advice = "Set cache_dir to a folder that can be written."
             raise InputError(path, None, f"cannot write the cache ({cause}). {advice}") from None
         except sqlite3.DatabaseError as error:
@@ -63,7 +66,18 @@ class Cache:
             with self._lock:
                 yield
         except sqlite3.DatabaseError as error:
-            raise StoppedError(f"{self.path}: cannot {action} the cache ({error}).") from None
+            cause = _lack_of_room(error) or error
+            raise StoppedError(f"{self.path}: cannot {action} the cache ({cause}).") from None
+
+
+def _lack_of_room(error: Exception) -> str | None:
+    """SQLite reports a quota, and a disk too full for its shared memory, as plain I/O errors."""
+    if isinstance(error, OSError):
+        return error.strerror if error.errno in NO_ROOM else None
+    name = getattr(error, "sqlite_errorname", None)
+    if name in ("SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN"):
+        return f"{error}: the disk may be full"
+    return str(error) if name == "SQLITE_FULL" else None
 
 
 def _connect(path: Path) -> sqlite3.Connection:

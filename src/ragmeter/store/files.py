@@ -12,6 +12,8 @@ import msgspec
 
 from ragmeter.errors import InputError, StoppedError
 
+NO_ROOM = (ENOSPC, EDQUOT, EFBIG)
+
 
 def sha256_of(value: Any) -> str:
     """Hash JSON-ready data, whatever the order of its keys."""
@@ -31,7 +33,7 @@ def writing(path: Path | str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        if error.errno in (ENOSPC, EDQUOT, EFBIG):
+        if error.errno in NO_ROOM:
             raise StoppedError(f"{path}: cannot be written: {error.strerror}.") from None
         raise InputError(path, None, f"cannot be written: {error.strerror}.") from None
 

@@ -15,7 +15,7 @@ from ragmeter.metrics.judge.caller import Caller
 from ragmeter.metrics.judge.criteria import Cascade, agenda_of
 from ragmeter.metrics.judge.repeats import spread_table
 from ragmeter.metrics.judge.rulings import Rulings, Scores
-from ragmeter.metrics.judge.spend import Spend
+from ragmeter.metrics.judge.spend import Spend, check_journal
 from ragmeter.net.blocking import BackgroundLoop
 from ragmeter.providers.client import Provider
 from ragmeter.store.cache import Cache
@@ -33,6 +33,8 @@ class Judge:
         agenda = agenda_of(config, session.metrics)
         assert agenda is not None
         config.require_environment("judge")
+        if session.folder is not None:
+            check_journal(session.folder)
         self._session, self._agenda, self._config = session, agenda, agenda.config
         self._seed = config.seed or 0
         self._names = [c.name for c in agenda.criteria] + [c.name for c in agenda.cascades]

@@ -39,6 +39,12 @@ class JudgeCall(Struct, omit_defaults=True):
     error: str | None = None
 
 
+def check_journal(folder: Path) -> None:
+    """Refuse a damaged journal now. Found while scoring, it would pass for the cases' errors."""
+    for _ in read_journal(folder / JOURNAL, JudgeCall):
+        pass
+
+
 class Spend:
     """The judge's totals. A resumed run starts from those of its earlier attempts."""
 

@@ -119,6 +119,7 @@ def _joined(stream: Stream) -> dict[str, Any]:
             if isinstance(delta.get(name), str) and delta[name]:
                 parts.append(delta[name])
                 first_token_ms = first_token_ms or arrived_ms
+    choice.pop("delta", None)
     if not stream.done:
         choice.setdefault("finish_reason", "cut_off")
     if first_token_ms is not None:
