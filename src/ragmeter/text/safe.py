@@ -3,12 +3,22 @@
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote, quote_plus, urlsplit
+from urllib.parse import urlsplit
 
 HIDDEN = "[hidden]"
 # A shorter value, such as a port, would also match the harmless text of answers.
 MIN_SECRET_LENGTH = 6
 
+_PLAIN = re.compile("[A-Za-z0-9]+")
+_OTHER_ESCAPES = {
+    " ": [r"\+"],
+    "\n": [r"\\{1,4}n"],
+    "&": ["&amp;"],
+    "<": ["&lt;"],
+    ">": ["&gt;"],
+    '"': ["&quot;"],
+    "'": ["&apos;"],
+}
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -48,30 +58,32 @@ class Secrets:
     """Values that must never be saved or shown, in the spellings that a server may echo."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
-        self._spellings: list[str] = []
+        self._known: dict[str, tuple[str, re.Pattern[str]]] = {}
         self.add(*values)
 
     def add(self, *values: str) -> None:
-        spellings = set(self._spellings)
-        for value in values:
-            if len(value) >= MIN_SECRET_LENGTH:
-                escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-                spellings |= {value, quote(value), quote(value, safe=""), quote_plus(value)}
-                spellings |= {escaped, escaped.replace("/", "\\/")}
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        known = {*self._known, *(value for value in values if len(value) >= MIN_SECRET_LENGTH)}
+        self._known = {
+            # No escaping changes letters and digits, so their longest run is a quick first test.
+            value: (
+                max(_PLAIN.findall(value), key=len, default=""),
+                re.compile("".join(map(_spellings, value))),
+            )
+            for value in sorted(known, key=lambda value: (-len(value), value))
+        }
 
     def __bool__(self) -> bool:
-        return bool(self._spellings)
+        return bool(self._known)
 
     def hide(self, text: str) -> str:
-        for spelling in self._spellings:
-            if spelling in text:
-                text = text.replace(spelling, HIDDEN)
+        for plain, pattern in self._known.values():
+            if plain in text:
+                text = pattern.sub(HIDDEN, text)
         return text
 
     def hide_in(self, value: Any) -> Any:
         """Return JSON-ready data with the secrets hidden in every string and key."""
-        if not self._spellings:
+        if not self._known:
             return value
         if isinstance(value, str):
             return self.hide(value)
@@ -80,3 +92,21 @@ class Secrets:
         if isinstance(value, list | tuple):
             return [self.hide_in(item) for item in value]
         return value
+
+
+def _spellings(char: str) -> str:
+    """Return a pattern for one character: as it is, or escaped for a URL, JSON, Python or HTML.
+
+    An error often quotes another, so URL and JSON escapes may have been applied more than once.
+    """
+    if _PLAIN.match(char):
+        return char
+    utf8, utf16 = (char.encode(name, "surrogatepass") for name in ("utf-8", "utf-16-be"))
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in utf8),
+        "".join(rf"\\{{1,4}}u{unit}" for unit in utf16.hex(" ", 2).split()),
+        f"&#0*{ord(char)};|&#x0*{ord(char):x};",
+        *_OTHER_ESCAPES.get(char, ()),
+    ]
+    slashes = r"\\{0,7}" if char in "\\/\"'" else ""
+    return f"(?:(?i:{'|'.join(escapes)})|{slashes}{re.escape(char)})"
