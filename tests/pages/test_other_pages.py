@@ -88,3 +88,23 @@ def test_scale_stress_is_a_chart_and_a_skipped_section_reads_not_run(page, tmp_p
     expect(chart.locator(".band")).to_be_visible()
     skipped = page.get_by_role("listitem").filter(has_text="Robustness")
     expect(skipped).to_have_text("not runRobustnessno case has a twin")
+
+
+def test_a_failing_checklist_is_named_at_the_top_and_a_long_page_has_links(page, tmp_path):
+    report = saved(tmp_path / "run")
+    lines = [
+        {"subsystem": "retrieval", "check": check, "result": result}
+        for check, result in [("hit@2", "fail"), ("mrr", "pass")]
+    ]
+    tiny = [{"variant": "a", "gain": {"mean": 0.1, "low": 0.0000021, "high": 0.2}}]
+    sections = {f"table_{n}": Table(f"Table {n}", tiny) for n in range(4)}
+    sections["checklist"] = Table("Checklist", lines)
+    report = dataclasses.replace(report, summary=replace(report.summary, sections=sections))
+    file = tmp_path / "report.html"
+    file.write_text(report.to_html(), "utf-8")
+    page.goto(file.as_uri())
+    expect(page.locator(".notice")).to_have_text("The checklist fails on hit@2.")
+    page.get_by_role("button", name="Table 3").click()
+    expect(page.get_by_role("heading", name="Table 3")).to_be_in_viewport()
+    expect(page.get_by_role("group", name="Table 3")).to_contain_text("0.100 0.000 to 0.200")
+    assert_usable(page)

@@ -1,5 +1,7 @@
 """A run's report as one file, in Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 from support.fake_judge import judge
@@ -20,20 +22,45 @@ def listed(page):
 def test_the_first_screen_says_if_it_passed_how_surely_and_where_it_fails(show, tmp_path):
     saved(tmp_path / "run")
     page = show("report", "run")
-    expect(page.locator(".big")).to_have_text(["2 of 5 passed", "5% to 85%", "Retrieval"])
-    expect(page.locator(".answers")).to_be_in_viewport(ratio=1)
+    answers = ["2 of 5 passed", "5% to 85% pass rate", "Retrieval 2 of 3 failures"]
+    expect(page.locator(".big")).to_have_text(answers)
+    for width, height in [(375, 667), (1280, 720)]:
+        page.set_viewport_size({"width": width, "height": height})
+        expect(page.locator(".answers")).to_be_in_viewport(ratio=1)
     hit = page.get_by_role("row").filter(has_text="hit@2")
     expect(hit.get_by_role("cell")).to_have_text(["0.600", "0.147 to 0.947", "", "5 scored"])
     assert page.requested == [(tmp_path / "page.html").as_uri()]
     assert_usable(page)
 
 
-def test_a_failed_gate_leads_the_page(show, tmp_path):
-    saved(tmp_path / "run", config={"gate": {"min": {"answer_match": 0.9}}})
+def test_a_failed_floor_leads_the_page_with_the_interval_of_its_metric(show, tmp_path):
+    saved(tmp_path / "run", config={"gate": {"min": {"hit@2": 0.9}}})
     page = show("report", "run")
-    expect(page.locator(".big").first).to_have_text("Gate failed")
+    expect(page.locator(".big")).to_contain_text(["Gate failed", "0.147 to 0.947 hit@2"])
+    expect(page.locator("th:has(.badge)")).to_have_text("hit@2 fails the gate")
     page.get_by_text("See the gate").click()
-    expect(page.locator(".lines")).to_contain_text("answer_match")
+    expect(page.locator(".lines")).to_contain_text("hit@2")
+
+
+def test_a_regression_leads_the_page_and_the_gate_links_to_the_cases_that_broke(show, tmp_path):
+    saved(tmp_path / "before", numbered(20, failing=[]), ["exact_match"])
+    config = {"gate": {"baseline": str(tmp_path / "before"), "metrics": ["exact_match"]}}
+    saved(tmp_path / "run", numbered(20, failing=range(12)), ["exact_match"], config=config)
+    page = show("report", "run")
+    change = re.compile(r"−0\.\d+ to −0\.\d+ in exact_match")
+    expect(page.locator(".big")).to_contain_text(["Gate failed", change])
+    page.get_by_text("See the gate").click()
+    page.get_by_text("Number 3?").click()
+    page.get_by_role("link", name="Open the case").click()
+    expect(page.locator(".case-id")).to_have_text("q3")
+
+
+def test_the_setup_lists_the_settings_that_have_a_value(show, tmp_path):
+    saved(tmp_path / "run", seed=11, config={"gate": {"min": {"hit@2": 0.1}}})
+    page = show("report", "run", at="#tab=setup")
+    expect(page.locator(".facts div").filter(has_text="seed")).to_have_text("seed11")
+    expect(page.locator(".facts div").filter(has_text="min.")).to_have_text("min.hit@20.1")
+    expect(page.get_by_text("max_cost")).to_have_count(0)
 
 
 def test_a_run_of_errors_is_never_shown_as_a_score(show, tmp_path):
@@ -70,6 +97,14 @@ def test_a_link_opens_its_case_with_the_relevant_context_marked(show, tmp_path):
     expect(page.locator(".reference")).to_have_text("8080")
     expect(page.locator(".context-name")).to_have_text(["logs", "portsrelevant"])
     assert_usable(page)
+
+
+def test_a_retrieval_miss_shows_what_was_wanted_and_its_failed_check_first(show, tmp_path):
+    saved(tmp_path / "run")
+    page = show("report", "run", at="#case=price")
+    expect(page.locator(".case-part .reference")).to_have_text("plans")
+    names = ["answer_match", "hit@2", "expected_status"]
+    expect(page.locator(".scores tbody th")).to_have_text(names)
 
 
 def test_keys_move_through_the_cases_and_across_pages(show, tmp_path):
@@ -193,6 +228,16 @@ def test_long_texts_leave_out_passing_cases_and_then_raw_replies(page, tmp_path)
     expect(page.locator(".notice")).to_contain_text("leaves out 6 passed")
     page.get_by_text("Raw reply", exact=True).click()
     expect(page.get_by_text("no room for the raw reply")).to_be_visible()
+
+
+def test_a_file_that_is_cut_short_still_has_its_overview_and_says_so(page, tmp_path):
+    html = saved(tmp_path / "run").to_html()
+    file = tmp_path / "half.html"
+    file.write_text(html[: html.index('id="details-0"') + 100], "utf-8")
+    page.goto(file.as_uri())
+    page.get_by_role("link", name="3 failed").click()
+    expect(listed(page)).to_have_count(3)
+    expect(page.locator(".notice")).to_contain_text("This file is cut short")
 
 
 def test_a_report_displays_itself_in_a_notebook(page):

@@ -82,7 +82,9 @@ def request(port, path, body=None, **headers):
 def serious_findings(page):
     from axe_playwright_python.sync_playwright import Axe
 
-    violations = Axe().run(page).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then((r) => r.violations)")
     return [
         (each["id"], each["nodes"][0]["html"])
         for each in violations

@@ -74,7 +74,7 @@ export function caseView(detail, trials) {
     response.sql && casePart("SQL", code(response.sql)),
     casePart(
       "Contexts",
-      !marks.includes("relevant") && wantedLine(asked),
+      (response.contexts ?? response.retrieved) && !marks.includes("relevant") && wantedLine(asked),
       contexts.length ? ranking.list : h("p.muted", "None were given."),
     ),
     response.contexts &&
