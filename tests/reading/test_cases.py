@@ -100,6 +100,10 @@ def test_repeats_of_a_question_are_numbered_and_all_share_a_group(between):
     ]
 
 
+def test_an_id_is_the_same_however_an_accent_is_composed():
+    assert read(["Caf\u00e9?"]).cases[0].id == read(["Cafe\u0301?"]).cases[0].id
+
+
 def test_rows_with_ids_stream():
     def endless():
         yield {"id": "a", "question": "Q"}

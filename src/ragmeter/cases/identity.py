@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import chain, islice
 from tempfile import TemporaryFile
+from unicodedata import normalize
 
 import msgspec
 from msgspec.structs import force_setattr
@@ -17,9 +18,9 @@ _BATCH = 50
 
 
 def question_id(question: str, history: Iterable[str] = ()) -> str:
-    """Return the id of a case that has none. Spaces at the ends and line endings don't count."""
+    """Return the id of a case that has none. What saving a file again can change doesn't count."""
     text = "\0".join([*history, question.strip()]).replace("\r\n", "\n")
-    return "q-" + sha256(text.encode()).hexdigest()[:12]
+    return "q-" + sha256(normalize("NFC", text).encode()).hexdigest()[:12]
 
 
 def identified(rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:

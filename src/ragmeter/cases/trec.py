@@ -17,6 +17,8 @@ from ragmeter.data.response import Context, Record, Response
 
 _BLANK = Context()
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Document ids, best first, with their scores and their hashes.
+_Ranking = tuple[NDArray[np.bytes_], NDArray[np.float64], NDArray[np.uint64]]
 
 
 def open_trec(
@@ -49,23 +51,27 @@ def open_trec(
             contexts = []
             if query in results:
                 ranking = _ranking(query, results[query], reading)
-                contexts = _sparse_contexts(ranking, relevant) if sparse else _contexts(ranking)
+                contexts = (
+                    _sparse_contexts(ranking, relevant) if sparse else _contexts(*ranking[:2])
+                )
             yield Record(query, Response(contexts=contexts))
 
     return [Case(query, query, relevant=relevant) for query, relevant in grades.items()], records
 
 
-def _ranking(query: str, stretches: list[Stretch], reading: Reading) -> Stretch:
+def _ranking(query: str, stretches: list[Stretch], reading: Reading) -> _Ranking:
     names, scores = map(np.concatenate, zip(*stretches, strict=True))
-    if not np.diff(np.sort(_digests(names))).all():
+    digests = _digests(names)
+    ordered = np.sort(digests)
+    if (ordered[1:] == ordered[:-1]).any():
         name, times = Counter(names.tolist()).most_common(1)[0]
         if times > 1:
             cause = f'document "{name.decode()}" is listed twice. Remove one'
             raise reading.error(f'query "{query}"', cause)
     if (scores[:-1] > scores[1:]).all():
-        return names, scores
+        return names, scores, digests
     order = np.lexsort((names, scores))[::-1]
-    return names[order], scores[order]
+    return names[order], scores[order], digests[order]
 
 
 def _digests(names: NDArray[np.bytes_]) -> NDArray[np.uint64]:
@@ -74,18 +80,17 @@ def _digests(names: NDArray[np.bytes_]) -> NDArray[np.uint64]:
     return reduce(lambda digest, word: digest * _MIXER + word, words.T)
 
 
-def _contexts(ranking: Stretch) -> list[Context]:
-    names = map(bytes.decode, ranking[0].tolist())
-    return list(map(Context, repeat(""), names, repeat(None), ranking[1].tolist()))
+def _contexts(names: NDArray[np.bytes_], scores: NDArray[np.float64]) -> list[Context]:
+    ids = map(bytes.decode, names.tolist())
+    return list(map(Context, repeat(""), ids, repeat(None), scores.tolist()))
 
 
-def _sparse_contexts(ranking: Stretch, relevant: dict[str, float]) -> list[Context]:
-    names, scores = ranking
+def _sparse_contexts(ranking: _Ranking, relevant: dict[str, float]) -> list[Context]:
+    names, scores, digests = ranking
     judged = np.sort(_digests(np.array([name.encode() for name in relevant], names.dtype)))
-    digests = _digests(names)
     is_judged = judged.take(judged.searchsorted(digests), mode="clip") == digests
     contexts = [_BLANK] * len(names)
     places = [0, *np.flatnonzero(is_judged).tolist()]
-    for place, context in zip(places, _contexts((names[places], scores[places])), strict=True):
+    for place, context in zip(places, _contexts(names[places], scores[places]), strict=True):
         contexts[place] = context
     return contexts

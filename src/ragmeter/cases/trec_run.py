@@ -1,5 +1,6 @@
 """A TREC run file. It has millions of lines, so NumPy splits them, and they wait in arrays."""
 
+import struct
 from collections.abc import Iterator
 from itertools import groupby
 from typing import IO, Any
@@ -53,19 +54,18 @@ def _regular_lines(block: bytes, count: int) -> list[tuple[bytes, Stretch]] | No
         return None
     # Each cell's edges: the byte before its first, and its last.
     cells = edges.reshape(count, _COLUMNS, 2)
-    before = cells[:, _QUERY, 0]
-    if (text[before] != _NEWLINE).any() or (text[before + 1] == ord("#")).any():
+    before = cells[:, _QUERY, 0].copy()
+    if (text[before] != _NEWLINE).any() or (text[1:][before] == ord("#")).any():
         return None
-    if (cells[:, :, 1] - cells[:, :, 0]).max() > _WIDEST_CELL:
+    if (cells[:, -1, 1] - before).max() > _WIDEST_CELL:
         return None
     queries, documents = (_padded(text, cells[:, at], 0) for at in (_QUERY, _DOCUMENT))
-    numbers = _padded(text, cells[:, _SCORE], _SPACE)
-    numbers.view(np.uint8).reshape(count, -1)[:, -1] = ord(",")
+    numbers = _padded(text, cells[:, _SCORE], _SPACE).view(np.uint8)
+    numbers.reshape(count, -1)[:, -1] = ord(",")
     try:
-        scores = np.fromiter(_decode_scores(b"[%b0]" % numbers.tobytes()), float)[:-1]
-    except ValueError:
-        return None
-    if len(scores) != count:  # a score with a comma in it
+        decoded = _decode_scores(b"[%b]" % numbers.data[:-1])
+        scores = np.frombuffer(struct.pack(f"{count}d", *decoded))
+    except (ValueError, struct.error):  # the count is off when a score has a comma in it
         return None
     starts = [0, *(np.flatnonzero(queries[1:] != queries[:-1]) + 1).tolist()]
     return [

@@ -83,8 +83,8 @@ def _by_label(
     if keys and all(key is None for key in keys):
         return Unjudged(f"the case has `{label}`, but the contexts have no {field}", mismatch=True)
     ideal = sorted(unseen.values(), reverse=True)
-    ranks = compress(count(1), map(unseen.__contains__, keys))  # lazy, so a repeat is no hit
-    hits = [(rank, unseen.pop(keys[rank - 1])) for rank in ranks]
+    named = compress(count(1), keys)  # most places of a long TREC ranking are left blank
+    hits = [(rank, unseen.pop(key)) for rank in named if (key := keys[rank - 1]) in unseen]
     return Judged(hits, ideal, [rank for rank, _ in hits], len(ideal))
 
 

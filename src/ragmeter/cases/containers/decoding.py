@@ -93,7 +93,8 @@ def _first_bad_line(file: IO[bytes]) -> int | None:
     while True:
         block = file.read(MEGABYTE)
         try:
-            decoder.decode(block, final=not block)
+            if not block.isascii() or decoder.getstate()[0]:
+                decoder.decode(block, final=not block)
         except UnicodeDecodeError as error:
             return line_at(file, file.tell() - len(error.object) + error.start)
         if not block:

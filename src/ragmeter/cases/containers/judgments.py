@@ -36,9 +36,11 @@ def read_judgments(reading: Reading) -> dict[str, dict[str, float]]:
 
 def _cells(line: str) -> list[str]:
     """Split at any space, but BEIR's three cells only at tabs: its ids may hold spaces."""
-    cells = line.strip().split("\t")
-    is_beir = len(cells) == 3 and line.split()[1] not in ("0", "Q0")
-    return [cell.strip().strip('"') for cell in cells] if is_beir else line.split()
+    words = line.split()
+    if len(words) == 4 and words[1] in ("0", "Q0"):
+        return words
+    cells = [cell.strip().strip('"') for cell in line.strip().split("\t")]
+    return cells if len(cells) == 3 else words
 
 
 def finite_number(text: str | bytes) -> float | None:
