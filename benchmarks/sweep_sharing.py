@@ -7,13 +7,12 @@ Each process counts the chunks that it gives to the embedding model.
 
 import argparse
 import json
-import os
-import subprocess
 import sys
-import time
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from measure import measure
 
 from ragmeter.pipeline.chunks import chunk_documents
 from ragmeter.pipeline.documents import read_corpus
@@ -39,18 +38,16 @@ def keys(settings: dict) -> str:
     return "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
 
 
-def measure(command: str, configs: list[str], cases: int) -> str:
-    started, before, embedded = time.perf_counter(), os.times(), 0
+def total(command: str, configs: list[str], cases: int) -> str:
+    runs = []
     for config in configs:
         with TemporaryDirectory() as folder:
             Path(folder, "ragmeter.toml").write_text(config)
             words = [sys.executable, "-c", COUNTING, command, "--limit", str(cases)]
-            done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
-        embedded += int(done.stdout.splitlines()[-1])
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    return (
-        f"{time.perf_counter() - started:.1f} s, {cpu:.1f} s of CPU, {embedded:,} chunks embedded"
-    )
+            runs.append(measure(words, folder))
+    wall, cpu = sum(run.wall_s for run in runs), sum(run.cpu_s for run in runs)
+    embedded = sum(int(run.out.splitlines()[-1]) for run in runs)
+    return f"{wall:.1f} s, {cpu:.1f} s of CPU, {embedded:,} chunks embedded"
 
 
 def main() -> None:
@@ -65,9 +62,9 @@ def main() -> None:
     documents = read_corpus(corpus).documents
     distinct = {c.searched for size in GRID["chunk_size"] for c in chunk_documents(documents, size)}
     print(f"{len(distinct):,} distinct chunks, {args.cases:,} cases")
-    print("one sweep:  ", measure("sweep", [f"{base}[sweep.grid]\n{keys(GRID)}"], args.cases))
+    print("one sweep:  ", total("sweep", [f"{base}[sweep.grid]\n{keys(GRID)}"], args.cases))
     runs = [base + keys(dict(zip(GRID, values, strict=True))) for values in product(*GRID.values())]
-    print("twelve runs:", measure("run", runs, args.cases))
+    print("twelve runs:", total("run", runs, args.cases))
 
 
 if __name__ == "__main__":
