@@ -63,7 +63,7 @@ def _regular_lines(block: bytes, count: int) -> list[tuple[bytes, Stretch]] | No
     numbers = _padded(text, cells[:, _SCORE], _SPACE).view(np.uint8)
     numbers.reshape(count, -1)[:, -1] = ord(",")
     try:
-        decoded = _decode_scores(b"[%b]" % numbers.data[:-1])
+        decoded = _decode_scores(b"[%b]" % numbers[:-1].tobytes())
         scores = np.frombuffer(struct.pack(f"{count}d", *decoded))
     except (ValueError, struct.error):  # the count is off when a score has a comma in it
         return None
