@@ -1,14 +1,19 @@
 import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import logit
 from support.command import ragmeter, ragmeter_process, write_jsonl
 from support.fake_server import FakeServer, Reply, refused_url
 
 from ragmeter.config.models import ModelsConfig
 from ragmeter.config.root import Config
+from ragmeter.models import convert
 from ragmeter.models.encoders import load_embedder, load_entailment, load_reranker
-from ragmeter.models.files import find_files
+from ragmeter.models.files import CHECKPOINT, CONFIG, TOKENIZER, find_files
+from ragmeter.models.graph import Graph
 
 pytestmark = pytest.mark.models
 
@@ -16,18 +21,29 @@ ROW = {"question": "Which port?", "answer": "8080", "references": ["8080"], "con
 BERLIN = "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square "
 
 
-def test_the_quantised_graph_agrees_with_the_reference_implementation():
-    pairs = [
-        ("The shop opens at nine and closes at five.", "The shop is open at noon."),
-        ("Rain is likely tomorrow.", "It will be a wet day."),
-        (
-            "The hall is old. " * 70 + "Its roof was replaced last year.",
-            "The roof is probably new.",
-        ),
-    ]
-    from_transformers = [[0.0011, 0.9949], [0.9294, 0.0013], [0.6122, 0.0361]]  # float32, PyTorch
-    verdicts = load_entailment(Config()).judge(pairs)
-    assert np.array(verdicts) == pytest.approx(np.array(from_transformers), abs=0.05)
+PAIRS = [
+    ("The shop opens at nine and closes at five.", "The shop is open at noon."),
+    ("Rain is likely tomorrow.", "It will be a wet day."),
+    ("The hall is old. " * 70 + "Its roof was replaced last year.", "The roof is probably new."),
+]
+FROM_TRANSFORMERS = np.array([[0.0011, 0.9949], [0.9294, 0.0013], [0.6122, 0.0361]])  # float32
+
+
+def test_the_graph_in_full_precision_equals_the_reference_implementation(monkeypatch):
+    files = find_files(ModelsConfig().entailment)
+    monkeypatch.setattr(convert, "Graph", lambda file, quantise: Graph(file, quantise=False))
+    with tempfile.TemporaryDirectory() as folder:  # 550 MB, which tmp_path would keep
+        graph = Path(folder, "model.onnx")
+        convert.convert(files.paths[CHECKPOINT], files.settings(CONFIG), graph, classify=True)
+        for name in (CONFIG, TOKENIZER):
+            shutil.copy(files.paths[name], folder)
+        verdicts = load_entailment(Config(models=ModelsConfig(entailment=folder))).judge(PAIRS)
+    assert np.array(verdicts) == pytest.approx(FROM_TRANSFORMERS, abs=2e-4)
+
+
+def test_quantising_moves_the_log_odds_by_little():
+    verdicts = np.array(load_entailment(Config()).judge(PAIRS))
+    assert logit(verdicts) == pytest.approx(logit(FROM_TRANSFORMERS), abs=0.4)
 
 
 def test_the_reranker_agrees_with_the_reference_implementation():

@@ -11,6 +11,7 @@ from ragmeter.text.safe import one_line, printable
 
 WIDTH = 100
 _NARROWEST = 12
+_LONGEST_WORD = 32
 _GAP = "  "
 _WITH_INTERVAL = re.compile(r"([-+\d.,]{1,12}) (\([-+\d.,]+ to [-+\d.,]+\))", re.ASCII)
 
@@ -47,14 +48,31 @@ def _table(table: Table, width: int) -> list[str]:
     columns = columns_of(table)
     grid = [[one_line(name) for name in columns]]
     grid += [[one_line(cell_text(row.get(name))) for name in columns] for row in table.rows]
-    widths = [max(map(_cells_wide, column)) for column in zip(*grid, strict=True)]
-    room = width - len(_GAP) * (len(widths) - 1)
-    while sum(widths) > room and max(widths) > _NARROWEST:
-        widths[widths.index(max(widths))] -= 1
+    widths = _widths(list(zip(*grid, strict=True)), width - len(_GAP) * (len(columns) - 1))
     lines = _wrap(table.title, width) if table.title else []
     for row in grid if columns else ():
         lines += _row(row, widths, list(columns.values()))
     return lines + (_wrap(table.note, width) if table.note else [])
+
+
+def _widths(columns: list[tuple[str, ...]], room: int) -> list[int]:
+    """Narrow the widest columns until all fit: wrap headings, then cells, and last break words."""
+    widths = [min(_widest(column), max(room, _NARROWEST)) for column in columns]
+    whole_cells = [_widest([*heading.split(), *cells]) for heading, *cells in columns]
+    whole_words = [
+        max(min(_widest(" ".join(column).split()), _LONGEST_WORD), _NARROWEST) for column in columns
+    ]
+    for floors in (whole_cells, whole_words, [_NARROWEST] * len(columns)):
+        while sum(widths) > room:
+            spare = [at for at, floor in enumerate(floors) if widths[at] > floor]
+            if not spare:
+                break
+            widths[max(spare, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(_cells_wide, texts), default=0)
 
 
 def _cell_lines(cell: str, width: int) -> list[str]:

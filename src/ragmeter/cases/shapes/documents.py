@@ -37,7 +37,7 @@ def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
 
 def _is_response(row: dict[Any, Any]) -> bool:
     """An answer's own steps may each have a query, but they are no cases."""
-    return isinstance(row.get("answer") or row.get("response"), str)
+    return any(isinstance(row.get(key), str) for key in ("answer", "response"))
 
 
 def _is_column(value: object) -> bool:
