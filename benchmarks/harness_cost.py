@@ -13,9 +13,9 @@ from answered_rows import write_rows
 from measure import RAGMETER, REQUIREMENTS, Measured, measure, peer_python
 
 SCRIPTS = Path(__file__).resolve().parent / "peers"
-REPEATS = 3
+REPEATS = 7
 # A peer that takes this long is timed once.
-SLOW_S = 20
+SLOW_S = 10
 
 
 def typical(command, folder: str) -> Measured:
@@ -37,14 +37,15 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         write_rows(Path(folder, "warm.jsonl"), 10)
         write_rows(Path(folder, "rows.jsonl"), args.rows)
-        score = [*RAGMETER, "score", "--metrics", "exact_match", "--json"]
+        score = [*RAGMETER, "score", "--metrics", "exact_match"]
         ours = typical(lambda rows, number: [*score, rows, "--out", f"run-{number}"], folder)
 
         def show(name: str, run: Measured, mean: float) -> None:
             figures = f"{run.wall_s:8.2f}{run.cpu_s:8.2f}{run.memory_mb:7}"
             print(f"{name:16}{figures}{run.wall_s / ours.wall_s:13.1f}{mean:8.4f}", flush=True)
 
-        show("ragmeter", ours, json.loads(ours.out)["metrics"]["exact_match"]["mean"])
+        saved = json.loads(measure([*RAGMETER, "report", "run-0", "--json"], folder).out)
+        show("ragmeter", ours, saved["metrics"]["exact_match"]["mean"])
         for name in filter(REQUIREMENTS.__contains__, args.peers.split(",")):
             script = [peer_python(name), SCRIPTS / f"with_{name.replace('-', '_')}.py"]
             run = typical(lambda rows, _number, script=script: [*script, rows], folder)

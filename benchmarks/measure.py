@@ -55,8 +55,10 @@ def measure(command: list, folder: str | Path, *, keep_output: bool = True) -> M
 
 def peer_python(name: str) -> Path:
     """Return the Python of a peer's environment, which is made on first use."""
-    python = PEERS / name / "bin" / "python"
-    if not python.exists():
+    python, installed = PEERS / name / "bin" / "python", PEERS / name / "installed.txt"
+    wanted = "\n".join(REQUIREMENTS[name])
+    if not installed.exists() or installed.read_text() != wanted:
         subprocess.run([sys.executable, "-m", "venv", PEERS / name], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS[name]], check=True)
+        installed.write_text(wanted)
     return python

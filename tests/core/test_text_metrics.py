@@ -89,6 +89,12 @@ def test_a_refusal_without_text_scores_zero_rather_than_escaping_the_mean():
     assert score("answer_match", references=["Oslo"], status="not_in_docs") == 0
 
 
+@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+@given(st.text("ab m120.,-+#%()_$\n", max_size=10))
+def test_the_quick_path_for_ascii_gives_the_same_tokens(text):
+    assert [*tokens(text), "é"] == tokens(f"{text} é")
+
+
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.text(min_size=1))
 def test_any_text_with_a_token_contains_itself(text):

@@ -1,10 +1,11 @@
 """Reading a metric's `needs`, and finding which fields a set of rows has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
-from operator import attrgetter, is_not, or_
-from typing import Any
+from functools import cache
+from operator import attrgetter, or_
+
+from msgspec.structs import astuple
 
 from ragmeter.data.case import Case
 from ragmeter.data.response import Response
@@ -22,20 +23,23 @@ def check_need(need: str) -> None:
             raise ValueError(f'needs has "{path}", which is no field such as "case.references"')
 
 
-def _given(path: str) -> Callable[[Any], bool]:
-    if path == "case.expected_value" or (path[0] == "r" and path not in _EMPTY_BY_DEFAULT):
-        return partial(is_not, None)
-    return bool
+@cache
+def _counts_when_empty(path: str) -> bool:
+    return path == "case.expected_value" or (path[0] == "r" and path not in _EMPTY_BY_DEFAULT)
 
 
 def having(need: str, samples: Sequence[Sample]) -> list[bool]:
     """Tell for each sample whether it has one of the fields that a need lists."""
     met: list[bool] = []
     for path in need.split("|"):
-        given = list(map(_given(path), map(attrgetter(path), samples)))
+        values = list(map(attrgetter(path), samples))
+        if all(values):
+            return [True] * len(samples)
+        if _counts_when_empty(path):
+            given = [value is not None for value in values]
+        else:
+            given = list(map(bool, values))
         met = list(map(or_, met, given)) if any(met) else given
-        if all(met):
-            break
     return met
 
 
@@ -65,10 +69,11 @@ class Survey:
         self.answered = True
         self._add("response", responses)
 
-    def _add(self, owner: str, rows: Sequence[object]) -> None:
-        for name in _FIELDS[owner]:
+    def _add(self, owner: str, rows: Sequence[Case | Response]) -> None:
+        columns = zip(*map(astuple, rows), strict=True)
+        for name, values in zip(_FIELDS[owner], columns, strict=False):
             path = f"{owner}.{name}"
-            if path not in self.fields and any(map(_given(path), map(attrgetter(name), rows))):
+            if any(values) or (_counts_when_empty(path) and values.count(None) < len(values)):
                 self.fields.add(path)
 
     def allows(self, needs: Sequence[str]) -> bool:

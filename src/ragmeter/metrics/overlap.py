@@ -16,6 +16,8 @@ _ENTITIES = "Compare the missing and extra entities; add aliases to the extracto
 
 def _answer_match(case: Case, response: Response) -> Value:
     answer = response.answer or ""
+    if answer in case.references and answer.strip():
+        return 1.0
     for reference in case.references:
         if has_phrase(answer, reference):
             return 1.0

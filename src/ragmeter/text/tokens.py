@@ -16,6 +16,9 @@ _UNITS = "[kcm]?m|[km]?g|m?l|[kmgt]i?b|[kmg]?hz|kwh?|ms|mins?|hrs?|mph|lbs?|ft|[
 _THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!\d|,\d)")
 _BARE_DECIMAL = re.compile(r"(?<![^\s($-])\.(?=\d)")
 _RAISED_DIGITS = re.compile("[¼½¾⅐-⅞²³¹⁰⁴-⁹]+")
+# ASCII text without any of these is just its runs of letters and digits, which are quick to find.
+_NEEDS_CARE = re.compile(r"[-.,+#0-9](?:(?<=[-.,])[0-9]|(?<=[0-9])[a-z]|(?<=[+#]))")
+_SEPARATORS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
 _ARTICLES = frozenset({"a", "an", "the"})
 _LONGEST_CACHED = 4000
 
@@ -47,6 +50,8 @@ def normalise(text: str) -> str:
 def tokens(text: str) -> list[str]:
     """Split into normalised words and numbers. `3.5`, `-3` and `C++` are one token each."""
     text = normalise(text)
+    if text.isascii() and not _NEEDS_CARE.search(text):
+        return text.encode().translate(_SEPARATORS).decode().split()
     if "," in text:
         text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text)
     if "." in text:
