@@ -1,6 +1,8 @@
 """The second half of every run: score the records, summarise, gate and seal."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,7 @@ Spread = Callable[[Iterable[Batch]], Iterable[tuple[Batch, dict[str, Column]]]]
 
 # A judge's calls drain at the end of every batch, so its batches are large.
 _PAID_BATCH_BYTES = 16 << 20
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _silent(_doing: str, _done: int, _total: int) -> None:
@@ -68,6 +71,20 @@ def batches(cases: Iterable[Case], records: Iterable[list[Record]]) -> Iterator[
         yield [(case := next(stream) if each.trial == 1 else case) for each in batch], batch
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Rows hold no cycles, so looking for them every 700 objects only costs time."""
+    before = gc.get_threshold()
+    if not 0 < before[0] < _OBJECTS_BETWEEN_COLLECTIONS:
+        yield
+        return
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 class Evaluation:
     """One run's scoring. `prepare` comes before the first paid call, and `close` always comes."""
 
@@ -98,6 +115,7 @@ class Evaluation:
             metrics = self._scorer.metrics
             self._spread = self.session.resource(lambda own: Cluster(address, metrics, own)).scored
 
+    @_rare_collections()
     def score(self, writer: RunWriter, trials: int) -> None:
         """Score the writer's records as they arrive, until their file is complete."""
         scorer, total = self._scorer, writer.cases.count * trials

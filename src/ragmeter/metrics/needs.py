@@ -1,9 +1,10 @@
 """Reading a metric's `needs`, and finding which fields a set of rows has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from operator import attrgetter, or_
+from typing import Any
 
 from msgspec.structs import astuple
 
@@ -28,17 +29,27 @@ def _counts_when_empty(path: str) -> bool:
     return path == "case.expected_value" or (path[0] == "r" and path not in _EMPTY_BY_DEFAULT)
 
 
+@cache
+def _tests(need: str) -> list[tuple[Callable[[Sample], Any], bool]]:
+    return [(attrgetter(path), _counts_when_empty(path)) for path in need.split("|")]
+
+
+def has(need: str, sample: Sample) -> bool:
+    """Tell whether a sample has one of the fields that a need lists."""
+    for get, even_empty in _tests(need):
+        if (value := get(sample)) or (even_empty and value is not None):
+            return True
+    return False
+
+
 def having(need: str, samples: Sequence[Sample]) -> list[bool]:
-    """Tell for each sample whether it has one of the fields that a need lists."""
+    """The same for many samples, a field at a time."""
     met: list[bool] = []
-    for path in need.split("|"):
-        values = list(map(attrgetter(path), samples))
+    for get, even_empty in _tests(need):
+        values = list(map(get, samples))
         if all(values):
             return [True] * len(samples)
-        if _counts_when_empty(path):
-            given = [value is not None for value in values]
-        else:
-            given = list(map(bool, values))
+        given = [value is not None for value in values] if even_empty else list(map(bool, values))
         met = list(map(or_, met, given)) if any(met) else given
     return met
 

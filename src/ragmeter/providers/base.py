@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -81,6 +82,14 @@ def present(settings: Json) -> Json:
     return {key: value for key, value in settings.items() if value is not None}
 
 
+@lru_cache(maxsize=64)
+def _address(base_url: str, path: str, query: str) -> str:
+    base = urlsplit(base_url)
+    root = base.path.rstrip("/").removesuffix("/" + path.split("/")[1])
+    queries = "&".join(filter(None, [base.query, query]))
+    return base._replace(path=root + path, query=queries).geturl()
+
+
 class Api(ABC):
     """One provider's wire format. The constructor and `body` are offline."""
 
@@ -128,10 +137,7 @@ class Api(ABC):
 
     def at(self, path: str, query: str = "") -> str:
         """Return the address of a path. The base URL may already end in the path's first part."""
-        base = urlsplit(self.base_url)
-        root = base.path.rstrip("/").removesuffix("/" + path.split("/")[1])
-        queries = "&".join(filter(None, [base.query, query]))
-        return base._replace(path=root + path, query=queries).geturl()
+        return _address(self.base_url, path, query)
 
     def temperature(self, *, allowed: bool = True) -> float | None:
         """Return the configured temperature, or else 0 if the model takes one."""

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from ragmeter.errors import CallError
 from ragmeter.net.bodies import parse_json
@@ -50,6 +51,10 @@ def read_object(completion: Completion, keys: Collection[str] = ()) -> Json:
 
 
 def _objects(text: str) -> Iterator[Json]:
+    if text.startswith('{"'):  # usually the whole reply is one object
+        with suppress(RecursionError, ValueError, CallError):
+            yield parse_json(text.encode())
+            return
     decoder, position = json.JSONDecoder(), 0
     for _ in range(_MOST_OBJECTS):
         if not (start := _OBJECT_START.search(text, position)):

@@ -89,6 +89,7 @@ def _connect(path: Path) -> sqlite3.Connection:
             raise InputError(path, None, f"{cause} Upgrade ragmeter, or set another cache_dir.")
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA wal_autocheckpoint = 8000")  # each one waits for the disk
         db.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)")
         # Written every time, so that a read-only file is found before anything is paid for.
         db.execute(f"PRAGMA user_version = {CACHE_FORMAT}")

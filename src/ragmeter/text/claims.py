@@ -23,6 +23,8 @@ _SOURCES = re.compile(r"[#*_\s]*(?:sources?|references?|citations?)[*_]*(?::|$)"
 _FOOTNOTE = re.compile(r"\[\^?[\w-]+\]:")
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\([^\s()]*(?:\([^\s()]*\)[^\s()]*)?\)")
 _EMPHASIS = re.compile(r"\*\*|(?<!\w)__|__(?!\w)|`|(?<![\w*])\*(?=\w)|(?<=\w)\*(?![\w*])|\(\s*\)")
+_MAY_BE_MARKUP = re.compile(r"[*_`(]")  # far quicker to rule out than the two above
+_SPACE_BEFORE_MARK = re.compile(r" (?=[.,!?;:](?: |$))")
 _SPLIT_WORD = re.compile(r"(?<=\w) ?(['’]) (?=(?:s|t|m|d|re|ve|ll)\b)| (?=n't\b|'(?:s|m|re|ve)\b)")
 _SOURCE = r"(?:the|this|these|your) (?:\w+ )?(?:contexts?|documents?|documentation|docs|passages?"
 _SOURCE += r"|text|sources?|articles?|information|search results)(?: provided| given)?"
@@ -153,11 +155,17 @@ def _plain(text: str, span: Span, cited: Sequence[Citation]) -> str:
             kept.append(text[position : citation.start].rstrip())
             position = citation.end
     plain = "".join([*kept, text[position:end]])
-    plain = " ".join(_EMPHASIS.sub("", _LINK.sub(r"\1", plain)).split())
-    return re.sub(r" (?=[.,!?;:](?: |$))", "", _SPLIT_WORD.sub(r"\1", plain))
+    if _MAY_BE_MARKUP.search(plain):
+        plain = _EMPHASIS.sub("", _LINK.sub(r"\1", plain))
+    plain = " ".join(plain.split())
+    if "' " in plain or "’ " in plain or " '" in plain or " n't" in plain:
+        plain = _SPLIT_WORD.sub(r"\1", plain)
+    return _SPACE_BEFORE_MARK.sub("", plain)
 
 
 def _within(cited: Sequence[Citation], start: int, end: int) -> tuple[Citation, ...]:
+    if not cited:
+        return ()
     first, last = (bisect_left(cited, place, key=attrgetter("start")) for place in (start, end))
     return tuple(cited[first:last])
 

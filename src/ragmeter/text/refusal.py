@@ -1,7 +1,7 @@
 """Recognise refusals in plain text, and find what an answer asserts besides them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from ragmeter.text import refusal_phrases as phrases
@@ -54,17 +54,27 @@ def _may_decline(plain: str) -> bool:
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _NEGATIONS = frozenset(phrases.NEGATIONS.encode().split())
 _TOPICS = frozenset(phrases.TOPICS.encode().split())
+_TURN_WORDS = frozenset(phrases.TURN_WORDS.encode().replace(b"|", b" ").split())
 _BARE = frozenset(phrases.BARE.encode().split())
 
 
 def _parts(text: str, sentence: Span) -> Iterator[Span]:
     """Cut a sentence where it may turn from declining to asserting."""
     start, end = sentence
-    for turn in _pattern(phrases.TURNS, re.IGNORECASE).finditer(text, start, end):
+    for turn in _turns(text, start, end):
         if turn.start() > start:
             yield trim(text, start, turn.start())
         start = turn.end()
     yield trim(text, start, end)
+
+
+def _turns(text: str, start: int, end: int) -> Iterable[re.Match[str]]:
+    part = text[start:end]
+    if part.isascii() and ";" not in part and " - " not in part:
+        words = part.lower().encode().translate(_SEPARATORS).split()
+        if _TURN_WORDS.isdisjoint(words) and not _pattern(phrases.COMMA_TURNS, re.I).search(part):
+            return ()
+    return _pattern(phrases.TURNS, re.IGNORECASE).finditer(text, start, end)
 
 
 def _declines(part: str) -> bool:

@@ -121,11 +121,16 @@ DECLINES = _any(
     "모르겠|모릅니다|정보[가는를].{0,12}(?:없|않)|(?:답변할|답변드릴|알) 수 없",
 )
 
+TURN_WORDS = (
+    "but|however|although|though|except that|aber|jedoch|mais|cependant|pero|sin embargo|porém"
+    "|però|maar|но|однако"
+)
+COMMA_TURNS = ", " + _any(
+    r"(?:mas|ma|ale|yet)\b", r"(?:and |so )?(?=(?:it|they|he|she|maybe|probably|perhaps)\b)"
+)
 TURNS = _any(
-    r"[,;]? ?\b(?:but|however|although|though|except that|aber|jedoch|mais|cependant|pero"
-    r"|sin embargo|porém|però|maar|но|однако)\b,?",
-    r", (?:mas|ma|ale|yet)\b",
-    r", (?:and |so )?(?=(?:it|they|he|she|maybe|probably|perhaps)\b)",
+    rf"[,;]? ?\b(?:{TURN_WORDS})\b,?",
+    COMMA_TURNS,
     r"[;；—]| [-–] ",
     "[，、]?(?:但是?|不过|不過|しかし|ただし|लेकिन|परंतु|لكن|하지만)|(?<=[んす])が、|(?<=지만) ",
 )

@@ -26,6 +26,7 @@ There In On At For But And However If When After Before As So Then What""")
 _TAIL = (
     r"""["'”’»)）」』*_]*(?:[ \t]?\[[^\[\]\s]{1,60}(?:, ?[^\[\]\s]{1,60}){0,20}\](?!\()){0,20}"""
 )
+_MARK = re.compile("[.!?…。！？।॥؟۔]")
 _STOP = re.compile(
     rf"(?P<wide>[。！？।॥؟۔]+){_TAIL}"
     rf"|(?<![.!?…])(?P<stop>[.!?…]++){_TAIL}[⁰¹²³⁴-⁹]*(?=\s|$)"
@@ -109,8 +110,14 @@ def _continues(previous: str, line: str) -> bool:
 
 def _sentence_ends(text: str, start: int, end: int) -> list[int]:
     item = _ITEM.match(text, start, end)
-    stops = _STOP.finditer(text, item.end() if item else start, end)
-    return [stop.end() for stop in stops if _ends_sentence(text, stop)]
+    position, ends = item.end() if item else start, []
+    # Searching for the marks alone is many times as fast as searching with the whole pattern.
+    while mark := _MARK.search(text, position, end):
+        stop = _STOP.match(text, mark.start(), end)
+        position = (stop or mark).end()
+        if stop and _ends_sentence(text, stop):
+            ends.append(position)
+    return ends
 
 
 def _ends_sentence(text: str, stop: re.Match[str]) -> bool:

@@ -15,7 +15,7 @@ from ragmeter.metrics.base import Sample
 from ragmeter.metrics.judge import tasks
 from ragmeter.metrics.judge.material import Material
 from ragmeter.metrics.judge.tasks import PROMPT_VERSION, Pose, Task
-from ragmeter.metrics.needs import having
+from ragmeter.metrics.needs import has
 from ragmeter.metrics.reply_kind import incomplete_reason
 
 _ANSWER = "response.answer|response.status"
@@ -42,7 +42,7 @@ class Criterion:
     def applies(self, sample: Sample) -> bool:
         if self.stage != "retrieval" and incomplete_reason(sample.response):
             return False
-        return all(having(need, [sample])[0] for need in self.needs)
+        return all(has(need, sample) for need in self.needs)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -28,7 +29,8 @@ sentence, then a verdict for every id or the grade: \
 
 # The start of a chat template's marker, such as <|im_start|>, </s> or [INST]. Some servers would
 # read it as the end of the message, even inside a JSON string.
-_MARKER = re.compile(r"[<\[](?:(?<=<)(?=[|｜/\w])|(?<=\[)(?=/?[A-Z_]{3,}\]))")
+_ANGLED_MARKER = re.compile(r"<(?=[|｜/\w])")
+_SQUARE_MARKER = re.compile(r"\[(?=/?[A-Z_]{3,}\])")
 _ID = re.compile(r"[acr]\d+")
 _BOOLEAN = {"type": "boolean"}
 
@@ -38,19 +40,31 @@ def build_prompt(material: Material, tasks: Mapping[str, Task], *, cap_reason: b
 
     `cap_reason` keeps a small model from rambling, but not every provider accepts that keyword.
     """
-    lines = [f"- {name}: {task.instruction}" for name, task in tasks.items()]
-    data = material.shown(part for task in tasks.values() for part in task.shows)
-    user = _MARKER.sub(lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.encode(data).decode())
+    data = material.shown([part for task in tasks.values() for part in task.shows])
+    user = _ANGLED_MARKER.sub(r"\\u003c", msgspec.json.encode(data).decode())
+    outline = [(name, task.instruction, task.ids, task.top) for name, task in tasks.items()]
+    system, schema = _frame(tuple(outline), cap_reason)
+    return Prompt(system=system, user=_SQUARE_MARKER.sub(r"\\u005b", user), schema=schema)
+
+
+@lru_cache(maxsize=256)
+def _frame(
+    outline: tuple[tuple[str, str, tuple[str, ...], int], ...], cap_reason: bool
+) -> tuple[str, Json]:
+    """Return the system message and the schema, which many cases share."""
+    lines = [f"- {name}: {instruction}" for name, instruction, _, _ in outline]
     reason: Json = {"type": "string", **({"maxLength": REASON_LENGTH} if cap_reason else {})}
-    schema = {name: _object({"reason": reason, **_slots(task)}) for name, task in tasks.items()}
-    return Prompt(system=_OPENING + "\n".join(lines) + _CLOSING, user=user, schema=_object(schema))
+    schema = {
+        name: _object({"reason": reason, **_slots(ids, top)}) for name, _, ids, top in outline
+    }
+    return _OPENING + "\n".join(lines) + _CLOSING, _object(schema)
 
 
-def _slots(task: Task) -> Json:
+def _slots(ids: tuple[str, ...], top: int) -> Json:
     """Verdicts are named keys, because not every provider can hold a list to its length."""
-    if task.ids:
-        return dict.fromkeys(task.ids, _BOOLEAN)
-    return {GRADE: {"type": "integer", "enum": list(range(task.top + 1))}}
+    if ids:
+        return dict.fromkeys(ids, _BOOLEAN)
+    return {GRADE: {"type": "integer", "enum": list(range(top + 1))}}
 
 
 def _object(properties: Json) -> Json:
