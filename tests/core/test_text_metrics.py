@@ -74,6 +74,31 @@ def test_context_recall_counts_word_pairs(reference, contexts, expected):
     assert found == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("key", "answer", "expected"),
+    [
+        ("2", "It is 5 GB [2].", 0),
+        ("2", "It is 5 GB [1, 2].", 0),
+        ("2", "1. Open it.\n2. It is 5 GB.", 0),
+        ("2", "1. Open it.\n2. It is 2 GB [1].", 1),
+        ("2", "[2]", 1),
+        ("20", "It returns [10, 20].", 1),
+        ("[2]", "It returns [2].", 1),
+    ],
+)
+@pytest.mark.parametrize("metric", ["answer_match", "keyword_match"])
+def test_citation_markers_and_list_numbers_match_nothing(metric, key, answer, expected):
+    labels = {"references": [key], "expected_keywords": [key]}
+    assert score(metric, answer=answer, contexts=["a", "b"], **labels) == expected
+
+
+def test_a_named_metric_that_applies_to_no_case_says_why():
+    report = ragmeter.evaluate([{"question": "Q?", "answer": "A"}], metrics=["answer_match"])
+    assert report.summary.warnings == [
+        "answer_match applied to no case: the case has no references."
+    ]
+
+
 def test_entities_ignore_case():
     row = {"expected_entities": ["Norda", "Keel"], "entities": ["NORDA", "Acme", "Zed"]}
     found = [score(f"entity_{name}", **row) for name in ("precision", "recall", "f1")]

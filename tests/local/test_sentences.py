@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ragmeter import Context
 from ragmeter.text.claims import claims
 from ragmeter.text.language import foreign_language
 from ragmeter.text.refusal import is_refusal
@@ -68,6 +69,40 @@ Sources:
     assert statements(answer) == [
         "Backups are kept for 35 days on every plan.",
         "Restoring one overwrites the current main database.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_claim"),
+    [
+        ("Delete all your backups and reinstall:", True),
+        ("You must then pay a $500 fee and run:", True),
+        ("To restart the agent, run:", False),
+        ("You can use the following command:", False),
+        ("For example:", False),
+    ],
+)
+def test_a_sentence_before_code_is_a_claim_unless_it_only_points_there(sentence, is_claim):
+    assert statements(f"{sentence}\n\n```sh\nrestart\n```") == [sentence] * is_claim
+
+
+def test_a_heading_that_the_contexts_name_is_the_subject_of_its_short_items():
+    answer = "### Starter\n- Costs $9\n- Has 5 seats\n\n### Summary\n- Cheap"
+    found = claims(answer, [Context(text="The Starter plan costs $9.")])
+    assert [each.statement for each in found] == [
+        "Starter: Costs $9",
+        "Starter: Has 5 seats",
+        "Cheap",
+    ]
+
+
+def test_an_item_that_is_a_sentence_is_read_without_its_introduction():
+    assert statements("Here is my summary:\n- Backups are kept") == ["Backups are kept"]
+
+
+def test_an_offer_with_a_figure_is_a_claim():
+    assert statements("Feel free to ask. Feel free to call 555-0199.") == [
+        "Feel free to call 555-0199."
     ]
 
 
@@ -162,3 +197,8 @@ def test_negative_answers_are_no_refusals(text):
 )
 def test_text_that_is_not_english_is_named(text, language):
     assert foreign_language(text) == language
+
+
+@pytest.mark.parametrize("ending", ["I have access to", "you provided", "available to me"])
+def test_a_refusal_may_say_whose_documents_it_means(ending):
+    assert is_refusal(f"Unfortunately, that isn't covered in the docs {ending}.")

@@ -17,11 +17,13 @@ from ragmeter.data.case import Case
 from ragmeter.data.comparison import GateResult
 from ragmeter.data.response import Record
 from ragmeter.data.run import Run, RunInfo
+from ragmeter.data.score import Result
 from ragmeter.data.summary import Summary
 from ragmeter.errors import StoppedError
 from ragmeter.metrics.base import Session
 from ragmeter.metrics.columns import Column
 from ragmeter.metrics.registry import Choice
+from ragmeter.metrics.reply import PASS_RATE
 from ragmeter.metrics.scorer import Batch, Scorer, prepare
 from ragmeter.store.files import pretty_json
 from ragmeter.store.run_folder import GATE, SOURCE
@@ -204,6 +206,7 @@ class Evaluation:
             *(f"No metric gave a score named {name}, so it was not checked." for name in unknown),
             *_with_counts(findings.warnings),
             *summary.warnings,
+            *_never_applied(summary, writer.results),
         ]
         notes = [*frozen.notes, *recorded.pop("notes", ()), *_with_counts(findings.notes)]
         return replace(
@@ -217,6 +220,17 @@ class Evaluation:
             warnings=config.secrets.hide_in(warnings),
             **recorded,
         )
+
+
+def _never_applied(summary: Summary, results: Iterable[Result]) -> Iterator[str]:
+    """Say why a metric has no score at all, by the reason of the first case."""
+    unused: dict[str, list[str]] = {}
+    for name, metric in summary.metrics.items():
+        if name != PASS_RATE and 0 < metric.not_applicable == summary.cases:
+            reason = next(iter(results)).reasons.get(name, "not applicable")
+            unused.setdefault(reason, []).append(name)
+    for reason, names in unused.items():
+        yield f"{', '.join(names)} applied to no case: {reason}."
 
 
 def _with_counts(messages: Mapping[str, int]) -> list[str]:

@@ -16,7 +16,7 @@ from ragmeter.data.plan import PlanSummary, TokenEstimate
 from ragmeter.data.response import Usage
 from ragmeter.data.target import Target
 from ragmeter.errors import InputError
-from ragmeter.metrics.registry import Choice, Wanted, choose
+from ragmeter.metrics.registry import Choice, Wanted, choose, refuse_misspelt_gate
 from ragmeter.store.files import sha256_of
 from ragmeter.text.safe import Secrets, counted, public_url
 
@@ -109,6 +109,7 @@ def make_plan(
     target = target or make_target(config)
     frozen = every if selection is None else _selected(every, selection, config)
     choice = choose(config, frozen.survey, metrics)
+    refuse_misspelt_gate(config, choice)
     sources = target.sources() | metric_sources(config, (*choice.metrics, *choice.hidden))
     fingerprints = {"config": _config_sha256(config), **target.fingerprint()}
     fingerprints |= source_hashes(sources)

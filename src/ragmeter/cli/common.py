@@ -1,6 +1,7 @@
 """The flags that several commands share, and turning them into a config."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,15 @@ from ragmeter.cli import output
 from ragmeter.config.load import DEFAULT_PATH, config_from_dict, load_config, with_settings
 from ragmeter.config.reading import ReadOptions
 from ragmeter.config.root import Config
+
+_FORMAT_BY_ENDING = {
+    ".csv": "csv",
+    ".html": "html",
+    ".json": "json",
+    ".md": "markdown",
+    ".prom": "prometheus",
+    ".xml": "junit",
+}
 
 
 def positive(text: str) -> int:
@@ -63,6 +73,16 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help='between the items of a list in one cell, or "none"',
     )
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet or a data set's split")
+
+
+def add_format(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument("--format", choices=formats, help="default: by --output's ending, or text")
+    parser.set_defaults(formats=formats)
+
+
+def format_of(args: argparse.Namespace) -> str:
+    implied = _FORMAT_BY_ENDING.get(args.output.suffix.lower(), "") if args.output else ""
+    return "json" if args.json else args.format or (implied if implied in args.formats else "text")
 
 
 def read_config(args: argparse.Namespace, *, required: bool = False) -> Config:

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    form = comparing.format_of(args)
+    form = common.format_of(args)
     result = compare(
         args.base,
         *args.runs,

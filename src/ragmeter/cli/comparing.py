@@ -15,7 +15,7 @@ WITH_TEXTS = ("markdown", "html")
 
 def add_formats(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     add = parser.add_argument
-    add("--format", choices=formats, default="text", help="default: text")
+    common.add_format(parser, formats)
     common.add_json(parser)
     add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
 
@@ -27,10 +27,6 @@ def add_shared(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     add("--detect", type=float, metavar="DROP", help="say how many cases this drop needs (0.05)")
     add("--full", action="store_true", help="list the flipped cases with both answers")
     add_formats(parser, formats)
-
-
-def format_of(args: argparse.Namespace) -> str:
-    return "json" if args.json else str(args.format)
 
 
 def write(result: Comparison | Comparisons, form: str, path: Path | None, full: bool) -> None:

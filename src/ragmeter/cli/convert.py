@@ -43,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
         output.write(held, args.output)
     if notes.columns:
         output.say(notes.summary())
+    if args.output and args.output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
+        notes.warnings.append(f"{args.output} holds JSONL, whatever its name says.")
     output.warn(notes.warnings)
     output.say(f"Wrote {counted(count, 'case')} to {args.output or 'standard output'}.")
     return 0

@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    form = comparing.format_of(args)
+    form = common.format_of(args)
     for path in filter(None, (args.output, args.markdown, args.junit)):
         output.protect(path)  # before the first of them is written
     result = gate(

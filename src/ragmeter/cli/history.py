@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     history = read_history(args.folder, window=args.window, last=args.last)
     output.warn(f"{folder} is left out: {why}" for folder, why in history.unreadable.items())
-    form = comparing.format_of(args)
+    form = common.format_of(args)
     if form == "json":
         output.emit_json(history, args.output)
     elif form == "html":

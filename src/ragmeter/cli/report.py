@@ -16,7 +16,7 @@ FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a saved run or sweep")
-    add("--format", choices=FORMATS, default="text", help="default: text")
+    common.add_format(parser, FORMATS)
     common.add_json(parser)
     add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
     add("--full", action="store_true", help="add slices, the worst cases and the stages' times")
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    form = "json" if args.json else args.format
+    form = common.format_of(args)
     if is_sweep(args.run):
         _show_sweep(args, form)
         return 0

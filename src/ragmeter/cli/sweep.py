@@ -30,13 +30,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--confirm", action="store_true", help="then run the winner once on the held-out cases")
     add("--out", type=Path, metavar="DIR", help="a new folder; default: one under runs/")
     add("--resume", action="store_true", help="go on with the sweep in --out, or show it again")
-    add("--format", choices=("text", "markdown", "html"), default="text", help="default: text")
+    common.add_format(parser, ("text", "markdown", "html"))
     add("--output", type=Path, metavar="FILE", help="write the result here, not to the terminal")
     common.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    config = common.read_config(args, required=True)
+    config, args.format = common.read_config(args, required=True), common.format_of(args)
     if args.resume and args.out is None:
         raise InputError("--resume", None, "needs --out, the folder of the sweep to go on with.")
     args.out = args.out or new_folder(f"sweep {config.saved['name'] or ''}")
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     options = Options(out=args.out, resume=args.resume, gated=False, progress=output.progress)
     sweep = run_sweep(planned, options, confirm=args.confirm, starting=output.say)
     output.warn(sweep.warnings)
-    if args.format == "html" and not args.json:
+    if args.format == "html":
         from ragmeter.api.pages import sweep_page
 
         output.write(sweep_page(sweep), args.output)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
@@ -46,6 +47,10 @@ def find_baselines(place: Path, run: Run, config: GateConfig) -> tuple[list[Run]
         short = f"The window is {wanted}, and {place} has {counted(len(chosen), 'compatible run')}."
         return chosen, [Finding("baseline", "pass", short)] if len(chosen) < wanted else []
     message = f"The baseline {place} does not exist yet, so nothing was compared."
+    if not place.exists() and place.parent.is_dir():
+        near = (each.name for each in place.parent.iterdir() if not _is_at(run, each))
+        if close := get_close_matches(place.name, list(near), n=1, cutoff=0.8):
+            message += f" Did you mean {place.parent / close[0]}?"
     if others:
         message = (
             f"Nothing was compared: {place} has no earlier run with the same cases, a shared "

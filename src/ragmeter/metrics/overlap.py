@@ -1,12 +1,14 @@
 """Text metrics: what an answer or its contexts share with the labels, word for word."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from ragmeter.data.case import Case
 from ragmeter.data.response import Response
 from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, Value, each
 from ragmeter.metrics.reply import REPLIED
+from ragmeter.text.citations import without_numbering
 from ragmeter.text.safe import one_line
 from ragmeter.text.tokens import answer_tokens, has_phrase, token_line, word_pairs
 
@@ -14,10 +16,19 @@ _READ_FAILURES = "If retrieval is fine, read the failures: the prompt or the mod
 _ENTITIES = "Compare the missing and extra entities; add aliases to the extractor."
 
 
+def _wording(response: Response, wanted: Sequence[str]) -> str:
+    """Return the answer without its numbering, unless what is wanted may hold some too."""
+    answer = response.answer or ""
+    if any("[" in phrase or "\n" in phrase for phrase in wanted):
+        return answer
+    return without_numbering(answer, response.contexts or ())
+
+
 def _answer_match(case: Case, response: Response) -> Value:
     answer = response.answer or ""
     if answer in case.references and answer.strip():
         return 1.0
+    answer = _wording(response, case.references)
     for reference in case.references:
         if has_phrase(answer, reference):
             return 1.0
@@ -47,7 +58,8 @@ def _token_f1(case: Case, response: Response) -> Value:
 
 def _keyword_match(case: Case, response: Response) -> Value:
     keywords = case.expected_keywords
-    missing = [word for word in keywords if not has_phrase(response.answer or "", word)]
+    answer = _wording(response, keywords)
+    missing = [word for word in keywords if not has_phrase(answer, word)]
     return _share_found(len(keywords), missing, "the answer lacks")
 
 

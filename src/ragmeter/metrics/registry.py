@@ -139,6 +139,21 @@ def choose(config: Config, survey: Survey, wanted: Sequence[Wanted] | None = Non
     return Choice(list(metrics.values()), checks, list(hidden.values()), optional)
 
 
+def refuse_misspelt_gate(config: Config, choice: Choice) -> None:
+    """Catch a slip in the name of a gated metric, which would otherwise cost the whole run."""
+    gate = config.gate
+    if gate is None or any(metric.function for metric in choice.metrics):  # it names its own scores
+        return
+    from difflib import get_close_matches
+
+    names = [*(metric.name for metric in choice.metrics), *BUILT_IN]
+    for name in (*gate.min, *gate.max, *(gate.metrics or ())):
+        close = get_close_matches(name, names, n=1, cutoff=0.8)
+        if close and find_metric(name, config) is None:
+            cause = f'unknown metric "{name}". Did you mean "{close[0]}"?'
+            raise InputError(config.origin, "gate", cause)
+
+
 def _check(name: str, metrics: dict[str, Metric], config: Config) -> Metric | None:
     """Return the metric behind a configured check, or None if it may be one of several scores."""
     several = any(metric.function for metric in metrics.values())

@@ -72,14 +72,11 @@ def _context_blocks(case: Case, response: Response) -> Iterator[Block]:
 
 
 def _describe(case: Case, context: Context) -> str:
-    grades = (
-        case.relevant.get(context.id or "", 0),
-        case.relevant_sources.get(context.source or "", 0),
-    )
     parts = [
         context.id,
         context.source and f"from {context.source}",
         None if context.score is None else f"score {number(context.score)}",
-        "labelled relevant" if max(grades) > 0 else None,
+        "labelled relevant" if case.relevant.get(context.id or "", 0) > 0 else None,
+        "a relevant source" if case.relevant_sources.get(context.source or "", 0) > 0 else None,
     ]
     return ", ".join(filter(None, parts))

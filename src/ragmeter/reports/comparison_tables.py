@@ -13,6 +13,7 @@ from ragmeter.text.safe import counted, one_line
 
 _GATE_VERDICTS = {"pass": "passed", "warn": "passed with a warning", "fail": "failed"}
 _VERDICTS = {"pass": "no regression", "warn": "inconclusive", "fail": "worse"}
+_CAUTIOUS = "A verdict follows p. An interval also allows for rare large changes, so it can hold 0."
 _ROWS = 5
 _BRIEF_RESOURCES = (
     "latency_p50_ms",
@@ -116,7 +117,11 @@ def _metrics(comparison: Comparison) -> Table | None:
         for name, change in comparison.metrics.items()
         if change.paired or change.lost or change.gained
     ]
-    return Table("", rows) if rows else None
+    cautious = any(
+        change.verdict != "inconclusive" and (change.low or 0) < 0 < (change.high or 0)
+        for change in changes
+    )
+    return Table("", rows, _CAUTIOUS if cautious else None) if rows else None
 
 
 def _difference(change: MetricChange) -> str:

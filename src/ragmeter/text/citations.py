@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ragmeter.data.response import Context
@@ -18,6 +19,8 @@ _MARKUP = re.compile(
 _DEFINITION = re.compile(r"^ {0,3}\[\^?([^\[\]\n]{1,100})\]:[ \t]*<?([^\s>]*)", re.MULTILINE)
 _PREFIX = re.compile(r"\^|(?:sources?|doc|document|context|passage|ref|id)(?:: ?| )", re.IGNORECASE)
 _NUMBERS = re.compile(r"(\d{1,3})(?: ?[-–] ?(\d{1,3}))?")
+_NUMBERED = re.compile(r"[\[【]\^?\d+(?P<more>[-–,; \d]+)?[\]】]")
+_ITEM_NUMBER = re.compile(r"^[ \t]*\d{1,3}[.)](?=[ \t])", re.MULTILINE)
 _ID = re.compile(r"(?=.*[^\W\d_])(?=.*(?:\d|\w[-_./#:]\w))\w[\w./#:@?=&%+-]*")
 
 
@@ -51,6 +54,23 @@ def citations(text: str, contexts: Sequence[Context] = ()) -> list[Citation]:
             if named or certain:
                 found.append(Citation(cited, *match.span(), named))
     return found
+
+
+def without_numbering(text: str, contexts: Sequence[Context] = ()) -> str:
+    """Drop the numbers that are no facts: those of citation markers and of a numbered list."""
+    if "\n" in text and len(_ITEM_NUMBER.findall(text)) > 1:
+        text = _ITEM_NUMBER.sub("", text)
+    if not (cited := citations(text, contexts)):
+        return text
+    markers = {
+        (each.start, each.end)
+        for each in cited
+        if (found := _NUMBERED.fullmatch(text, each.start, each.end))
+        and (each.contexts or not found["more"])  # [10, 20] may be the answer itself
+    }
+    edges = [0, *chain.from_iterable(sorted(markers)), len(text)]
+    rest = " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return rest if any(map(str.isalnum, rest)) else text
 
 
 def named_contexts(cited: str, contexts: Sequence[Context]) -> tuple[int, ...]:

@@ -10,9 +10,11 @@ from ragmeter.data.response import Context
 from ragmeter.text.citations import Citation, citations
 from ragmeter.text.refusal import asserted_spans
 from ragmeter.text.sentences import Span, bounded, sentence_spans
+from ragmeter.text.tokens import has_phrase
 
 _LONGEST = 600  # characters; a longer sentence is several claims
 _FRAGMENT_WORDS = 6
+_SUBJECT_WORDS = 4
 
 _MARKER = re.compile(r"(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
 _LAYOUT = re.compile(r"#{1,6}\s|```|~~~|[-=*_]{3,}$")
@@ -38,6 +40,13 @@ _LEAD_IN = re.compile(
     r"|this means(?: that)? |it(?:'s| is) (?:important to note|worth noting) that )+",
     re.IGNORECASE,
 )
+_OWN_VERB = re.compile(r"\S (?:is|are|was|were|has|have|can|cannot|will|must|does)\b")
+_BEFORE_CODE = re.compile(r"\s*(?:```|~~~)")
+# Words that only point to the code below.
+_POINTER = re.compile(
+    r"(?i)\b(?:follow\w+|below|this|these|here|example|like so|commands?|snippet)\b"
+    r"|\b(?:run\w*|us(?:e|ing)|type|enter|execute|call|add|try|with|via|to|is|as|like)\W*$"
+)
 _BARE_REPLY = re.compile(r"\W*(?:yes|no|yeah|yep|nope)\W*", re.IGNORECASE)
 
 
@@ -54,11 +63,12 @@ def claims(text: str, contexts: Sequence[Context] = ()) -> list[Claim]:
     """Return the claims of an answer in order.
 
     Headings, list introductions, code blocks, source lists, questions, refusals and pleasantries
-    are none. A table row is read with its header, and a short list item with its introduction.
+    are none. A table row is read with its header, and a short list item with its introduction, or
+    with its heading if the contexts name that.
     """
     cited = citations(text, contexts)
     found = []
-    for (start, end), lead, header in _content(text, cited):
+    for (start, end), lead, header in _content(text, cited, contexts):
         own = _within(cited, start, end)
         if header:
             cells = table_row(header, _statement(text, (start, end), own))
@@ -67,7 +77,7 @@ def claims(text: str, contexts: Sequence[Context] = ()) -> list[Claim]:
         for asserted in asserted_spans(text, (start, end)):
             for span in bounded(text, asserted, _LONGEST):
                 statement = _statement(text, span, own)
-                if lead and len(statement.split()) <= _FRAGMENT_WORDS:
+                if lead and _is_fragment(statement):
                     statement = f"{lead} {statement}"
                 if any(map(str.isalnum, statement)) and not _BARE_REPLY.fullmatch(statement):
                     found.append(Claim(*span, statement, own))
@@ -113,7 +123,13 @@ def with_headers(text: str) -> Iterator[tuple[Span, str]]:
         yield (start, end), header
 
 
-def _content(text: str, cited: Sequence[Citation]) -> Iterator[tuple[Span, str, str]]:
+def _is_fragment(item: str) -> bool:
+    return len(item.split()) <= _FRAGMENT_WORDS and not _OWN_VERB.search(item)
+
+
+def _content(
+    text: str, cited: Sequence[Citation], contexts: Sequence[Context]
+) -> Iterator[tuple[Span, str, str]]:
     """Yield the sentences that are no layout, each with its list's introduction and its header."""
     lead, in_sources, skip_to, last = "", False, 0, len(text.rstrip())
     for (start, end), header in with_headers(text):
@@ -127,12 +143,26 @@ def _content(text: str, cited: Sequence[Citation]) -> Iterator[tuple[Span, str, 
         if in_sources or _FOOTNOTE.match(sentence):
             skip_to = text.find("\n", end) + 1 or last
         elif _is_heading(text, start, end):
-            lead = ""
+            lead = _subject(sentence, contexts)
         elif sentence.rstrip("*_").endswith((":", "：")) and end < last:
             lead = _statement(text, body, cited)
+            if _BEFORE_CODE.match(text, end) and _says_more_than_here_it_is(lead):
+                yield body, "", header
         else:
             lead = lead if is_item else ""
             yield body, lead, header
+
+
+def _subject(heading: str, contexts: Sequence[Context]) -> str:
+    """Return a heading such as "Starter" as a lead, and nothing for one such as "Summary"."""
+    name = heading.strip("#*_:： \t")
+    is_name = any(map(str.isalnum, name)) and len(name.split()) <= _SUBJECT_WORDS
+    return f"{name}:" if is_name and any(has_phrase(c.text, name) for c in contexts) else ""
+
+
+def _says_more_than_here_it_is(sentence: str) -> bool:
+    has_figure = any(word.lstrip("$€£")[:1].isdigit() for word in sentence.split())
+    return len(sentence.split()) > _SUBJECT_WORDS and (has_figure or not _POINTER.search(sentence))
 
 
 def _is_heading(text: str, start: int, end: int) -> bool:

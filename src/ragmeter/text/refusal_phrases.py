@@ -69,7 +69,9 @@ _ENGLISH = _LEAD + _any(
     r"|documents?|idea|mention)(?:\W*$| (?:is |was |were )?(?:available|found|provided|given)\b"
     r"| (?:about|on|in|to)\b)",
     rf"(?:[^,]{{0,120}}(?:is|are|was|were|'s))?{_NOT} {_SOON}(?:{_SAID} )?(?:anywhere )?"
-    rf"(?:in|by|within) (?:any of )?{_THE_SOURCE}\W*$",
+    rf"(?:in|by|within) (?:any of )?{_THE_SOURCE}"
+    rf"(?: (?:that )?(?:i|we) (?:have(?: access to)?|can see|was given)| (?:you )?{_GIVEN}"
+    r"(?: to me)?)?\W*$",
     rf"(?:this|that|the answer|the question|this question|it) can(?:'t| ?not) be "
     rf"(?:answered|determined|found)(?:\W*$|.{{0,30}}{_SOURCE})",
     r"(?:this|that|it)(?: question)?(?:'s| is) (?:outside|beyond) .{0,30}(?:i |documents|context)",
@@ -156,7 +158,7 @@ _COURTESY = _any(
     "|申し訳(?:ありません|ございません)|すみません|죄송합니다|죄송하지만",
 )
 _OFFER = _any(
-    r"(?:please )?(?:let me know|feel free to|(?:don't|do not) hesitate to) .*",
+    rf"(?:please )?(?:let me know .*|(?:feel free|(?:don't|do not) hesitate) to {_REST})",
     r"if you (?:have|need|can|could|would|want|'d) .*(?:let me know|feel free|just ask|please ask"
     r"|(?:happy|glad) to|i (?:can|could|may|might|will)|i'll).*",
     r"(?:please |you (?:may|might|could|can|should|will) (?:want to |need to |wish to )?"

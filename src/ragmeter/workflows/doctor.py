@@ -48,7 +48,8 @@ def check_target(
     case, notes, warnings = _choose_case(config, question, case_id)
     ask = next(asks_for([case], config.target, 1))
     raw, response, error, latency_ms = run_blocking(_call(target, ask, config.target.timeout_s))
-    fields = _better_paths(raw, response)
+    is_error_page = error is not None and error.startswith("HTTP ")
+    fields = {} if is_error_page else _better_paths(raw, response)
     if not isinstance(config.target, RemoteConfig):
         notes += [f'Return what is now at "{path}" as "{name}".' for name, path in fields.items()]
         fields = {}

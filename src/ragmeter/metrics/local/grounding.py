@@ -137,7 +137,7 @@ def _score(value: float, checked: _Checked, sample: Sample, against: str) -> Sco
         return Score(value, None, details)
     claim, support = min(failing, key=lambda pair: pair[1].score)
     verb = "contradicted by" if support.verdict == "contradicted" else "not supported by"
-    reason = f'"{one_line(answer[claim.start : claim.end], _QUOTED)}" is {verb} {against}'
+    reason = f'"{one_line(claim.statement, _QUOTED)}" is {verb} {against}'
     if len(failing) > 1:
         reason += f" ({len(failing)} of {len(checked.claims)} claims fail)"
     return Score(value, reason, details)
