@@ -140,6 +140,7 @@ TARGET = '[target]\nkind = "http"\nurl = "http://127.0.0.1:1"\n'
         ),
         ("reproducible = true\n" + TARGET, "reproducible = true needs a seed"),
         ('metrics = ["hit@0"]\n' + TARGET, 'metrics: unknown metric "hit@0"'),
+        ("gate.min.faithfulnes = 0.8\n" + TARGET, 'Did you mean "faithfulness"?'),
         ("checks = { mrr = 7 }\n" + TARGET, "checks.mrr: expected a threshold from 0 to 1."),
         ("name = “first”", "The line holds U+201C"),
         ('cache_dir = "C:\\Users"', "Write a Windows path with /"),

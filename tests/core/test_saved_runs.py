@@ -152,6 +152,14 @@ def test_markdown_keeps_users_text_as_text(nasty):
     assert "<b>" not in text
 
 
+def test_the_outputs_ending_chooses_the_format_unless_one_is_named(nasty, tmp_path):
+    page = tmp_path / "report.html"
+    ragmeter("report", nasty, "--output", page)
+    assert page.read_bytes().lower().startswith(b"<!doctype html>")
+    ragmeter("report", nasty, "--output", page, "--format", "json")
+    assert page.read_bytes().startswith(b"{")
+
+
 def test_csv_opens_in_excel_and_no_cell_is_a_formula(nasty, tmp_path):
     ragmeter("report", nasty, "--format", "csv", "--output", tmp_path / "out.csv")
     content = (tmp_path / "out.csv").read_bytes()

@@ -1,3 +1,6 @@
+import os
+from importlib.util import cache_from_source
+
 import pytest
 from support import fake_server as fake
 from support.command import ragmeter, ragmeter_process, read_jsonl, write_jsonl
@@ -236,3 +239,15 @@ def test_the_wall_limit_ends_a_python_target_that_hangs(project, kind):
     done = ragmeter_process("run", "--json")
     assert (done.code, done.json["metrics"]["exact_match"]["mean"]) == (3, None)
     assert "max_wall_s" in done.err
+
+
+def test_an_edit_of_the_same_size_in_the_same_second_is_run(project):
+    folder = project({"kind": "python", "callable": "system:ask"})
+    source, passed = folder / "system.py", []
+    for moment, answer in ((1.1, "q    "), (1.9, "'bad'")):
+        source.write_text(f"def ask(q):\n    return {answer}\n")
+        os.utime(source, (moment, moment))
+        done = ragmeter_process("run", "--json", cwd=folder, env={"PYTHONDONTWRITEBYTECODE": ""})
+        os.utime(cache_from_source(source), (1.5, 1.5))
+        passed.append(done.json["outcomes"]["passed"])
+    assert passed == [3, 0]

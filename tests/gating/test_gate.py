@@ -173,6 +173,8 @@ def test_score_applies_the_gate_and_warns_until_the_baseline_exists(rows, comman
     Path("first").rename("main")
     code, out, _ = command("score bad.jsonl --json")
     assert (code, out["gate"]["metrics"]["mrr"]["verdict"]) == (1, "regressed")
+    _, out, _ = command("score bad.jsonl --baseline mainn --json")
+    assert out["gate"]["findings"][0]["message"].endswith("Did you mean main?")
 
 
 def test_a_baseline_on_other_cases_is_refused_before_any_call(scored):

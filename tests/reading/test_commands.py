@@ -139,6 +139,7 @@ def test_doctor_gives_the_cause_of_a_failed_call_and_hides_secrets(save, monkeyp
         done = doctor(save, server.url, "Why?", more='headers = { Authorization = "${KEY}" }')
     assert (done.code, server.requests[0].json) == (3, {"question": "Why?"})
     assert "401" in done.err
+    assert "[target.fields]" not in done.out
     assert "secret-key-1" not in done.out + done.err
 
 

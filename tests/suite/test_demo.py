@@ -7,9 +7,7 @@ import ragmeter as library
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COLUMNS", "100")
-        done = ragmeter("demo", cwd=folder)
+    done = ragmeter("demo", cwd=folder)
     assert done.code == 0, done.err
     return folder / "ragmeter-demo", done.out
 

@@ -5,7 +5,9 @@ import importlib
 import inspect
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.machinery import PathFinder
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from ragmeter.config.root import Config
@@ -30,6 +32,8 @@ def import_object(spec: str, config: Config, key: str) -> object:
     importlib.invalidate_caches()
     try:
         _forget_namesake(module, folder)
+        for name in source_files(spec, config):
+            _drop_stale_bytecode(folder / name)
         found: object = importlib.import_module(module)
         for name in filter(None, attribute.split(".")):
             found = getattr(found, name)
@@ -46,6 +50,14 @@ def _forget_namesake(module: str, folder: Path) -> None:
     if here and loaded and Path(loaded) != here and top not in sys.stdlib_module_names:
         for name in [name for name in sys.modules if name.partition(".")[0] == top]:
             del sys.modules[name]
+
+
+def _drop_stale_bytecode(source: Path) -> None:
+    """Python misses an edit that keeps a file's size and falls within the same second."""
+    compiled = Path(cache_from_source(str(source)))
+    with suppress(OSError):
+        if compiled.stat().st_mtime_ns <= source.stat().st_mtime_ns:
+            compiled.unlink()
 
 
 def _module_file(module: str, search: list[str]) -> Path | None:

@@ -16,6 +16,7 @@ from ragmeter.data.target import Ask, Target
 from ragmeter.errors import CallError
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.net.blocking import run_blocking
+from ragmeter.net.faults import StatusError
 from ragmeter.recording.asks import asks_for
 from ragmeter.recording.targets.paths import mapped_fields, read_response
 from ragmeter.text.safe import one_line
@@ -47,9 +48,9 @@ def check_target(
     assert config.target is not None
     case, notes, warnings = _choose_case(config, question, case_id)
     ask = next(asks_for([case], config.target, 1))
-    raw, response, error, latency_ms = run_blocking(_call(target, ask, config.target.timeout_s))
-    is_error_page = error is not None and error.startswith("HTTP ")
-    fields = {} if is_error_page else _better_paths(raw, response)
+    raw, response, fault, latency_ms = run_blocking(_call(target, ask, config.target.timeout_s))
+    error = None if fault is None else str(fault).partition(" (`ragmeter doctor`")[0]
+    fields = {} if isinstance(fault, StatusError) else _better_paths(raw, response)
     if not isinstance(config.target, RemoteConfig):
         notes += [f'Return what is now at "{path}" as "{name}".' for name, path in fields.items()]
         fields = {}
@@ -88,7 +89,7 @@ def _choose_case(
 
 async def _call(
     target: Target, ask: Ask, timeout_s: float
-) -> tuple[Any, Response | None, str | None, float]:
+) -> tuple[Any, Response | None, CallError | None, float]:
     raw = response = error = None
     try:
         await target.open()
@@ -97,9 +98,9 @@ async def _call(
             reply = await asyncio.wait_for(target.call(ask), timeout_s + 0.25)
             raw, response = reply.raw, reply.response
         except CallError as failure:
-            raw, error = failure.raw, str(failure).partition(" (`ragmeter doctor`")[0]
+            raw, error = failure.raw, failure
         except TimeoutError:
-            error = f"timed out after {timeout_s:g} s (timeout_s)"
+            error = CallError(f"timed out after {timeout_s:g} s (timeout_s)")
         return raw, response, error, round((perf_counter() - started) * 1000, 1)
     finally:
         await target.close()
