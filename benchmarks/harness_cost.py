@@ -1,55 +1,56 @@
 """Exact match on answered rows, timed as whole processes, beside four peers. Our run is saved.
 
-python benchmarks/harness_cost.py [--rows 20000] [--peers ragas,deepeval,inspect,pydantic-evals]
+    python benchmarks/harness_cost.py [--rows 20000] [--peers ragas,deepeval,inspect,pydantic-evals]
+
+A machine's speed drifts, so we and each peer take turns, and the medians of those turns are shown.
 """
 
 import argparse
 import json
+import shutil
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from answered_rows import write_rows
-from measure import RAGMETER, REQUIREMENTS, Measured, measure, peer_python
+from measure import RAGMETER, Measured, measure, peer_python
 
 SCRIPTS = Path(__file__).resolve().parent / "peers"
-REPEATS = 7
-# A peer that takes this long is timed once.
-SLOW_S = 10
+TURNS = 11
+ENOUGH_S = 50  # a slow peer gets fewer turns
 
 
-def typical(command, folder: str) -> Measured:
-    """Return the run of median length. `command` takes a file of rows and the run's number."""
-    measure(command("warm.jsonl", "warm"), folder)
-    runs = [measure(command("rows.jsonl", 0), folder)]
-    if runs[0].wall_s < SLOW_S:
-        runs += [measure(command("rows.jsonl", number), folder) for number in range(1, REPEATS)]
-    middle = median(run.wall_s for run in runs)
-    return next(run for run in runs if run.wall_s == middle)
+def ours(rows: str, folder: str) -> Measured:
+    shutil.rmtree(Path(folder, "run"), ignore_errors=True)
+    return measure([*RAGMETER, "score", rows, "--metrics", "exact_match", "--out", "run"], folder)
+
+
+def race(name: str, folder: str) -> None:
+    script = [peer_python(name), SCRIPTS / f"with_{name.replace('-', '_')}.py"]
+    ours("warm.jsonl", folder), measure([*script, "warm.jsonl"], folder)
+    own, theirs = [], []
+    while len(theirs) < TURNS and sum(run.wall_s for run in theirs) < ENOUGH_S:
+        own.append(ours("rows.jsonl", folder))
+        theirs.append(measure([*script, "rows.jsonl"], folder))
+    report = json.loads(measure([*RAGMETER, "report", "run", "--json"], folder).out)
+    if abs(report["metrics"]["exact_match"]["mean"] - float(theirs[0].out.split()[-1])) > 1e-9:
+        raise SystemExit(f"{name} has another mean.")
+    times = [median(run.wall_s for run in runs) for runs in (theirs, own)]
+    figures = f"{times[0]:8.2f}{theirs[0].memory_mb:6}{times[1]:8.2f}{own[0].memory_mb:8}"
+    print(f"{name:16}{len(own):6}{figures}{times[0] / times[1]:8.1f}", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--peers", default="ragas,pydantic-evals,deepeval,inspect")
     args = parser.parse_args()
-    print(f"{'':16}{'wall s':>8}{'CPU s':>8}{'MB':>7}{'wall / ours':>13}{'mean':>8}")
+    print(f"{'':16}{'turns':>6}{'s':>8}{'MB':>6}{'our s':>8}{'our MB':>8}{'ratio':>8}")
     with TemporaryDirectory() as folder:
         write_rows(Path(folder, "warm.jsonl"), 10)
         write_rows(Path(folder, "rows.jsonl"), args.rows)
-        score = [*RAGMETER, "score", "--metrics", "exact_match"]
-        ours = typical(lambda rows, number: [*score, rows, "--out", f"run-{number}"], folder)
-
-        def show(name: str, run: Measured, mean: float) -> None:
-            figures = f"{run.wall_s:8.2f}{run.cpu_s:8.2f}{run.memory_mb:7}"
-            print(f"{name:16}{figures}{run.wall_s / ours.wall_s:13.1f}{mean:8.4f}", flush=True)
-
-        saved = json.loads(measure([*RAGMETER, "report", "run-0", "--json"], folder).out)
-        show("ragmeter", ours, saved["metrics"]["exact_match"]["mean"])
-        for name in filter(REQUIREMENTS.__contains__, args.peers.split(",")):
-            script = [peer_python(name), SCRIPTS / f"with_{name.replace('-', '_')}.py"]
-            run = typical(lambda rows, _number, script=script: [*script, rows], folder)
-            show(name, run, float(run.out.split()[-1]))
+        for name in args.peers.split(","):
+            race(name, folder)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Naming the first cause of a failure that a case's evidence shows."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from ragmeter.data.case import Case
@@ -12,6 +13,7 @@ from ragmeter.text.safe import counted
 from ragmeter.text.tokens import has_phrase, token_line
 
 SHORT_REFERENCE_TOKENS = 8
+_PLAINLY_SHORT = re.compile(rf"(?:(?:[A-Za-z]++|[0-9]++) ?){{1,{SHORT_REFERENCE_TOKENS}}}")
 _PASSAGE_LENGTH = 60
 # A passage can settle a question without holding these words.
 _VERDICTS = frozenset({"yes", "no", "true", "false"})
@@ -47,6 +49,8 @@ _LATER_CAUSES: tuple[tuple[Diagnosis, tuple[str, ...]], ...] = (
 def has_short_reference(case: Case) -> bool:
     """Tell whether a right answer can be expected to hold a reference word for word."""
     for reference in case.references:
+        if _PLAINLY_SHORT.fullmatch(reference):
+            return True
         if token_line(reference).count(" ") - 1 <= SHORT_REFERENCE_TOKENS:
             return True
     return False
