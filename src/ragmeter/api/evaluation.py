@@ -224,12 +224,18 @@ class Evaluation:
 
 def _never_applied(summary: Summary, results: Iterable[Result]) -> Iterator[str]:
     """Say why a metric has no score at all, by the reason of the first case."""
-    unused: dict[str, list[str]] = {}
-    for name, metric in summary.metrics.items():
-        if name != PASS_RATE and 0 < metric.not_applicable == summary.cases:
-            reason = next(iter(results)).reasons.get(name, "not applicable")
-            unused.setdefault(reason, []).append(name)
-    for reason, names in unused.items():
+    unused = [
+        name
+        for name, metric in summary.metrics.items()
+        if name != PASS_RATE and 0 < metric.not_applicable == summary.cases
+    ]
+    if not unused:
+        return
+    reasons = next(iter(results)).reasons
+    by_reason: dict[str, list[str]] = {}
+    for name in unused:
+        by_reason.setdefault(reasons.get(name, "not applicable"), []).append(name)
+    for reason, names in by_reason.items():
         yield f"{', '.join(names)} applied to no case: {reason}."
 
 

@@ -80,6 +80,13 @@ def add_format(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     parser.set_defaults(formats=formats)
 
 
+def add_output(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    add = parser.add_argument
+    add_format(parser, formats)
+    add_json(parser)
+    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+
+
 def format_of(args: argparse.Namespace) -> str:
     implied = _FORMAT_BY_ENDING.get(args.output.suffix.lower(), "") if args.output else ""
     return "json" if args.json else args.format or (implied if implied in args.formats else "text")

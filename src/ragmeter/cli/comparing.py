@@ -13,20 +13,13 @@ from ragmeter.reports.junit import junit
 WITH_TEXTS = ("markdown", "html")
 
 
-def add_formats(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
-    add = parser.add_argument
-    common.add_format(parser, formats)
-    common.add_json(parser)
-    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
-
-
 def add_shared(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     add = parser.add_argument
     common.add_config(parser)
     add("--common-cases", action="store_true", help="compare only the cases that both runs have")
     add("--detect", type=float, metavar="DROP", help="say how many cases this drop needs (0.05)")
     add("--full", action="store_true", help="list the flipped cases with both answers")
-    add_formats(parser, formats)
+    common.add_output(parser, formats)
 
 
 def write(result: Comparison | Comparisons, form: str, path: Path | None, full: bool) -> None:

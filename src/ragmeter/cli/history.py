@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.cli import common, comparing, output
+from ragmeter.cli import common, output
 from ragmeter.reports.history_tables import history_tables
 from ragmeter.workflows.history import DEFAULT_WINDOW, read_history
 
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"set the newest against the N runs before it; default: {DEFAULT_WINDOW}",
     )
-    comparing.add_formats(parser, FORMATS)
+    common.add_output(parser, FORMATS)
 
 
 def run(args: argparse.Namespace) -> int:

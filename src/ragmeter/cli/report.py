@@ -16,9 +16,7 @@ FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a saved run or sweep")
-    common.add_format(parser, FORMATS)
-    common.add_json(parser)
-    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    common.add_output(parser, FORMATS)
     add("--full", action="store_true", help="add slices, the worst cases and the stages' times")
     add("--by", action="append", default=[], metavar="FIELD", help="slice by a field of the cases")
     add("--case", metavar="ID", help="show one case in full")

@@ -36,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config, args.format = common.read_config(args, required=True), common.format_of(args)
+    config = common.read_config(args, required=True)
+    args.format = common.format_of(args)
     if args.resume and args.out is None:
         raise InputError("--resume", None, "needs --out, the folder of the sweep to go on with.")
     args.out = args.out or new_folder(f"sweep {config.saved['name'] or ''}")

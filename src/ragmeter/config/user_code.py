@@ -32,8 +32,9 @@ def import_object(spec: str, config: Config, key: str) -> object:
     importlib.invalidate_caches()
     try:
         _forget_namesake(module, folder)
-        for name in source_files(spec, config):
-            _drop_stale_bytecode(folder / name)
+        if module not in sys.modules:
+            for name in source_files(spec, config):
+                _drop_stale_bytecode(folder / name)
         found: object = importlib.import_module(module)
         for name in filter(None, attribute.split(".")):
             found = getattr(found, name)

@@ -51,6 +51,8 @@ def having(need: str, samples: Sequence[Sample]) -> list[bool]:
             return [True] * len(samples)
         given = [value is not None for value in values] if even_empty else list(map(bool, values))
         met = list(map(or_, met, given)) if any(met) else given
+        if all(met):
+            break
     return met
 
 

@@ -6,6 +6,7 @@ from functools import cache
 
 from ragmeter.text import refusal_phrases as phrases
 from ragmeter.text.sentences import Span, sentence_spans, trim
+from ragmeter.text.tokens import without_punctuation
 
 _HEAD = 240  # a pure refusal declines within this many characters
 _LONGEST = 1500  # and is never longer than this
@@ -43,7 +44,7 @@ def _asserts_nothing(part: str) -> bool:
 
 def _may_decline(plain: str) -> bool:
     """A cheap test that nearly every ordinary answer fails."""
-    words = plain.encode(errors="replace").translate(_SEPARATORS).split()
+    words = without_punctuation(plain).split()
     if not _NEGATIONS.isdisjoint(words) and not _TOPICS.isdisjoint(words):
         return True
     if len(words) <= 4 and not _BARE.isdisjoint(words):
@@ -51,7 +52,6 @@ def _may_decline(plain: str) -> bool:
     return not plain.isascii() and _pattern(phrases.OTHER_CUES).search(plain) is not None
 
 
-_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _NEGATIONS = frozenset(phrases.NEGATIONS.encode().split())
 _TOPICS = frozenset(phrases.TOPICS.encode().split())
 _TURN_WORDS = frozenset(phrases.TURN_WORDS.encode().replace(b"|", b" ").split())
@@ -71,7 +71,7 @@ def _parts(text: str, sentence: Span) -> Iterator[Span]:
 def _turns(text: str, start: int, end: int) -> Iterable[re.Match[str]]:
     part = text[start:end]
     if part.isascii() and ";" not in part and " - " not in part:
-        words = part.lower().encode().translate(_SEPARATORS).split()
+        words = without_punctuation(part.lower()).split()
         if _TURN_WORDS.isdisjoint(words) and not _pattern(phrases.COMMA_TURNS, re.I).search(part):
             return ()
     return _pattern(phrases.TURNS, re.IGNORECASE).finditer(text, start, end)

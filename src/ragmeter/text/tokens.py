@@ -18,7 +18,7 @@ _BARE_DECIMAL = re.compile(r"(?<![^\s($-])\.(?=\d)")
 _RAISED_DIGITS = re.compile("[¼½¾⅐-⅞²³¹⁰⁴-⁹]+")
 # ASCII text without any of these is just its runs of letters and digits, which are quick to find.
 _NEEDS_CARE = re.compile(r"[-.,+#0-9](?:(?<=[-.,])[0-9]|(?<=[0-9])[a-z]|(?<=[+#]))")
-_SEPARATORS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
+_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 _ARTICLES = frozenset({"a", "an", "the"})
 _LONGEST_CACHED = 4000
 
@@ -47,11 +47,16 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", spaced).casefold().replace("\u2212", "-")
 
 
+def without_punctuation(text: str) -> bytes:
+    """Return UTF-8 with a space for every ASCII character that is no letter or digit."""
+    return text.encode(errors="replace").translate(_SEPARATORS)
+
+
 def tokens(text: str) -> list[str]:
     """Split into normalised words and numbers. `3.5`, `-3` and `C++` are one token each."""
     text = normalise(text)
     if text.isascii() and not _NEEDS_CARE.search(text):
-        return text.encode().translate(_SEPARATORS).decode().split()
+        return without_punctuation(text).decode().split()
     if "," in text:
         text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text)
     if "." in text:
