@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 
 import ragmeter
+from ragmeter.review.calibrate import calibrate
+from ragmeter.review.review import draw_sample
 from ragmeter.stats.intervals import mean_interval
 from ragmeter.stats.ppi import corrected_mean
-from ragmeter.workflows.calibrate import calibrate
-from ragmeter.workflows.review import draw_sample
 
 
 def read_answers(folder, keep_groups):

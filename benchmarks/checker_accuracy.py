@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import ragmeter
-from ragmeter.models.terms import terms
+from ragmeter.local.terms import terms
 from ragmeter.text.sentences import sentences
 from ragmeter.text.tokens import answer_tokens
 

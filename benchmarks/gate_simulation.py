@@ -17,9 +17,9 @@ from multiprocessing import get_context
 import numpy as np
 
 import ragmeter
-from ragmeter.data.run import Run, RunInfo
-from ragmeter.data.score import MetricInfo, Result
-from ragmeter.data.summary import Estimate, MetricSummary, Summary
+from ragmeter.records.run import Run, RunInfo
+from ragmeter.records.score import MetricInfo, Result
+from ragmeter.records.summary import Estimate, MetricSummary, Summary
 
 METRICS = [f"metric_{number}" for number in range(6)]
 REDRAWN = 0.2

@@ -21,7 +21,7 @@ from typing import Any
 from playwright.sync_api import Browser, sync_playwright
 
 import ragmeter
-from ragmeter.workflows.view.server import Viewer
+from ragmeter.viewer.server import Viewer
 
 REPEATS = 5
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from measure import RAGMETER, measure
 
 from ragmeter.config.levels import LEVELS
-from ragmeter.workflows.starter import TEMPLATES
+from ragmeter.project.starter import TEMPLATES
 
 
 def timed(level, folder):

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 from ragmeter.config.load import config_from_dict
-from ragmeter.data.case import Case
+from ragmeter.levels.ablations import ablation_tables
 from ragmeter.pipeline.documents import read_corpus
+from ragmeter.records.case import Case
 from ragmeter.reports.text import to_text
-from ragmeter.workflows.ablations import ablation_tables
 
 
 def xquad_cases(folder: Path) -> list[Case]:

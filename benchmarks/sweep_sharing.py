@@ -25,7 +25,7 @@ GRID = {
 COUNTING = """
 import sys
 from ragmeter.cli.main import main
-from ragmeter.models.encoders import Embedder
+from ragmeter.local.encoders import Embedder
 
 embed, texts = Embedder.embed, []
 Embedder.embed = lambda self, batch, **more: (texts.extend(batch), embed(self, batch, **more))[1]

@@ -23,14 +23,14 @@ from scipy.special import expit
 
 from ragmeter.config.models import ModelsConfig
 from ragmeter.config.root import Config
-from ragmeter.models.agreement import Attempt, agreement_signals
-from ragmeter.models.encoders import Embedder, Entailment, load_embedder, load_entailment
-from ragmeter.models.support import Check, read_claims
+from ragmeter.local.agreement import Attempt, agreement_signals
+from ragmeter.local.encoders import Embedder, Entailment, load_embedder, load_entailment
+from ragmeter.local.support import Check, read_claims
 from ragmeter.text.claims import claims, prose, whole_claims
 from ragmeter.text.refusal import is_refusal
 
 EXAMPLES = Path(__file__).with_name("checker_examples.yaml")
-WEIGHTS = Path(__file__).parents[1] / "src/ragmeter/models/weights.json"
+WEIGHTS = Path(__file__).parents[1] / "src/ragmeter/local/weights.json"
 EXAMPLES_SHARE = 0.15  # of the loss; no person labelled them, so they only nudge
 PENALTY = 5e-4
 FOLDS = 5

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page, sync_playwright
 
 import ragmeter
-from ragmeter.api.evaluation import Options
-from ragmeter.api.report import Report
-from ragmeter.workflows.demo import run_demo
+from ragmeter.engine.evaluation import Options
+from ragmeter.engine.report import Report
+from ragmeter.project.demo import run_demo
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 WIDTH, SCALE = 1280, 1.25

@@ -7,17 +7,17 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # type checkers read this as true, and `typing` need not be imported
 if TYPE_CHECKING:
-    from ragmeter.api.comparing import compare, gate
-    from ragmeter.api.evaluating import aevaluate, evaluate
-    from ragmeter.api.report import Report, load
-    from ragmeter.data.case import Case
-    from ragmeter.data.comparison import Comparison, GateResult
-    from ragmeter.data.response import Context, Response
-    from ragmeter.data.score import Score
-    from ragmeter.data.version import VERSION as __version__  # noqa: N811
+    from ragmeter.engine.comparing import compare, gate
+    from ragmeter.engine.evaluating import aevaluate, evaluate
+    from ragmeter.engine.report import Report, load
     from ragmeter.errors import InputError, RagmeterError
     from ragmeter.metrics.custom import metric
     from ragmeter.pipeline.interface import Pipeline
+    from ragmeter.records.case import Case
+    from ragmeter.records.comparison import Comparison, GateResult
+    from ragmeter.records.response import Context, Response
+    from ragmeter.records.score import Score
+    from ragmeter.records.version import VERSION as __version__  # noqa: N811
 
 __all__ = [
     "Case",
@@ -40,22 +40,22 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Case": "data.case",
-    "Comparison": "data.comparison",
-    "Context": "data.response",
-    "GateResult": "data.comparison",
+    "Case": "records.case",
+    "Comparison": "records.comparison",
+    "Context": "records.response",
+    "GateResult": "records.comparison",
     "InputError": "errors",
     "Pipeline": "pipeline.interface",
     "RagmeterError": "errors",
-    "Report": "api.report",
-    "Response": "data.response",
-    "Score": "data.score",
-    "__version__": "data.version",
-    "aevaluate": "api.evaluating",
-    "compare": "api.comparing",
-    "evaluate": "api.evaluating",
-    "gate": "api.comparing",
-    "load": "api.report",
+    "Report": "engine.report",
+    "Response": "records.response",
+    "Score": "records.score",
+    "__version__": "records.version",
+    "aevaluate": "engine.evaluating",
+    "compare": "engine.comparing",
+    "evaluate": "engine.evaluating",
+    "gate": "engine.comparing",
+    "load": "engine.report",
     "metric": "metrics.custom",
 }
 

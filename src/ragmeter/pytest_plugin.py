@@ -12,7 +12,7 @@ import pytest
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ragmeter.data.comparison import GateResult
+    from ragmeter.records.comparison import GateResult
 
 _WARNING = "ragmeter warning"
 
@@ -30,7 +30,7 @@ def ragmeter_gate(request: pytest.FixtureRequest) -> Callable[..., GateResult]:
     """Call it like `ragmeter.gate`. A failed gate fails the test, with the gate's explanation."""
 
     def check(run: Any, baseline: Any = None, **settings: Any) -> GateResult:
-        from ragmeter.api.comparing import gate
+        from ragmeter.engine.comparing import gate
         from ragmeter.reports.comparison_tables import comparison_tables
         from ragmeter.reports.text import to_text
 

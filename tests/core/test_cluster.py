@@ -90,7 +90,7 @@ def test_a_cluster_that_loses_a_worker_gives_one_machines_results(tmp_path):
 
 @pytest.mark.models
 def test_a_local_cluster_runs_a_model_from_a_folder(tmp_path):
-    from ragmeter.models.files import find_files
+    from ragmeter.local.files import find_files
 
     for name, path in find_files("Xenova/all-MiniLM-L6-v2").paths.items():
         (tmp_path / "model" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -109,7 +109,7 @@ def test_a_local_cluster_runs_a_model_from_a_folder(tmp_path):
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 def test_a_scheduler_that_does_not_answer_is_refused_before_any_work(tmp_path, monkeypatch):
-    monkeypatch.setattr("ragmeter.api.cluster.CONNECT_S", 0.3)
+    monkeypatch.setattr("ragmeter.engine.cluster.CONNECT_S", 0.3)
     write_jsonl(tmp_path / "rows.jsonl", [{"question": "q", "answer": "a"}])
     flags = [
         "--metrics",

@@ -1,4 +1,4 @@
-from ragmeter.data.summary import Table
+from ragmeter.records.summary import Table
 from ragmeter.reports.text import to_text
 
 

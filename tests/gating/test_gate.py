@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 import ragmeter
-from ragmeter.data.comparison import GateResult
 from ragmeter.errors import InputError
+from ragmeter.records.comparison import GateResult
 from ragmeter.store.run_folder import read_json
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support.command import ragmeter, read_jsonl, write_jsonl
 
 from ragmeter.cli import output
+from ragmeter.generate import rules
 from ragmeter.pipeline.interface import Pipeline
-from ragmeter.workflows.generate import rules
 
 
 def test_the_count_is_what_is_kept_and_every_kind_is_there(generate):

@@ -1,5 +1,5 @@
-from ragmeter.cases.stale import stale_warnings
-from ragmeter.data.case import Case, Turn
+from ragmeter.inputs.stale import stale_warnings
+from ragmeter.records.case import Case, Turn
 
 DOCUMENTS = {"refunds.md": "A refund takes\n14 days. It goes to the card.", "ports.md": "Use 8080."}
 

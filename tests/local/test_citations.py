@@ -1,6 +1,6 @@
 import pytest
 
-from ragmeter.data.response import Context
+from ragmeter.records.response import Context
 from ragmeter.text.citations import citations
 
 CONTEXTS = [

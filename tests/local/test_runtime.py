@@ -10,10 +10,10 @@ from support.fake_server import FakeServer, Reply, refused_url
 
 from ragmeter.config.models import ModelsConfig
 from ragmeter.config.root import Config
-from ragmeter.models import convert
-from ragmeter.models.encoders import load_embedder, load_entailment, load_reranker
-from ragmeter.models.files import CHECKPOINT, CONFIG, TOKENIZER, find_files
-from ragmeter.models.graph import Graph
+from ragmeter.local import convert
+from ragmeter.local.encoders import load_embedder, load_entailment, load_reranker
+from ragmeter.local.files import CHECKPOINT, CONFIG, TOKENIZER, find_files
+from ragmeter.local.graph import Graph
 
 pytestmark = pytest.mark.models
 

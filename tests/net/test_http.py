@@ -7,8 +7,8 @@ import pytest
 from support import fake_server as fake
 from support.fake_server import FakeServer, Reply
 
+from ragmeter.calls.http import HttpClient
 from ragmeter.errors import CallError
-from ragmeter.net.http import HttpClient
 from ragmeter.text.safe import Secrets
 
 

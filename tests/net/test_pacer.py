@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ragmeter.net import pacer as module
-from ragmeter.net.pacer import Pacer
+from ragmeter.calls import pacer as module
+from ragmeter.calls.pacer import Pacer
 
 
 @pytest.fixture(autouse=True)

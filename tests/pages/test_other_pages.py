@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support.command import ragmeter, write_jsonl
 from support.pages import LOGS, PORT, ROWS, assert_usable, saved
 
-from ragmeter.data.summary import Table
+from ragmeter.records.summary import Table
 
 SWEEP = """
 cases = "cases.jsonl"

@@ -10,8 +10,8 @@ from support.fake_server import FakeServer
 import ragmeter
 from ragmeter.cli.main import main
 from ragmeter.config.load import config_from_dict
-from ragmeter.data.case import Case
-from ragmeter.workflows.ablations import ablation_tables
+from ragmeter.levels.ablations import ablation_tables
+from ragmeter.records.case import Case
 
 LABELLED = [
     ("Which port does the agent use?", "install.md", "port 7410"),

@@ -9,11 +9,11 @@ import pytest
 from support.fake_server import FakeServer, Reply, rate_limited, refused_url
 
 from ragmeter.config.provider import ProviderConfig
-from ragmeter.data.case import Turn
-from ragmeter.data.response import Usage
 from ragmeter.errors import CallError, StoppedError, UnavailableError
-from ragmeter.providers.base import Prompt
-from ragmeter.providers.client import Provider
+from ragmeter.llm.base import Prompt
+from ragmeter.llm.client import Provider
+from ragmeter.records.case import Turn
+from ragmeter.records.response import Usage
 from ragmeter.text.safe import Secrets
 
 SCHEMA = {"type": "object"}

@@ -1,8 +1,8 @@
 import pytest
 
 from ragmeter.errors import CallError
-from ragmeter.providers.base import Completion
-from ragmeter.providers.replies import read_object
+from ragmeter.llm.base import Completion
+from ragmeter.llm.replies import read_object
 
 
 @pytest.mark.parametrize(

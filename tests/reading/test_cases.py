@@ -6,11 +6,11 @@ import msgspec
 import pytest
 from support.reading import read, refusal, texts
 
-from ragmeter.cases.read import read_rows
-from ragmeter.cases.responses import read_responses
-from ragmeter.data.case import Case, Turn
-from ragmeter.data.response import Context, Response, Usage
 from ragmeter.errors import InputError
+from ragmeter.inputs.read import read_rows
+from ragmeter.inputs.responses import read_responses
+from ragmeter.records.case import Case, Turn
+from ragmeter.records.response import Context, Response, Usage
 
 FULL = Case(
     "Which port?",

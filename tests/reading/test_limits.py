@@ -12,8 +12,8 @@ import pytest
 from support.reading import read, refusal
 
 from ragmeter.config.load import load_config
-from ragmeter.data.limits import MAX_ROW_BYTES, MEGABYTE
 from ragmeter.errors import InputError
+from ragmeter.parsing.limits import MAX_ROW_BYTES, MEGABYTE
 
 DEEP = "[" * 100_000
 

@@ -9,18 +9,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragmeter.cases.containers.judgments import read_judgments
-from ragmeter.cases.reading import start_reading
+from ragmeter.calls.bodies import EventReader
 from ragmeter.config.load import load_config
-from ragmeter.data.fields import read_fields
-from ragmeter.data.values import FieldError, as_count, as_number
 from ragmeter.errors import CallError, InputError
-from ragmeter.net.bodies import EventReader
-from ragmeter.providers.base import Completion
-from ragmeter.providers.replies import read_object
-from ragmeter.recording.targets.paths import follow
+from ragmeter.inputs.formats.judgments import read_judgments
+from ragmeter.inputs.reading import start_reading
+from ragmeter.llm.base import Completion
+from ragmeter.llm.replies import read_object
+from ragmeter.parsing.fields import read_fields
+from ragmeter.parsing.values import FieldError, as_count, as_number
 from ragmeter.store.reviews import csv_form, json_form
 from ragmeter.store.reviews.document import Document
+from ragmeter.targets.paths import follow
 from ragmeter.text.citations import citations
 
 seeded = settings(derandomize=True, database=None, max_examples=60, deadline=None)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from support.reading import read, refusal, texts
 
-from ragmeter.data.case import Turn
-from ragmeter.data.response import Context
+from ragmeter.records.case import Turn
+from ragmeter.records.response import Context
 
 PEERS = Path(__file__).parent / "peers"
 CONTENT = json.loads((PEERS / "content.json").read_text(encoding="utf-8"))

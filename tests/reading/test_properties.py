@@ -15,11 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.reading import read, texts
 
-from ragmeter.cases.names import NAMES
-from ragmeter.cases.trec import open_trec
-from ragmeter.data.literals import LiteralError, UnreadableError, parse_literal
-from ragmeter.data.parse import FieldError, parse_response
 from ragmeter.errors import InputError
+from ragmeter.inputs.names import NAMES
+from ragmeter.inputs.trec import open_trec
+from ragmeter.parsing.literals import LiteralError, UnreadableError, parse_literal
+from ragmeter.parsing.parse import FieldError, parse_response
 
 EXAMPLES = int(os.environ.get("RAGMETER_TEST_EXAMPLES", "60"))
 seeded = settings(derandomize=True, database=None, max_examples=EXAMPLES, deadline=None)

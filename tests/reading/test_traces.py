@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import StatusCode, set_span_in_context
 from support.reading import read, refusal, texts
 
-from ragmeter.data.response import Context, Usage
+from ragmeter.records.response import Context, Usage
 
 KIND = "openinference.span.kind"
 EXPORTS = {

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import inspect as types
 
 import ragmeter
-from ragmeter.api.evaluating import Keywords
 from ragmeter.cli.main import COMMANDS
 from ragmeter.config.root import Config, Settings
+from ragmeter.engine.evaluating import Keywords
 from ragmeter.metrics.registry import ALIASES, catalogue
 
 HERE = Path(__file__).parent

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragmeter.cases.twins import with_twins
 from ragmeter.config.robustness import RobustnessConfig
-from ragmeter.data.case import Case
+from ragmeter.inputs.twins import with_twins
+from ragmeter.records.case import Case
 
 REFUND = Case(
     "How many days does a refund take?",

@@ -2,10 +2,10 @@ import pytest
 
 from ragmeter.config.root import Config
 from ragmeter.config.sql import SqlConfig
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response
 from ragmeter.metrics.base import Sample, Session
 from ragmeter.metrics.sql import METRICS
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
 
 ORDERS = """id,customer,total,paid,placed
 1,Ada,10.10,true,2024-01-05

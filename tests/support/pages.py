@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 import pytest
 
 import ragmeter
-from ragmeter.workflows.view.server import Viewer
+from ragmeter.viewer.server import Viewer
 
 METRICS = ["hit@2", "answer_match"]
 PORT = {"id": "ports", "text": "The server listens on port 8080."}

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ragmeter.cases.read import ReadNotes, ReadOptions, read_rows
 from ragmeter.errors import InputError
+from ragmeter.inputs.read import ReadNotes, ReadOptions, read_rows
 
 
 def read(source, answers=True, columns=None, **options):

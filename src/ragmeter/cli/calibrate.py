@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ragmeter.cli import common, output
 from ragmeter.reports.calibration_tables import calibration_blocks
+from ragmeter.review.calibrate import calibrate
 from ragmeter.store.run_folder import open_run
-from ragmeter.workflows.calibrate import calibrate
 
 
 def _criterion(text: str) -> tuple[str, str]:

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ragmeter.workflows.github import publish, read_report
+    from ragmeter.ci.github import publish, read_report
 
     delivery = publish(
         read_report(args.file),

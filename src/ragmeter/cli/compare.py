@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.api.comparing import compare
 from ragmeter.cli import common, comparing
+from ragmeter.engine.comparing import compare
 
 FORMATS = ("text", "json", "markdown", "html")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ragmeter.cli import common, output
-from ragmeter.data.comparison import Comparison, Comparisons
+from ragmeter.records.comparison import Comparison, Comparisons
 from ragmeter.reports.comparison_tables import comparison_tables
 from ragmeter.reports.junit import junit
 
@@ -29,7 +29,7 @@ def write(result: Comparison | Comparisons, form: str, path: Path | None, full: 
     elif form == "junit":
         output.write(junit(None, comparisons[0]), path)
     elif form == "html":
-        from ragmeter.api.pages import comparison_page
+        from ragmeter.engine.pages import comparison_page
 
         output.write(comparison_page(comparisons), path)
     else:

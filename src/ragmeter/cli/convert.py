@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
-from ragmeter.cases.read import ReadNotes, read_rows
-from ragmeter.cases.reading import Pair
 from ragmeter.cli import common, output
-from ragmeter.data.limits import MEGABYTE
 from ragmeter.errors import InputError
+from ragmeter.inputs.read import ReadNotes, read_rows
+from ragmeter.inputs.reading import Pair
+from ragmeter.parsing.limits import MEGABYTE
+from ragmeter.project.convert import own_lines, pairs_of_run, ragas_lines
 from ragmeter.store.files import writing
 from ragmeter.store.run_folder import INFO, open_run
 from ragmeter.text.safe import counted
-from ragmeter.workflows.convert import own_lines, pairs_of_run, ragas_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +60,7 @@ def _pairs(args: argparse.Namespace, notes: ReadNotes) -> Iterator[Pair]:
     if args.output and args.output.resolve() in [path.resolve() for path in sources]:
         raise InputError(args.output, None, "is being converted. Write to another file.")
     if args.source is None:
-        from ragmeter.cases.trec import open_trec
+        from ragmeter.inputs.trec import open_trec
 
         cases, records = open_trec(args.qrels, args.trec_run, notes)
         return zip(cases, records(), strict=True)

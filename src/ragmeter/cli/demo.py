@@ -4,15 +4,15 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from ragmeter.api.evaluation import Options
-from ragmeter.api.report import Report
 from ragmeter.cli import common, output
-from ragmeter.data.comparison import Comparison
-from ragmeter.data.summary import Table
+from ragmeter.engine.evaluation import Options
+from ragmeter.engine.report import Report
+from ragmeter.project.demo import COMPARISON_PAGE, REPORT_PAGE, WORSE, Demo, free_folder, run_demo
+from ragmeter.records.comparison import Comparison
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading
 from ragmeter.reports.comparison_tables import blame_line, headline
 from ragmeter.reports.run_blocks import run_blocks
-from ragmeter.workflows.demo import COMPARISON_PAGE, REPORT_PAGE, WORSE, Demo, free_folder, run_demo
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from ragmeter.cli import common, output
-from ragmeter.data.response import Response
-from ragmeter.data.summary import Table
+from ragmeter.project.doctor import Checkup, check_target
+from ragmeter.records.response import Response
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block
 from ragmeter.text.safe import counted, one_line
-from ragmeter.workflows.doctor import Checkup, check_target
 
 _SHOWN_CONTEXTS = 5
 _SHOWN_ITEMS = 2

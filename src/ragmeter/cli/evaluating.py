@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.api.evaluation import Options
-from ragmeter.api.freezing import Selection
-from ragmeter.api.report import Report
 from ragmeter.cli import common, output
+from ragmeter.engine.evaluation import Options
+from ragmeter.engine.freezing import Selection
+from ragmeter.engine.report import Report
 from ragmeter.reports.json_report import json_chunks
 
 

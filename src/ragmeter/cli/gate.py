@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.api.comparing import gate
 from ragmeter.cli import common, comparing, output
+from ragmeter.engine.comparing import gate
 
 FORMATS = ("text", "json", "markdown", "html", "junit")
 

@@ -5,15 +5,15 @@ import asyncio
 from pathlib import Path
 
 from ragmeter.cli import common, output
-from ragmeter.data.summary import Table
 from ragmeter.errors import InputError
+from ragmeter.generate.cases import generate_cases
+from ragmeter.generate.drafting import KINDS
+from ragmeter.generate.model import Model, provider_of
+from ragmeter.generate.output import Generated
+from ragmeter.generate.twins import generate_twins
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading
 from ragmeter.text.safe import counted, one_line
-from ragmeter.workflows.generate.cases import generate_cases
-from ragmeter.workflows.generate.drafting import KINDS
-from ragmeter.workflows.generate.model import Model, provider_of
-from ragmeter.workflows.generate.output import Generated
-from ragmeter.workflows.generate.twins import generate_twins
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

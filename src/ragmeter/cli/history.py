@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from ragmeter.ci.history import DEFAULT_WINDOW, read_history
 from ragmeter.cli import common, output
 from ragmeter.reports.history_tables import history_tables
-from ragmeter.workflows.history import DEFAULT_WINDOW, read_history
 
 FORMATS = ("text", "json", "markdown", "html")
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if form == "json":
         output.emit_json(history, args.output)
     elif form == "html":
-        from ragmeter.api.pages import history_page
+        from ragmeter.engine.pages import history_page
 
         output.write(history_page(history), args.output)
     else:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ragmeter.cli import output
-from ragmeter.workflows.starter import write_starter
+from ragmeter.project.starter import write_starter
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ragmeter.data.version import VERSION
+from ragmeter.records.version import VERSION
 
 COMMANDS = {
     "demo": "run the whole job on a bundled corpus",

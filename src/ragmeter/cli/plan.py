@@ -2,9 +2,9 @@
 
 import argparse
 
-from ragmeter.api.planning import Plan, describe_plan, make_plan
 from ragmeter.cli import common, evaluating, output
 from ragmeter.config.root import Config
+from ragmeter.engine.planning import Plan, describe_plan, make_plan
 from ragmeter.reports.plan_blocks import plan_blocks
 
 
@@ -26,7 +26,7 @@ def plan_of(config: Config, args: argparse.Namespace) -> Plan:
     selection = evaluating.selection_of(args)
     if args.level is None:
         return make_plan(config, selection)
-    from ragmeter.workflows.levels import level_plan
+    from ragmeter.levels import level_plan
 
     return level_plan(config, args.level, selection)
 

@@ -4,9 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
-from ragmeter.api.report import load
 from ragmeter.cli import common, output
 from ragmeter.config.base import check_url
+from ragmeter.engine.report import load
 from ragmeter.errors import InputError
 from ragmeter.text.safe import one_line, public_url
 
@@ -36,8 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ragmeter.net.blocking import run_blocking
-    from ragmeter.workflows.push import group_of, push
+    from ragmeter.calls.blocking import run_blocking
+    from ragmeter.ci.push import group_of, push
 
     try:
         check_url("the Pushgateway's address", args.url)

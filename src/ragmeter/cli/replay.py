@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.api.scoring import replay, saved_config
 from ragmeter.cli import common, evaluating, output
 from ragmeter.config.load import DEFAULT_PATH, load_config
 from ragmeter.config.root import Config
-from ragmeter.data.run import Run
+from ragmeter.engine.scoring import replay, saved_config
 from ragmeter.metrics.custom import declare_configured
+from ragmeter.records.run import Run
 from ragmeter.store.run_folder import open_run
 
 

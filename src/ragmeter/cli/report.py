@@ -4,8 +4,8 @@ import argparse
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from ragmeter.api.report import Report, load
 from ragmeter.cli import common, output
+from ragmeter.engine.report import Report, load
 from ragmeter.errors import InputError
 from ragmeter.reports.json_report import json_chunks
 from ragmeter.store.sweep_folder import RESULT, is_sweep, open_sweep
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         _show_case(report, args, form)
         return 0
     if args.by or args.interval:
-        from ragmeter.api.regrouping import regroup
+        from ragmeter.engine.regrouping import regroup
 
         report = regroup(report, args.by, args.interval)
     if form in ("text", "markdown"):
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
 
         output.write(junit(report, report.gate), args.output)
     elif form == "html":
-        from ragmeter.api.pages import run_page
+        from ragmeter.engine.pages import run_page
 
         output.write(run_page(report), args.output)
     else:
@@ -98,7 +98,7 @@ def _show_sweep(args: argparse.Namespace, form: str) -> None:
     if form == "json":
         output.emit_json(sweep, args.output)
     elif form == "html":
-        from ragmeter.api.pages import sweep_page
+        from ragmeter.engine.pages import sweep_page
 
         output.write(sweep_page(sweep), args.output)
     else:

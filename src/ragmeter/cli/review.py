@@ -9,14 +9,14 @@ from shutil import get_terminal_size
 from msgspec.structs import asdict
 
 from ragmeter.cli import common, output
-from ragmeter.data.review import Judgment, Review, ReviewSet
 from ragmeter.errors import RagmeterError
+from ragmeter.records.review import Judgment, Review, ReviewSet
 from ragmeter.reports.run_blocks import review_line
 from ragmeter.reports.text import WIDTH, to_text
+from ragmeter.review.review import SAMPLE_SIZE, draw_sample
 from ragmeter.store.reviews import count_reviews, read_reviews, save_judgments
 from ragmeter.store.run_folder import open_run
 from ragmeter.text.safe import counted, one_line
-from ragmeter.workflows.review import SAMPLE_SIZE, draw_sample
 
 _ANSWERS: dict[str, Judgment] = {
     **dict.fromkeys(("y", "yes"), True),

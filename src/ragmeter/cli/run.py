@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.api.planning import make_plan
-from ragmeter.api.resuming import EarlierRun, new_folder, newest_unfinished
-from ragmeter.api.running import run_plan
 from ragmeter.cli import common, evaluating
 from ragmeter.cli.plan import add_plan_flags, plan_of
 from ragmeter.config.load import with_settings
+from ragmeter.engine.planning import make_plan
+from ragmeter.engine.resuming import EarlierRun, new_folder, newest_unfinished
+from ragmeter.engine.running import run_plan
 from ragmeter.errors import InputError
 from ragmeter.store.run_writer import check_out
 
@@ -40,6 +40,6 @@ def run(args: argparse.Namespace) -> int:
     options = evaluating.options_of(args)
     if args.level is None:
         return evaluating.show(run_plan(plan, options, retry), args)
-    from ragmeter.workflows.levels import run_level
+    from ragmeter.levels import run_level
 
     return evaluating.show(run_level(plan, options), args)

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.api.scoring import score_rows, score_trec
 from ragmeter.cli import common, evaluating
+from ragmeter.engine.scoring import score_rows, score_trec
 from ragmeter.errors import InputError
 
 

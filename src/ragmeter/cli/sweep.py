@@ -5,16 +5,16 @@ from pathlib import Path
 from shutil import get_terminal_size
 from typing import Any
 
-from ragmeter.api.evaluation import Options
-from ragmeter.api.freezing import Selection
-from ragmeter.api.planning import describe_plan
-from ragmeter.api.resuming import new_folder
 from ragmeter.cli import common, output
-from ragmeter.data.summary import Table
+from ragmeter.engine.evaluation import Options
+from ragmeter.engine.freezing import Selection
+from ragmeter.engine.planning import describe_plan
+from ragmeter.engine.resuming import new_folder
 from ragmeter.errors import InputError
+from ragmeter.records.summary import Table
 from ragmeter.reports.sweep_tables import sweep_tables
 from ragmeter.store.run_writer import check_out
-from ragmeter.workflows.sweep.run import SweepPlan, plan_sweep, run_sweep
+from ragmeter.sweep.run import SweepPlan, plan_sweep, run_sweep
 
 _WIDE = 140  # columns
 
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     sweep = run_sweep(planned, options, confirm=args.confirm, starting=output.say)
     output.warn(sweep.warnings)
     if args.format == "html":
-        from ragmeter.api.pages import sweep_page
+        from ragmeter.engine.pages import sweep_page
 
         output.write(sweep_page(sweep), args.output)
     else:

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ragmeter.workflows.view.server import Viewer
+    from ragmeter.viewer.server import Viewer
 
     with Viewer(args.folder, args.port) as viewer, suppress(KeyboardInterrupt):
         if args.json:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ragmeter.config.base import Concurrency, CountOrZero, Positive, Prices, Section, check_url
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response, Usage
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response, Usage
 
 _OUTSIDE = ("http", "openai", "python")
 _SENDABLE = ("id", "category")

@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from ragmeter.config.gate import GateConfig
-from ragmeter.data.comparison import Finding
-from ragmeter.data.run import Run
 from ragmeter.errors import InputError
 from ragmeter.gating.pairing import find_mismatch
+from ragmeter.records.comparison import Finding
+from ragmeter.records.run import Run
 from ragmeter.store.run_folder import INFO, MANIFEST, is_finished, open_run
 from ragmeter.text.safe import counted
 

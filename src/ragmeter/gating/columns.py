@@ -8,10 +8,10 @@ from sys import intern
 import numpy as np
 from numpy.typing import NDArray
 
-from ragmeter.data.comparison import Side
-from ragmeter.data.run import Run
-from ragmeter.data.score import Diagnosis, MetricInfo, Outcome, Result
-from ragmeter.data.summary import Estimate
+from ragmeter.records.comparison import Side
+from ragmeter.records.run import Run
+from ragmeter.records.score import Diagnosis, MetricInfo, Outcome, Result
+from ragmeter.records.summary import Estimate
 from ragmeter.stats.units import Floats, unit_means
 
 PASS_RATE = "pass_rate"

@@ -6,8 +6,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from ragmeter.config.gate import GateConfig
-from ragmeter.data.comparison import Comparison, Flips, RunLabel
-from ragmeter.data.run import Run
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import (
     PASS_RATE,
@@ -23,6 +21,8 @@ from ragmeter.gating.flips import find_flips
 from ragmeter.gating.metric_changes import Paired, metric_changes
 from ragmeter.gating.pairing import baseline_name, find_mismatch, positions, refuse_mismatch
 from ragmeter.gating.regression import is_gated, regression_findings, sensitivity_note, worst_first
+from ragmeter.records.comparison import Comparison, Flips, RunLabel
+from ragmeter.records.run import Run
 
 
 def compare_runs(baselines: Sequence[Run], candidate: Run, config: GateConfig) -> Comparison:

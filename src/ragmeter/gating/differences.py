@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ragmeter.data.comparison import Change, ChangeKind, ResourceChange
-from ragmeter.data.run import RunInfo
-from ragmeter.data.summary import Summary
+from ragmeter.records.comparison import Change, ChangeKind, ResourceChange
+from ragmeter.records.run import RunInfo
+from ragmeter.records.summary import Summary
 
 # These keys label or gate a run, and cannot change its answers or scores.
 _IDLE_KEYS = ("name", "cases", "cases_name", "gate", "max_error_share", "sweep")

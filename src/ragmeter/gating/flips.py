@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from ragmeter.data.case import Case
-from ragmeter.data.comparison import Blame, BlamedStage, Comparison, Flip, Flips
-from ragmeter.data.response import Response
-from ragmeter.data.run import Run
-from ragmeter.data.score import Diagnosis
 from ragmeter.gating.columns import PASS_RATE, Columns, Index
+from ragmeter.records.case import Case
+from ragmeter.records.comparison import Blame, BlamedStage, Comparison, Flip, Flips
+from ragmeter.records.response import Response
+from ragmeter.records.run import Run
+from ragmeter.records.score import Diagnosis
 
 C = TypeVar("C", bound=Comparison)
 

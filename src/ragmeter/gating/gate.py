@@ -6,13 +6,13 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from ragmeter.config.gate import GateConfig
-from ragmeter.data.comparison import Comparison, Finding, GateResult
-from ragmeter.data.run import Run
 from ragmeter.gating.columns import PASS_RATE, Columns, read_columns
 from ragmeter.gating.compare import compare_columns, label
 from ragmeter.gating.pairing import examples
 from ragmeter.gating.regression import worst_first
 from ragmeter.gating.thresholds import all_cached, threshold_findings
+from ragmeter.records.comparison import Comparison, Finding, GateResult
+from ragmeter.records.run import Run
 from ragmeter.text.safe import counted, one_line
 
 _EXIT_CODES = {"fail": 1, "unmeasured": 3}

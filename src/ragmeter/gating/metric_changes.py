@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from ragmeter.config.gate import GateConfig
-from ragmeter.data.comparison import MetricChange, MetricVerdict
-from ragmeter.data.score import MetricInfo
 from ragmeter.gating.columns import Column, Index
+from ragmeter.records.comparison import MetricChange, MetricVerdict
+from ragmeter.records.score import MetricInfo
 from ragmeter.stats.paired import (
     PValues,
     fewest_units,

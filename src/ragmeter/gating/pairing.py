@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec import json
 
-from ragmeter.data.case import Case
-from ragmeter.data.run import Run
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import Index
+from ragmeter.records.case import Case
+from ragmeter.records.run import Run
 from ragmeter.text.safe import counted, one_line
 
 # These say how to file a case. Changing one leaves its question and its right answer alone.

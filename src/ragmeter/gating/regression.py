@@ -5,9 +5,9 @@ from math import inf
 from typing import get_args
 
 from ragmeter.config.gate import GateConfig
-from ragmeter.data.comparison import Comparison, Finding, MetricChange, Status
-from ragmeter.data.run import Run
 from ragmeter.gating.columns import PASS_RATE, metric_info
+from ragmeter.records.comparison import Comparison, Finding, MetricChange, Status
+from ragmeter.records.run import Run
 from ragmeter.stats.paired import fewest_units
 from ragmeter.text.safe import counted
 

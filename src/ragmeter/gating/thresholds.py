@@ -6,11 +6,11 @@ from math import ceil, log
 from typing import Literal
 
 from ragmeter.config.gate import GateConfig
-from ragmeter.data.comparison import Finding, FindingKind
-from ragmeter.data.run import Run
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import estimates, metric_info
 from ragmeter.gating.differences import resources
+from ragmeter.records.comparison import Finding, FindingKind
+from ragmeter.records.run import Run
 from ragmeter.text.safe import counted
 
 Limit = Literal["min", "max"]

@@ -13,11 +13,11 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from ragmeter.config.root import Config
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response
-from ragmeter.data.score import Direction, Score, Stage
-from ragmeter.data.summary import JudgeSpend, Table
 from ragmeter.errors import StoppedError, describe
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
+from ragmeter.records.score import Direction, Score, Stage
+from ragmeter.records.summary import JudgeSpend, Table
 
 T = TypeVar("T")
 

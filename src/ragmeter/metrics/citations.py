@@ -1,12 +1,12 @@
 """Metrics of an answer's citations. Only `citation_support` needs a model."""
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, each
 from ragmeter.metrics.local.grounding import citation_support
 from ragmeter.metrics.local.loading import checker
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
+from ragmeter.records.score import Score
 from ragmeter.text.citations import citations, named_contexts
 from ragmeter.text.claims import claims
 from ragmeter.text.safe import one_line

@@ -7,10 +7,10 @@ from numbers import Real
 
 import msgspec
 
-from ragmeter.data.score import Score
 from ragmeter.errors import StoppedError
 from ragmeter.metrics.base import Metric, Sample, Session, failed
 from ragmeter.metrics.needs import having, lacking
+from ragmeter.records.score import Score
 
 # A bare float is a score with nothing to add, which is most of them.
 Cell = float | Score

@@ -1,9 +1,9 @@
 """For a question about a whole corpus: how many of its sources did the system draw on?"""
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, each
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
+from ragmeter.records.score import Score
 
 OVERVIEW = "overview"
 

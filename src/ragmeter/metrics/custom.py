@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from ragmeter.config.root import Config
 from ragmeter.config.user_code import import_object
-from ragmeter.data.score import Direction, Stage
 from ragmeter.errors import InputError, describe
 from ragmeter.metrics.base import BatchScorer, Metric, Sample, Session, Value, each
 from ragmeter.metrics.needs import check_need
+from ragmeter.records.score import Direction, Stage
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -85,7 +85,7 @@ def _scorer(function: Callable[..., Any], batch: bool) -> BatchScorer:
 
 
 def _wait_for(value: Awaitable[Any]) -> Any:
-    from ragmeter.net.blocking import shared_loop
+    from ragmeter.calls.blocking import shared_loop
 
     async def wait() -> Any:
         return await value

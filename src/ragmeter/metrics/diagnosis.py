@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Context, Response
-from ragmeter.data.score import Diagnosis
 from ragmeter.metrics.relevance import Judged, judge_finest, ranking_of
 from ragmeter.metrics.reply import expected_status_of
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.case import Case
+from ragmeter.records.response import Context, Response
+from ragmeter.records.score import Diagnosis
 from ragmeter.text.safe import counted
 from ragmeter.text.tokens import has_phrase, token_line
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response
 from ragmeter.metrics.base import Sample
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
 
 _FIELDS = {"case": Case.__struct_fields__, "response": Response.__struct_fields__}
 # A response may give an empty list on purpose; only these default to empty.

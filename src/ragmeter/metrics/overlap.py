@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, Value, each
 from ragmeter.metrics.reply import REPLIED
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
+from ragmeter.records.score import Score
 from ragmeter.text.citations import without_numbering
 from ragmeter.text.safe import one_line
 from ragmeter.text.tokens import answer_tokens, has_phrase, token_line, word_pairs

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf, log2
 from typing import NamedTuple
 
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, Sample, Session, Value, shared
 from ragmeter.metrics.relevance import Judged, Unjudged, judge_chunks, judge_sources, ranking_of
+from ragmeter.records.score import Score
 
 _NAME = re.compile(r"(source_)?(hit|precision|recall|mrr|map|ndcg)(?:@([1-9][0-9]{0,8}))?")
 _MORE_RECALL = "Raise k, or try hybrid retrieval, another chunk size or query rewriting."

@@ -5,8 +5,8 @@ from itertools import compress, count
 
 from msgspec import Struct
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Context, Response
+from ragmeter.records.case import Case
+from ragmeter.records.response import Context, Response
 from ragmeter.text.tokens import has_phrase, word_pairs
 
 # A gold passage and a chunk are cut differently, so they match when this much of the shorter one,

@@ -38,7 +38,7 @@ def make_job(metrics: Sequence[Metric], session: Session) -> Job:
     for role, name in msgspec.structs.asdict(config.models).items():
         folder = config.folder / Path(name).expanduser()
         if session.findings.models and folder.is_dir():
-            from ragmeter.models.files import find_files
+            from ragmeter.local.files import find_files
 
             paths = find_files(str(folder)).paths
             folders[role] = {relative: path.read_bytes() for relative, path in paths.items()}

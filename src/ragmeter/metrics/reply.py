@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ragmeter.data.case import Case, Status
-from ragmeter.data.response import Response
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, Sample, Session, Value, each
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.case import Case, Status
+from ragmeter.records.response import Response
+from ragmeter.records.score import Score
 
 PASS_RATE = "pass_rate"
 REPLIED = "response.answer|response.status"

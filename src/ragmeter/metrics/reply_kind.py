@@ -1,6 +1,6 @@
 """What kind of reply a response is: complete or not, an answer or a refusal."""
 
-from ragmeter.data.response import Response
+from ragmeter.records.response import Response
 from ragmeter.text.refusal import is_refusal
 
 _CUT_OFF = frozenset(

@@ -7,9 +7,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Record, Response
-from ragmeter.data.score import Diagnosis, MetricInfo, Outcome, Result, Score
 from ragmeter.errors import UnavailableError
 from ragmeter.metrics.base import Metric, Sample, Session, failed
 from ragmeter.metrics.columns import Cell, Column, score_column
@@ -19,6 +16,9 @@ from ragmeter.metrics.diagnosis import diagnose, has_short_reference
 from ragmeter.metrics.registry import BUILT_IN, Choice
 from ragmeter.metrics.reply import PASS_RATE
 from ragmeter.metrics.reply_kind import incomplete_reason
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record, Response
+from ragmeter.records.score import Diagnosis, MetricInfo, Outcome, Result, Score
 from ragmeter.text.safe import one_line
 
 # Records, each with its case beside it.

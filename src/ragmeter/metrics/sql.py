@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ragmeter.data.case import Case
-from ragmeter.data.score import Score
 from ragmeter.errors import InputError, StoppedError
 from ragmeter.metrics.base import Metric, Sample, Session, failed
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.case import Case
+from ragmeter.records.score import Score
 from ragmeter.sql.database import Database
 from ragmeter.sql.guard import QueryError
 from ragmeter.sql.values import Matcher, Rows, shown

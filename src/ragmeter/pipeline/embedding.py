@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
 from ragmeter.errors import CallError
+from ragmeter.llm.client import Provider
 from ragmeter.pipeline.vectors import Vectors, unit_rows
-from ragmeter.providers.client import Provider
 from ragmeter.store.cache import Cache, cache_key
 
 if TYPE_CHECKING:
-    from ragmeter.models.encoders import Embedder
+    from ragmeter.local.encoders import Embedder
 
 _STORED = np.dtype("<f4")
 
@@ -42,7 +42,7 @@ class Embeddings:
             [(self.name, self.digest)] = (await self._provider.check()).items()
             self._model = self._provider
         else:
-            from ragmeter.models.encoders import load_embedder
+            from ragmeter.local.encoders import load_embedder
 
             models = replace(
                 config.models, embedding=settings.embedding_model or config.models.embedding

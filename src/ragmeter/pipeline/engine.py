@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
-from ragmeter.data.response import Context
-from ragmeter.data.target import Ask, Reply
+from ragmeter.llm.client import Provider
 from ragmeter.pipeline.budget import adaptive_count, compress
 from ragmeter.pipeline.evidence import Hit, Question
 from ragmeter.pipeline.extractive import DECLINED, extract_answer, extract_overview
@@ -22,10 +21,11 @@ from ragmeter.pipeline.keywords import Mask
 from ragmeter.pipeline.planner import Plan, plan, standalone
 from ragmeter.pipeline.sql_rules import write_sql
 from ragmeter.pipeline.tables import Tables, TableWords
-from ragmeter.providers.client import Provider
+from ragmeter.records.response import Context
+from ragmeter.records.target import Ask, Reply
 
 if TYPE_CHECKING:
-    from ragmeter.models.encoders import Reranker
+    from ragmeter.local.encoders import Reranker
 
 Timings = dict[str, float]
 
@@ -53,7 +53,7 @@ class Engine:
             await embeddings.open()
             digests[embeddings.name] = embeddings.digest
         if self.settings.rerank:
-            from ragmeter.models.encoders import load_reranker
+            from ragmeter.local.encoders import load_reranker
 
             self._reranker = load_reranker(self._config)
             digests[self._reranker.name] = self._reranker.digest

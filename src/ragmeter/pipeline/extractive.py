@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
-from ragmeter.data.response import Response
 from ragmeter.pipeline.chunks import HEADING
 from ragmeter.pipeline.evidence import FENCES, Hit, Question, Sentence
+from ragmeter.records.response import Response
 from ragmeter.text.sentences import sentence_spans, sentences
 
 DECLINED = Response("The documents do not contain the answer.", status="not_in_docs", source_ids=[])

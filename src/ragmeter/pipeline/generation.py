@@ -6,13 +6,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ragmeter.data.case import Status, Turn
-from ragmeter.data.response import Context, Response
-from ragmeter.data.target import Reply
 from ragmeter.errors import CallError
-from ragmeter.providers.base import Completion, Json, Prompt
-from ragmeter.providers.client import Provider
-from ragmeter.providers.replies import read_object
+from ragmeter.llm.base import Completion, Json, Prompt
+from ragmeter.llm.client import Provider
+from ragmeter.llm.replies import read_object
+from ragmeter.records.case import Status, Turn
+from ragmeter.records.response import Context, Response
+from ragmeter.records.target import Reply
 
 INVALID = "invalid_json"  # a status that fails the reply contract
 

@@ -8,17 +8,17 @@ from typing import Any, Self, TypeVar
 import msgspec
 from msgspec.structs import asdict
 
+from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.config.load import load_config, with_settings
 from ragmeter.config.root import Config
-from ragmeter.data.case import Turn
-from ragmeter.data.response import Context, Response
-from ragmeter.data.target import Ask
 from ragmeter.errors import InputError, RagmeterError
-from ragmeter.net.blocking import BackgroundLoop
 from ragmeter.pipeline.catalogue import read_index
 from ragmeter.pipeline.documents import StrPath, as_paths, read_corpus
 from ragmeter.pipeline.engine import Engine
 from ragmeter.pipeline.indexing import Ingested
+from ragmeter.records.case import Turn
+from ragmeter.records.response import Context, Response
+from ragmeter.records.target import Ask
 
 T = TypeVar("T")
 

@@ -9,12 +9,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ragmeter.data.case import Turn
 from ragmeter.pipeline.evidence import FRAMING, Question
 from ragmeter.pipeline.keywords import Mask
 from ragmeter.pipeline.retrieval import Index
 from ragmeter.pipeline.sql_rules import CALCULATING, asks_to_calculate, named_values
 from ragmeter.pipeline.tables import TableWords
+from ragmeter.records.case import Turn
 from ragmeter.text.tokens import token_line
 
 _CORPUS = "documents|documentation|docs|corpus|collection|knowledge base|manual|handbook|pages"

@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ragmeter.config.sql import SqlConfig
-from ragmeter.data.response import Context, Response
 from ragmeter.pipeline.extractive import DECLINED
 from ragmeter.pipeline.keywords import Analyser
+from ragmeter.records.response import Context, Response
 from ragmeter.sql.database import Database
 from ragmeter.sql.guard import QueryError
 from ragmeter.sql.values import Rows

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from ragmeter.config.root import Config
-from ragmeter.data.target import Ask, Reply, Target, TargetFacts
 from ragmeter.pipeline.chunks import chunk_documents
 from ragmeter.pipeline.documents import Corpus, read_corpus
 from ragmeter.pipeline.engine import Engine, Timings, timed
+from ragmeter.records.target import Ask, Reply, Target, TargetFacts
 
 
 def make_target(config: Config) -> Target:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ragmeter.data.summary import Estimate, Table
+from ragmeter.records.summary import Estimate, Table
 
 MISSING = "-"
 

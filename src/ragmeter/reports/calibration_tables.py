@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from ragmeter.data.calibration import Calibration, MetricCalibration
-from ragmeter.data.summary import Table
+from ragmeter.records.calibration import Calibration, MetricCalibration
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block
 from ragmeter.reports.run_blocks import review_line
 from ragmeter.text.safe import one_line

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Context, Record, Response
-from ragmeter.data.score import Result
-from ragmeter.data.summary import Table
+from ragmeter.records.case import Case
+from ragmeter.records.response import Context, Record, Response
+from ragmeter.records.score import Result
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading, number
 from ragmeter.reports.spending import duration
 

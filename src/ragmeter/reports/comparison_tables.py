@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.data.comparison import Change, Comparison, Flip, Flips, GateResult, MetricChange
-from ragmeter.data.summary import Table
+from ragmeter.records.comparison import Change, Comparison, Flip, Flips, GateResult, MetricChange
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import MISSING, Block, Heading, number
 from ragmeter.text.safe import counted, one_line
 

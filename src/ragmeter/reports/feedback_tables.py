@@ -2,8 +2,8 @@
 
 from msgspec.structs import asdict
 
-from ragmeter.data.feedback import Feedback, SystemRating
-from ragmeter.data.summary import Table
+from ragmeter.records.feedback import Feedback, SystemRating
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block
 from ragmeter.text.safe import counted, one_line
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.data.run import Run
+from ragmeter.records.run import Run
 from ragmeter.text.safe import printable
 
 _BEFORE = ("id", "trial", "outcome", "diagnosis", "reason", "question", "references", "answer")

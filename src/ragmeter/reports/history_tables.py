@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ragmeter.data.history import History, PastRun, Trend
-from ragmeter.data.summary import Table
+from ragmeter.records.history import History, PastRun, Trend
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import MISSING, Block, Heading, interval_cell, number
 from ragmeter.text.safe import counted, one_line
 

@@ -5,8 +5,8 @@ from itertools import islice
 
 import msgspec
 
-from ragmeter.data.comparison import GateResult
-from ragmeter.data.run import Run
+from ragmeter.records.comparison import GateResult
+from ragmeter.records.run import Run
 from ragmeter.text.safe import printable_json
 
 REPORT_FORMAT = 1

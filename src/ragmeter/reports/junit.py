@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from ragmeter.data.comparison import Comparison, Finding
-from ragmeter.data.run import Run
+from ragmeter.records.comparison import Comparison, Finding
+from ragmeter.records.run import Run
 from ragmeter.text.safe import one_line, printable
 
 # The element that marks a test as not passed, by a case's outcome or a finding's status.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ragmeter.data.summary import Table
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading, cell_text, columns_of
 from ragmeter.text.safe import one_line
 

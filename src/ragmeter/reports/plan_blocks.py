@@ -1,6 +1,6 @@
 """A plan, for reading."""
 
-from ragmeter.data.plan import PlanSummary, TokenEstimate
+from ragmeter.records.plan import PlanSummary, TokenEstimate
 from ragmeter.reports.blocks import Block, Heading, number
 from ragmeter.text.safe import counted
 

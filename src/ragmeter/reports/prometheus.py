@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from ragmeter.data.comparison import GateResult
-from ragmeter.data.run import Run
-from ragmeter.data.score import MetricInfo
-from ragmeter.data.summary import Timing
+from ragmeter.records.comparison import GateResult
+from ragmeter.records.run import Run
+from ragmeter.records.score import MetricInfo
+from ragmeter.records.summary import Timing
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 LABELS = frozenset(

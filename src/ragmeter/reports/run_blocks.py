@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from ragmeter.data.comparison import GateResult
-from ragmeter.data.run import Run
-from ragmeter.data.score import Stage
-from ragmeter.data.summary import ReviewCounts, Slice, Summary, Table
+from ragmeter.records.comparison import GateResult
+from ragmeter.records.run import Run
+from ragmeter.records.score import Stage
+from ragmeter.records.summary import ReviewCounts, Slice, Summary, Table
 from ragmeter.reports.blocks import Block, Heading, cell_text, interval_cell, number
 from ragmeter.reports.spending import spending_lines, timing_table
 from ragmeter.text.safe import counted, one_line

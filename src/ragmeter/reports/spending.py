@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ragmeter.data.summary import JudgeSpend, Summary, Table, Timing, Tokens
+from ragmeter.records.summary import JudgeSpend, Summary, Table, Timing, Tokens
 from ragmeter.reports.blocks import number
 from ragmeter.text.safe import counted
 

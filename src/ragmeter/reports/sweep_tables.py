@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ragmeter.data.summary import Estimate, Table
-from ragmeter.data.sweep import Confirmation, Contrast, Sweep, Variant
+from ragmeter.records.summary import Estimate, Table
+from ragmeter.records.sweep import Confirmation, Contrast, Sweep, Variant
 from ragmeter.text.safe import counted
 
 COST_NAMES = {

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from unicodedata import combining, east_asian_width
 
-from ragmeter.data.summary import Table
+from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading, cell_text, columns_of
 from ragmeter.text.safe import one_line, printable
 

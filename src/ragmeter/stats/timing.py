@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ragmeter.data.summary import Timing
+from ragmeter.records.summary import Timing
 
 # A percentile needs at least one call beyond it.
 CALLS_NEEDED = {"p50": 2, "p95": 20, "p99": 100}

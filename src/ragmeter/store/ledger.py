@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, json
 
-from ragmeter.data.response import Record
 from ragmeter.errors import InputError
+from ragmeter.records.response import Record
 from ragmeter.store.journal import read_journal
 from ragmeter.store.run_folder import LEDGER
 

@@ -8,12 +8,12 @@ from typing import TypeVar
 
 import msgspec
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Record
-from ragmeter.data.run import RUN_FORMAT, Run, RunInfo
-from ragmeter.data.score import Result
-from ragmeter.data.summary import ReviewCounts, Summary
 from ragmeter.errors import InputError
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record
+from ragmeter.records.run import RUN_FORMAT, Run, RunInfo
+from ragmeter.records.score import Result
+from ragmeter.records.summary import ReviewCounts, Summary
 from ragmeter.store.files import sha256_of_file
 from ragmeter.store.reviews import REVIEW_FILES, count_reviews, read_reviews
 from ragmeter.store.rows import read_rows_file

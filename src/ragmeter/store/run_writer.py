@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Record
-from ragmeter.data.run import RUN_FORMAT, Rows, Run, RunInfo
-from ragmeter.data.score import Result
-from ragmeter.data.summary import Summary
 from ragmeter.errors import InputError
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record
+from ragmeter.records.run import RUN_FORMAT, Rows, Run, RunInfo
+from ragmeter.records.score import Result
+from ragmeter.records.summary import Summary
 from ragmeter.store import run_folder as names
 from ragmeter.store.files import pretty_json, remove_drafts, sha256_of_file, write_atomic, writing
 from ragmeter.store.rows import RowFile

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ragmeter.data.sweep import Sweep
 from ragmeter.errors import InputError
+from ragmeter.records.sweep import Sweep
 from ragmeter.store.files import pretty_json, write_atomic
 from ragmeter.store.run_folder import read_json
 

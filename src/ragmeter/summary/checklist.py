@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from ragmeter.data.run import Run
-from ragmeter.data.summary import Summary
+from ragmeter.records.run import Run
+from ragmeter.records.summary import Summary
 
 Cell = dict[str, float | None]
 

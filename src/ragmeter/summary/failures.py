@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import NOT_ASKED
-from ragmeter.data.score import MetricInfo, Outcome, Result
-from ragmeter.data.summary import Failure
+from ragmeter.records.case import Case
+from ragmeter.records.response import NOT_ASKED
+from ragmeter.records.score import MetricInfo, Outcome, Result
+from ragmeter.records.summary import Failure
 from ragmeter.text.safe import one_line
 
 WORST_CASES = 10

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ragmeter.data.score import MetricInfo, Result
-from ragmeter.data.summary import Estimate
+from ragmeter.records.score import MetricInfo, Result
+from ragmeter.records.summary import Estimate
 from ragmeter.stats.intervals import mean_interval
 from ragmeter.stats.units import scored_means
 

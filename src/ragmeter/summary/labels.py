@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Record
-from ragmeter.data.summary import Table
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record
+from ragmeter.records.summary import Table
 from ragmeter.summary.grid import Column
 from ragmeter.text.safe import one_line
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from ragmeter.data.response import Record, Usage
-from ragmeter.data.score import Result
-from ragmeter.data.summary import ContextSize, Cost, Tokens
+from ragmeter.records.response import Record, Usage
+from ragmeter.records.score import Result
+from ragmeter.records.summary import ContextSize, Cost, Tokens
 from ragmeter.stats.timing import timing
 
 _MOST_STAGES = 50

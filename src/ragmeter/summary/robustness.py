@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragmeter.config.robustness import ABSTENTION_KINDS, PARAPHRASE, RobustnessConfig
-from ragmeter.data.case import Case
-from ragmeter.data.score import MetricInfo, Result
-from ragmeter.data.summary import Table
+from ragmeter.records.case import Case
+from ragmeter.records.score import MetricInfo, Result
+from ragmeter.records.summary import Table
 from ragmeter.stats.intervals import mean_interval
 from ragmeter.stats.paired import paired_difference, paired_test
 from ragmeter.stats.units import Floats, unit_means

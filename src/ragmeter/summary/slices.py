@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ragmeter.data.case import Case, field_of
+from ragmeter.records.case import Case, field_of
 
 # A metadata field is sliced by itself while it looks like a label and not like free text.
 MOST_VALUES = 30

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Record
-from ragmeter.data.score import MetricInfo, Result
-from ragmeter.data.summary import MetricSummary, Slice, Summary
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record
+from ragmeter.records.score import MetricInfo, Result
+from ragmeter.records.summary import MetricSummary, Slice, Summary
 from ragmeter.summary.failures import Failures
 from ragmeter.summary.grid import Column, Estimator, Grid
 from ragmeter.summary.labels import Labels

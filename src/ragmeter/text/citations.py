@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from ragmeter.data.response import Context
+from ragmeter.records.response import Context
 
 _LONGEST_RANGE = 50
 _MARKUP = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from ragmeter.data.response import Context
+from ragmeter.records.response import Context
 from ragmeter.text.citations import Citation, citations
 from ragmeter.text.refusal import asserted_spans
 from ragmeter.text.sentences import Span, bounded, sentence_spans

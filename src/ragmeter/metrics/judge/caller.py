@@ -4,17 +4,17 @@ import asyncio
 from collections.abc import Mapping
 from time import monotonic
 
+from ragmeter.calls.faults import StatusError
 from ragmeter.config.judge import JudgeConfig
-from ragmeter.data.score import Score
 from ragmeter.errors import CallError, RagmeterError, StoppedError
+from ragmeter.llm.base import Completion, Prompt
+from ragmeter.llm.client import Provider
 from ragmeter.metrics.base import Sample
 from ragmeter.metrics.judge.estimate import expected_usage
 from ragmeter.metrics.judge.prompt import read_scores
 from ragmeter.metrics.judge.spend import JudgeCall, Spend
 from ragmeter.metrics.judge.tasks import Task
-from ragmeter.net.faults import StatusError
-from ragmeter.providers.base import Completion, Prompt
-from ragmeter.providers.client import Provider
+from ragmeter.records.score import Score
 from ragmeter.store.cache import Cache, cache_key
 
 _FAULTS_IN_A_ROW = 50

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import cast
 
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Metric, Sample, Session
 from ragmeter.metrics.columns import score_column
 from ragmeter.metrics.judge.criteria import Cascade
 from ragmeter.metrics.local import METRICS as LOCAL_METRICS
 from ragmeter.metrics.reply_kind import incomplete_reason
+from ragmeter.records.score import Score
 
 
 def _local_metric(cascade: Cascade) -> Metric:

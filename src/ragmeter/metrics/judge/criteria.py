@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from ragmeter.config.judge import JudgeConfig
 from ragmeter.config.root import Config
-from ragmeter.data.score import Score, Stage
 from ragmeter.errors import InputError
 from ragmeter.metrics.base import Sample
 from ragmeter.metrics.judge import tasks
@@ -17,6 +16,7 @@ from ragmeter.metrics.judge.material import Material
 from ragmeter.metrics.judge.tasks import PROMPT_VERSION, Pose, Task
 from ragmeter.metrics.needs import has
 from ragmeter.metrics.reply_kind import incomplete_reason
+from ragmeter.records.score import Score, Stage
 
 _ANSWER = "response.answer|response.status"
 _CONTEXTS = "response.contexts"

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import json
 
 from ragmeter.config.root import Config
-from ragmeter.data.case import Case
-from ragmeter.data.plan import TokenEstimate
-from ragmeter.data.response import Context, Response, Usage
+from ragmeter.llm.base import Prompt, estimate_tokens
 from ragmeter.metrics.base import Sample
 from ragmeter.metrics.judge.criteria import Agenda, agenda_of
 from ragmeter.metrics.judge.material import Material
 from ragmeter.metrics.judge.prompt import build_prompt
 from ragmeter.metrics.judge.tasks import Task
-from ragmeter.providers.base import Prompt, estimate_tokens
+from ragmeter.records.case import Case
+from ragmeter.records.plan import TokenEstimate
+from ragmeter.records.response import Context, Response, Usage
 
 _REASON_TOKENS = 30
 _VERDICT_TOKENS = 5

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ragmeter.config.root import Config
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import BatchScorer, Metric, Sample, Session, shared
 from ragmeter.metrics.judge.criteria import CASCADES, CRITERIA, Cascade, Criterion, rubrics
 from ragmeter.metrics.judge.tasks import PROMPT_VERSION
+from ragmeter.records.score import Score
 
 if TYPE_CHECKING:
     from ragmeter.metrics.judge.judge import Judge

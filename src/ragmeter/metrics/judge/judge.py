@@ -7,8 +7,9 @@ from hashlib import sha256
 from heapq import nsmallest
 from time import perf_counter
 
-from ragmeter.data.score import Score
+from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.errors import StoppedError
+from ragmeter.llm.client import Provider
 from ragmeter.metrics.base import Sample, Session, failed
 from ragmeter.metrics.judge import cascade
 from ragmeter.metrics.judge.caller import Caller
@@ -16,8 +17,7 @@ from ragmeter.metrics.judge.criteria import Cascade, agenda_of
 from ragmeter.metrics.judge.repeats import spread_table
 from ragmeter.metrics.judge.rulings import Rulings, Scores
 from ragmeter.metrics.judge.spend import Spend, check_journal
-from ragmeter.net.blocking import BackgroundLoop
-from ragmeter.providers.client import Provider
+from ragmeter.records.score import Score
 from ragmeter.store.cache import Cache
 
 _SKIPPED = Score(None, "not in the judge's sample", missing="skipped")

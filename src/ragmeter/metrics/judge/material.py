@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Response
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
 from ragmeter.text.citations import named_contexts
 from ragmeter.text.claims import Claim, claims, whole_claims
 from ragmeter.text.sentences import sentences

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.data.score import Score
 from ragmeter.errors import CallError
+from ragmeter.llm.base import Completion, Json, Prompt
+from ragmeter.llm.replies import read_object
 from ragmeter.metrics.judge.material import Material
 from ragmeter.metrics.judge.tasks import GRADE, Task, Verdicts
-from ragmeter.providers.base import Completion, Json, Prompt
-from ragmeter.providers.replies import read_object
+from ragmeter.records.score import Score
 from ragmeter.text.safe import one_line
 
 REASON_LENGTH = 300

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ragmeter.data.score import Score
-from ragmeter.data.summary import Table
+from ragmeter.records.score import Score
+from ragmeter.records.summary import Table
 
 
 def averaged(repeats: Sequence[Score]) -> Score:

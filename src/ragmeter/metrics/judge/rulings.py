@@ -5,7 +5,6 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from ragmeter.data.score import Score
 from ragmeter.errors import CallError, StoppedError
 from ragmeter.metrics.base import Findings, Sample, failed
 from ragmeter.metrics.judge.caller import Caller
@@ -15,6 +14,7 @@ from ragmeter.metrics.judge.material import Material
 from ragmeter.metrics.judge.prompt import build_prompt
 from ragmeter.metrics.judge.repeats import Spread, averaged
 from ragmeter.metrics.judge.tasks import PROMPT_VERSION, Task
+from ragmeter.records.score import Score
 
 Scores = dict[str, Score]
 

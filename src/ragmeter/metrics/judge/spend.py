@@ -11,9 +11,9 @@ from typing import Any
 from msgspec import Struct, json
 
 from ragmeter.config.judge import JudgeConfig
-from ragmeter.data.response import Usage
-from ragmeter.data.summary import JudgeSpend, Tokens
 from ragmeter.errors import StoppedError
+from ragmeter.records.response import Usage
+from ragmeter.records.summary import JudgeSpend, Tokens
 from ragmeter.stats.timing import timing
 from ragmeter.store.journal import Journal, read_journal
 

@@ -9,9 +9,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from ragmeter.config.judge import Rubric
-from ragmeter.data.score import Score
 from ragmeter.metrics.citations import citation_validity
 from ragmeter.metrics.judge.material import Material
+from ragmeter.records.score import Score
 
 PROMPT_VERSION = 1
 GRADE = "grade"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Sample, Session, Value
 from ragmeter.metrics.local.loading import checker, in_steps, warn_of_languages
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.score import Score
 from ragmeter.text.claims import prose
 from ragmeter.text.safe import one_line
 
@@ -13,7 +13,7 @@ _QUOTED = 120  # characters of a reference in a reason
 
 
 def correctness(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
-    from ragmeter.models.agreement import Attempt
+    from ragmeter.local.agreement import Attempt
 
     for step in in_steps(samples, session):
         known = [_without_model(sample) for sample in step]

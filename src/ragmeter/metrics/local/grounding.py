@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ragmeter.data.response import Response
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Sample, Session, Value, shared
 from ragmeter.metrics.local.loading import checker, in_steps, warn_of_languages
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.response import Response
+from ragmeter.records.score import Score
 from ragmeter.text.citations import named_contexts
 from ragmeter.text.claims import Claim, claims, whole_claims
 from ragmeter.text.safe import one_line
 
 if TYPE_CHECKING:
-    from ragmeter.models.checker import Support
+    from ragmeter.local.checker import Support
 
 _QUOTED = 120  # characters of a claim in a reason
 
@@ -56,7 +56,7 @@ def grounded(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
 
 
 def citation_support(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
-    from ragmeter.models.support import Check
+    from ragmeter.local.support import Check
 
     for step in in_steps(samples, session):
         skips = [unchecked(sample.response) for sample in step]
@@ -109,7 +109,7 @@ def _against_all(samples: Sequence[Sample], session: Session) -> list[_Checked |
 
 
 def _check(samples: Sequence[Sample], session: Session) -> Iterator[_Checked]:
-    from ragmeter.models.support import Check
+    from ragmeter.local.support import Check
 
     checks, found = [], []
     for sample in samples:

@@ -8,8 +8,8 @@ from ragmeter.metrics.base import Sample, Session, shared
 from ragmeter.text.language import foreign_language
 
 if TYPE_CHECKING:
-    from ragmeter.models.checker import Checker
-    from ragmeter.models.encoders import Embedder, Model, Reranker
+    from ragmeter.local.checker import Checker
+    from ragmeter.local.encoders import Embedder, Model, Reranker
 
 M = TypeVar("M", bound="Model")
 T = TypeVar("T")
@@ -23,7 +23,7 @@ _MULTILINGUAL = {
 
 
 def embedder(session: Session) -> "Embedder":
-    from ragmeter.models.encoders import load_embedder
+    from ragmeter.local.encoders import load_embedder
 
     return _once(session, "embedding", lambda: load_embedder(session.config, session.encoder))
 
@@ -33,7 +33,7 @@ def checker(session: Session) -> "Checker":
 
 
 def reranker(session: Session) -> "Reranker":
-    from ragmeter.models.encoders import load_reranker
+    from ragmeter.local.encoders import load_reranker
 
     return _once(session, "reranker", lambda: load_reranker(session.config))
 
@@ -66,8 +66,8 @@ def warn_of_languages(samples: Sequence[Sample], session: Session, role: str) ->
 
 
 def _checker(session: Session) -> "Checker":
-    from ragmeter.models.checker import DEFAULT_WEIGHTS, Checker, fitted_weights
-    from ragmeter.models.encoders import load_entailment
+    from ragmeter.local.checker import DEFAULT_WEIGHTS, Checker, fitted_weights
+    from ragmeter.local.encoders import load_entailment
 
     model = _once(session, "entailment", lambda: load_entailment(session.config))
     weights = fitted_weights(model)

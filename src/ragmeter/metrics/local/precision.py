@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from ragmeter.data.case import Case
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Sample, Session, Value
 from ragmeter.metrics.local.loading import in_steps, reranker, warn_of_languages
 from ragmeter.metrics.relevance import Judged, judge_finest
+from ragmeter.records.case import Case
+from ragmeter.records.score import Score
 
 _RELEVANT_LOGIT = 0.0  # where the reranker's own probability is one half
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from ragmeter.data.score import Score
 from ragmeter.metrics.base import Sample, Session, Value
 from ragmeter.metrics.local.grounding import unchecked
 from ragmeter.metrics.local.loading import embedder, in_steps, warn_of_languages
 from ragmeter.metrics.reply_kind import refused
+from ragmeter.records.score import Score
 from ragmeter.text.sentences import bounded, sentences
 
 _REFUSAL_CAP = 0.2

@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from ragmeter.data.case import Case
-from ragmeter.data.response import Context, Record
-from ragmeter.data.run import Run
-from ragmeter.data.score import Diagnosis, Outcome, Result
+from ragmeter.records.case import Case
+from ragmeter.records.response import Context, Record
+from ragmeter.records.run import Run
+from ragmeter.records.score import Diagnosis, Outcome, Result
 from ragmeter.store.journal import read_journal
 from ragmeter.store.run_folder import LEDGER
 

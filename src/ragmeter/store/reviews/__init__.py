@@ -12,10 +12,10 @@ from pathlib import Path
 
 import msgspec
 
-from ragmeter.data.review import RUBRIC, Judgment, ReviewSet
-from ragmeter.data.summary import ReviewCounts
-from ragmeter.data.values import shown
 from ragmeter.errors import InputError, StoppedError
+from ragmeter.parsing.values import shown
+from ragmeter.records.review import RUBRIC, Judgment, ReviewSet
+from ragmeter.records.summary import ReviewCounts
 from ragmeter.store.files import remove_drafts, write_atomic, writing
 from ragmeter.store.reviews import csv_form, json_form
 from ragmeter.store.reviews.document import (

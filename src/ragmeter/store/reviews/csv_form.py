@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ragmeter.data.limits import MAX_ROW_BYTES
-from ragmeter.data.review import RUBRIC
-from ragmeter.data.values import shown
 from ragmeter.errors import InputError
+from ragmeter.parsing.limits import MAX_ROW_BYTES
+from ragmeter.parsing.values import shown
+from ragmeter.records.review import RUBRIC
 from ragmeter.store.reviews.document import (
     DOES_NOT_APPLY,
     OUR_KEYS,

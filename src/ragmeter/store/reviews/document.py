@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ragmeter.data.review import RUBRIC, Judgment, Review, ReviewSet
-from ragmeter.data.values import as_count, as_flag, as_id, as_mapping, as_text, shown
 from ragmeter.errors import InputError
+from ragmeter.parsing.values import as_count, as_flag, as_id, as_mapping, as_text, shown
+from ragmeter.records.review import RUBRIC, Judgment, Review, ReviewSet
 
 T = TypeVar("T")
 Entry = dict[str, Any]

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from ragmeter.data.limits import TOO_DEEP
 from ragmeter.errors import InputError
+from ragmeter.parsing.limits import TOO_DEEP
 from ragmeter.store.reviews.document import REVIEW_FORMAT, Document, check_format
 
 _INSTRUCTIONS = (

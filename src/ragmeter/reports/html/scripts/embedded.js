@@ -1,4 +1,4 @@
-// The cases that a file holds. workflows/view/case_index.py filters and sorts in the same way.
+// The cases that a file holds. viewer/case_index.py filters and sorts in the same way.
 
 import { NOT_PASSED, PAGE_ROWS } from "./browser.js";
 import { shelf } from "./shelves.js";

@@ -1,4 +1,4 @@
-// Talking to `ragmeter view`. workflows/view/routes.py is the other end.
+// Talking to `ragmeter view`. viewer/routes.py is the other end.
 
 import { query } from "./route.js";
 

@@ -1,0 +1,198 @@
+"""One small HTTP client for targets, providers and services.
+
+It follows no redirect, retries nothing, keeps no cookie and sets no limit on connections. Every
+fault is a CallError that names the cause and holds no secret. A good reply is returned as it came,
+so hide the secrets in it before it is saved.
+"""
+
+import zlib
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import lru_cache
+from ipaddress import ip_address
+from time import perf_counter
+from typing import Any
+from urllib.request import getproxies_environment, proxy_bypass
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from ragmeter.calls.bodies import MAX_REPLY_BYTES, EventReader, excerpt, parse_json
+from ragmeter.calls.faults import connection_fault, hide_secrets, status_fault
+from ragmeter.errors import CallError
+from ragmeter.text.safe import Secrets
+
+Headers = Mapping[str, str]
+
+# Below the idle limits of common servers, so that a request never meets a closing connection.
+_KEEP_ALIVE_S = 1.5
+_ERROR_BYTES = 64 * 1024
+
+
+class HttpReply(msgspec.Struct, frozen=True):
+    """A 2xx reply. `links` maps a relation of the Link header, such as "next", to its URL."""
+
+    status: int
+    data: Any
+    links: dict[str, str] = {}
+
+
+class Stream(msgspec.Struct):
+    """The JSON events of a streamed reply, and when each came, from the request's start.
+
+    `done` says that the server closed the stream with `[DONE]`.
+    """
+
+    events: list[Any] = []
+    arrived_ms: list[float] = []
+    done: bool = False
+
+
+class HttpClient:
+    """Make it anywhere, then use and close it on one event loop.
+
+    A body of bytes is sent as it is, and any other as JSON. `timeout_s` covers the whole call.
+    """
+
+    def __init__(self, secrets: Secrets | None = None) -> None:
+        self._secrets = Secrets() if secrets is None else secrets
+        self._proxies = getproxies_environment()
+        self._session: aiohttp.ClientSession | None = None
+
+    async def post(self, url: str, body: Any, headers: Headers, timeout_s: float) -> Any:
+        """Return the parsed JSON reply."""
+        async with self._exchange("POST", url, body, headers, timeout_s) as response:
+            return parse_json(await _read(response))
+
+    async def request(
+        self, method: str, url: str, body: Any, headers: Headers, timeout_s: float
+    ) -> HttpReply:
+        """Send any request. An empty reply has None as its data."""
+        async with self._exchange(method, url, body, headers, timeout_s) as response:
+            content = await _read(response)
+            links = {str(name): str(link["url"]) for name, link in response.links.items()}
+            data = parse_json(content) if content.strip() else None
+            return HttpReply(response.status, data, links)
+
+    async def post_stream(self, url: str, body: Any, headers: Headers, timeout_s: float) -> Stream:
+        """Read server-sent events until `[DONE]` or the end of the reply."""
+        stream, reader, start = Stream(), EventReader(), perf_counter()
+        async with (
+            self._exchange("POST", url, body, headers, timeout_s) as response,
+            aclosing(_chunks(response)) as chunks,
+        ):
+            async for chunk in chunks:
+                for data in reader.feed(chunk):
+                    if data == b"[DONE]":
+                        stream.done = True
+                        return stream
+                    stream.events.append(parse_json(data))
+                    stream.arrived_ms.append((perf_counter() - start) * 1000)
+            if not stream.events:
+                raise CallError("the reply is not a stream of events", raw=excerpt(reader.start))
+            return stream
+
+    async def close(self) -> None:
+        if self._session is not None:
+            session, self._session = self._session, None
+            await session.close()
+
+    @asynccontextmanager
+    async def _exchange(
+        self, method: str, url: str, body: Any, headers: Headers, timeout_s: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Yield a 2xx response, and turn every fault, also while it is read, into a CallError."""
+        sent = dict(headers)
+        if body is not None and not isinstance(body, bytes):
+            body = msgspec.json.encode(body)
+            if not any(name.lower() == "content-type" for name in sent):
+                sent["Content-Type"] = "application/json"
+        response = None
+        try:
+            address = _address(url)
+            async with self._open().request(
+                method,
+                address,
+                data=body,
+                headers=sent,
+                allow_redirects=False,
+                proxy=self._proxy(address),
+                timeout=aiohttp.ClientTimeout(total=timeout_s, ceil_threshold=float("inf")),
+            ) as response:
+                if not 200 <= response.status < 300:
+                    content = await _read_error(response)
+                    raise status_fault(response.status, response.headers, content)
+                yield response
+        except CallError as error:
+            raise hide_secrets(error, url, headers, self._secrets) from None
+        except (aiohttp.ClientError, OSError, ValueError, zlib.error) as error:
+            fault = connection_fault(error, timeout_s, replying=response is not None)
+            raise hide_secrets(fault, url, headers, self._secrets) from None
+
+    def _open(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": "ragmeter", "Accept-Encoding": "gzip"},
+                auto_decompress=False,
+            )
+            # aiohttp would send a GET or a PUT again after a dropped connection.
+            self._session._retry_connection = False
+        return self._session
+
+    def _proxy(self, address: URL) -> str | None:
+        proxy = self._proxies.get(address.scheme) or self._proxies.get("all")
+        host = address.host or ""
+        if not proxy or _is_loopback(host) or proxy_bypass(f"{host}:{address.port}"):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
+
+
+@lru_cache(maxsize=64)
+def _address(url: str) -> URL:
+    """Keep a URL that needs no quoting exactly as written, since a signature may cover it."""
+    return URL(url, encoded=url.isascii() and " " not in url)
+
+
+@lru_cache(maxsize=64)
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost" or host.lower().endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+async def _chunks(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
+    """Yield the body, unpacked a bounded piece at a time, and then b"" to mark its end."""
+    encoding = response.headers.get("Content-Encoding", "identity").lower()
+    if encoding not in ("identity", "gzip", "deflate"):
+        raise CallError(f"the reply is compressed with {encoding[:20]}, which was not offered")
+    unpacker = None if encoding == "identity" else zlib.decompressobj(zlib.MAX_WBITS | 32)
+    received = unpacked = 0
+    async for packed in response.content.iter_any():
+        chunk = unpacker.decompress(packed, MAX_REPLY_BYTES - unpacked + 1) if unpacker else packed
+        received, unpacked = received + len(packed), unpacked + len(chunk)
+        if max(received, unpacked) > MAX_REPLY_BYTES:
+            raise CallError(f"the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB")
+        if chunk:
+            yield chunk
+    yield b""
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    return b"".join([chunk async for chunk in _chunks(response)])
+
+
+async def _read_error(response: aiohttp.ClientResponse) -> bytes:
+    """Return the start of an error's body. The status is the cause even if the body breaks."""
+    content = b""
+    with suppress(aiohttp.ClientError, OSError, zlib.error, CallError):
+        async with aclosing(_chunks(response)) as chunks:
+            async for chunk in chunks:
+                content += chunk
+                if len(content) > _ERROR_BYTES:
+                    break
+    return content

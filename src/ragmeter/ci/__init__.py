@@ -1,0 +1,1 @@
+"""Takes results to continuous integration and monitoring: comments, pushes and history."""

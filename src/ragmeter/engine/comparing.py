@@ -1,0 +1,207 @@
+"""`compare` and `gate`."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack, get_args, overload
+
+from msgspec.structs import replace
+
+from ragmeter.config.gate import GateConfig
+from ragmeter.config.load import config_from_dict, load_config, with_settings
+from ragmeter.config.root import Config
+from ragmeter.errors import InputError
+from ragmeter.gating.baselines import find_baselines, is_one_run
+from ragmeter.gating.compare import compare_runs, revised_metrics
+from ragmeter.gating.flips import with_texts
+from ragmeter.gating.gate import gate_run
+from ragmeter.gating.pairing import compare_cases, refuse_mismatch
+from ragmeter.gating.thresholds import check_thresholds
+from ragmeter.records.case import Case
+from ragmeter.records.comparison import Comparison, Comparisons, Finding, GateResult, Verdict
+from ragmeter.records.run import Run
+from ragmeter.store.rows import RowFile
+from ragmeter.store.run_folder import open_run
+
+RunLike = Run | str | os.PathLike[str]
+ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+class Rules(TypedDict, total=False):
+    """The keys of `[gate]`. Those given take the config's place; `min` and `max` add to it."""
+
+    min: Mapping[str, float] | None
+    max: Mapping[str, float] | None
+    bound: Literal["interval", "mean"] | None
+    min_scored_share: float | Mapping[str, float] | None
+    window: int | None
+    common_cases: bool | None
+    metrics: Sequence[str] | None
+    rule: Literal["significant", "drop"] | None
+    alpha: float | None
+    tolerance: float | None
+    warn_drop: float | None
+    fail_drop: float | None
+    detect: float | None
+
+
+@overload
+def compare(
+    base: RunLike,
+    candidate: RunLike,
+    *,
+    common_cases: bool = False,
+    detect: float | None = None,
+    texts: bool = False,
+    config: ConfigLike = None,
+) -> Comparison: ...
+
+
+@overload
+def compare(
+    base: RunLike,
+    candidate: RunLike,
+    *more: RunLike,
+    common_cases: bool = False,
+    detect: float | None = None,
+    texts: bool = False,
+    config: ConfigLike = None,
+) -> Comparison | Comparisons: ...
+
+
+def compare(
+    base: RunLike,
+    candidate: RunLike,
+    *more: RunLike,
+    common_cases: bool = False,
+    detect: float | None = None,
+    texts: bool = False,
+    config: ConfigLike = None,
+) -> Comparison | Comparisons:
+    """Pair runs by case, and say what changed and whether chance explains it.
+
+    Each run is a report or a folder. Several candidates give `Comparisons`. Runs on different
+    cases raise `InputError`, unless `common_cases` is true. `detect` is a drop to give the number
+    of cases for. `texts` adds the question and both responses to the flipped cases.
+    """
+    settings = _configured(config, {"common_cases": common_cases or None, "detect": detect})
+    saved, comparisons = _open(base), []
+    for run in [_open(each) for each in (candidate, *more)]:
+        baselines, notes = _up_to_date([saved], run, settings)
+        comparison = compare_runs(baselines, run, settings.gate or GateConfig())
+        comparison = replace(comparison, notes=[*notes, *comparison.notes])
+        comparisons.append(with_texts(comparison, baselines[0], run) if texts else comparison)
+    if not more:
+        return comparisons[0]
+    worst = max((each.verdict for each in comparisons), key=get_args(Verdict).index)
+    return Comparisons(worst, comparisons)
+
+
+def gate(
+    run: RunLike,
+    baseline: RunLike | Sequence[RunLike] | None = None,
+    *,
+    texts: bool = False,
+    config: ConfigLike = None,
+    **rules: Unpack[Rules],
+) -> GateResult:
+    """Pass or fail a run. The result is true unless it failed, and `findings` gives the reasons.
+
+    `baseline` is a report, a run's folder, a folder of runs (see `window`), or a list of runs to
+    average, oldest first. A folder that does not exist yet is a warning. The other keywords are
+    the keys of `[gate]`, such as `min={"pass_rate": 0.8}` and `rule="drop"`.
+    """
+    settings, candidate = _configured(config, rules), _open(run)
+    limits = settings.gate or GateConfig()
+    if "max_error_share" in settings.written:
+        allowed = candidate.info.config | {"max_error_share": settings.max_error_share}
+        candidate = dataclasses.replace(candidate, info=replace(candidate.info, config=allowed))
+    check_thresholds(candidate, limits)
+    saved, findings = _baselines(baseline, candidate, settings)
+    baselines, notes = _up_to_date(saved, candidate, settings)
+    result = gate_run(candidate, baselines, limits, findings)
+    result = replace(result, notes=[*notes, *result.notes])
+    return with_texts(result, baselines[0], candidate) if texts and baselines else result
+
+
+def apply_gate(
+    run: Run, config: Config, baseline: Path | None = None, *, common_cases: bool = False
+) -> GateResult:
+    """Gate a run that has just been scored."""
+    return gate(run, baseline, config=config, common_cases=common_cases or None)
+
+
+def check_baseline(
+    config: Config, baseline: Path | None, cases: RowFile[Case], *, common_cases: bool = False
+) -> None:
+    """Refuse a baseline that is edited, unfinished or on other cases, before anything is spent."""
+    place = _baseline_place(baseline, config)
+    if place is None or not is_one_run(place):
+        return
+    base = open_run(place)
+    if common_cases or (config.gate and config.gate.common_cases):
+        return
+    if mismatch := compare_cases(base, cases, cases.sha256):
+        raise refuse_mismatch(base, mismatch)
+
+
+def _open(run: RunLike) -> Run:
+    if isinstance(run, Run):
+        return run
+    if not isinstance(run, str | os.PathLike):
+        raise TypeError(f"expected a report or a run's folder, not {type(run).__name__}")
+    return open_run(run)
+
+
+def _configured(config: ConfigLike, rules: Mapping[str, Any]) -> Config:
+    """Return the config, with the rules that were given in its `[gate]`."""
+    if isinstance(config, str | os.PathLike):
+        config = load_config(config)
+    elif not isinstance(config, Config):
+        config = config_from_dict(config or {})
+    given = {key: value for key, value in rules.items() if value is not None}
+    if not given:
+        return config
+    config_from_dict({"gate": given}, origin="the arguments")  # so the file is not blamed for them
+    written = config.written.get("gate", {})
+    for key in given.keys() & {"min", "max"}:
+        given[key] = {**written.get(key, {}), **given[key]}
+    return with_settings(config, gate=written | given)
+
+
+def _baseline_place(baseline: str | os.PathLike[str] | None, config: Config) -> Path | None:
+    if baseline is not None:
+        return Path(baseline)
+    config.require_environment("gate")
+    limits = config.gate or GateConfig()
+    if limits.window and limits.baseline is None:
+        raise InputError("gate", "window", "needs a baseline: a folder of runs, such as runs.")
+    return limits.baseline
+
+
+def _baselines(
+    baseline: RunLike | Sequence[RunLike] | None, run: Run, config: Config
+) -> tuple[list[Run], list[Finding]]:
+    """Return the baselines, newest first, and what there is to say about finding them."""
+    limits = config.gate or GateConfig()
+    if baseline is None or isinstance(baseline, str | os.PathLike):
+        place = _baseline_place(baseline, config)
+        return ([], []) if place is None else find_baselines(place, run, limits)
+    listed = baseline if isinstance(baseline, Sequence) else [baseline]
+    return [_open(each) for each in listed[::-1][: limits.window]], []
+
+
+def _up_to_date(saved: list[Run], candidate: Run, config: Config) -> tuple[list[Run], list[str]]:
+    """Score again, where that is free, what the baselines scored with other metric versions."""
+    baselines, rescored = [], set[str]()
+    for base in saved:
+        if revised := revised_metrics(base, candidate):
+            from ragmeter.engine.rescoring import rescore
+
+            base, names = rescore(base, candidate, revised, config)
+            rescored.update(names)
+        baselines.append(base)
+    listed = ", ".join(sorted(rescored))
+    note = f"The baseline was scored again with the candidate's version of {listed}."
+    return baselines, [note] if rescored else []

@@ -1,0 +1,127 @@
+"""Rating the versions of a system from users' votes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ragmeter.config.reading import ReadOptions
+from ragmeter.errors import InputError
+from ragmeter.feedback.export import export_cases
+from ragmeter.feedback.records import named_rows
+from ragmeter.feedback.votes import UNNAMED, Votes, read_votes
+from ragmeter.inputs.reading import start_reading
+from ragmeter.parsing.fields import name_table
+from ragmeter.parsing.values import as_id, as_number, shown
+from ragmeter.records.calibration import Rate
+from ragmeter.records.feedback import Feedback, SystemRating
+from ragmeter.stats.glicko import Pairing, Rating, rate_all
+from ragmeter.stats.intervals import mean_interval
+from ragmeter.text.safe import counted
+
+_START_NAMES = name_table({"system": "version", "rating": "", "deviation": "rd", "volatility": ""})
+_START_RANGES = {"rating": (-5000, 8000), "deviation": (0, 1000), "volatility": (0.0001, 1)}
+
+
+def feedback(
+    source: Path,
+    columns: Mapping[str, str],
+    options: ReadOptions,
+    start: Path | None = None,
+    export: Path | None = None,
+) -> Feedback:
+    """Rate the systems in a file of votes, going on from the ratings in `start` if it is given."""
+    if export is not None and export.resolve() == source.resolve():
+        raise InputError(export, None, "holds the votes. Export the cases to another file.")
+    earlier = {} if start is None else _read_start(start)
+    reading = start_reading(source, answers=False, options=options)
+    votes = read_votes(reading, columns, complaints=export is not None)
+    records = _records(votes.results)
+    rated = rate_all(votes.results, earlier)
+    ratings = [_system(name, rating, records[name]) for name, rating in rated.items()]
+    thumbs = sum(each.up + each.down for each in ratings)
+    islands = _islands([*(key[:2] for key in votes.results), *((name, None) for name in earlier)])
+    return Feedback(
+        thumbs=thumbs,
+        pairs=votes.results.total() - thumbs,
+        without_vote=votes.without_vote,
+        ratings=sorted(ratings, key=lambda each: (-each.rating, each.system)),
+        comparable=len(islands) == 1,
+        export=None if export is None else export_cases(votes.complaints, export),
+        warnings=[*reading.notes.warnings, *_warnings(votes, islands)],
+    )
+
+
+def _read_start(path: Path) -> dict[str, Rating]:
+    ratings = {}
+    for row in named_rows(start_reading(path, answers=False), _START_NAMES, {}):
+        system = row.get("system", as_id)
+        given = {k: v for k in _START_RANGES if (v := row.get(k, as_number)) is not None}
+        if system is None or "rating" not in given:
+            raise row.error('a starting rating needs a "system" and a "rating"')
+        if system in ratings:
+            raise row.error(f"{shown(system)} has a rating already. Keep one")
+        for key, value in given.items():
+            low, high = _START_RANGES[key]
+            if not low <= value <= high:
+                raise row.error(f'"{key}" must be between {low} and {high}, not {value:g}')
+        ratings[system] = Rating(**given)
+    return ratings
+
+
+def _records(results: Mapping[Pairing, int]) -> defaultdict[str, Counter[str]]:
+    records: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    outcomes = {1.0: "wins", 0.5: "ties", 0.0: "losses"}
+    for (system, opponent, score), times in results.items():
+        if opponent is None:
+            records[system]["up" if score else "down"] += times
+        else:
+            records[system][outcomes[score]] += times
+            records[opponent][outcomes[1 - score]] += times
+    return records
+
+
+def _system(name: str, rating: Rating, record: Counter[str]) -> SystemRating:
+    thumbs = np.repeat([1.0, 0.0], [record["up"], record["down"]])
+    share = Rate(float(thumbs.mean()), *mean_interval(thumbs), len(thumbs)) if len(thumbs) else None
+    return SystemRating(
+        system=name,
+        **rating._asdict(),
+        low=rating.rating - 2 * rating.deviation,
+        high=rating.rating + 2 * rating.deviation,
+        share_up=share,
+        **{key: record[key] for key in ("up", "down", "wins", "losses", "ties")},
+    )
+
+
+def _warnings(votes: Votes, islands: list[set[str | None]]) -> Iterator[str]:
+    if unnamed := sum(votes.results[UNNAMED, None, score] for score in (0.0, 1.0)):
+        yield (
+            f'{counted(unnamed, "thumb")} without a system, rated as "{UNNAMED}". '
+            "If a column names the version, pass --map system=COLUMN."
+        )
+    if len(islands) > 1:
+        names = sorted(min(filter(None, island)) for island in islands)
+        yield (
+            f"no chain of votes links {shown(names[0])} and {shown(names[1])}, so their ratings "
+            "cannot be compared."
+        )
+    if unasked := sum(not each.question for each in votes.complaints):
+        yield (
+            f"{counted(unasked, 'thumb')} down without a question, so not exported. "
+            "If a column holds it, pass --map question=COLUMN."
+        )
+
+
+def _islands(links: Iterable[tuple[str, str | None]]) -> list[set[str | None]]:
+    """Return the sets of systems that votes connect. Thumbs connect through their opponent None."""
+    islands: list[set[str | None]] = []
+    for link in map(set, links):
+        touched = [island for island in islands if island & link]
+        if len(touched) == 1:
+            touched[0] |= link
+        else:
+            islands = [island for island in islands if not island & link]
+            islands.append(link.union(*touched))
+    return islands

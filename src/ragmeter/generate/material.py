@@ -1,0 +1,90 @@
+"""A corpus as the generator sees it: chunks in a spread-out order, their names, and a search."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, reduce
+from math import log
+from random import Random
+
+import numpy as np
+
+from ragmeter.generate.names import Names
+from ragmeter.generate.progress import Progress, tracked
+from ragmeter.pipeline.chunks import HEADING, Chunk
+from ragmeter.pipeline.keywords import Analyser, KeywordIndex
+from ragmeter.text.sentences import sentences
+
+
+class Material:
+    """Any first part of `chunks` is a fair sample: one chunk of each source, then by their size."""
+
+    def __init__(self, chunks: Sequence[Chunk], seed: int, progress: Progress) -> None:
+        self.seed, self._progress = seed, progress
+        self.chunks = _spread(chunks, self.random("chunks"))
+        self.names = Names(chunk.text for chunk in chunks)
+        self.terms = Analyser("english")
+        self._index = KeywordIndex(
+            [self.terms(chunk.searched) for chunk in tracked(self.chunks, "indexing", progress)]
+        )
+
+    def random(self, *purpose: object) -> Random:
+        """Return the same stream of numbers for the same seed and purpose."""
+        return Random(repr((self.seed, *purpose)))
+
+    def search(self, question: str, count: int, *, every_term: bool = False) -> list[Chunk]:
+        """Return the best of the chunks that hold some term of the question, or every one."""
+        terms = self.terms(question)
+        scores = self._index.scores(terms)
+        found = np.flatnonzero(scores)
+        if every_term:
+            found = reduce(np.intersect1d, map(self._index.holders, terms), found)
+        return [self.chunks[at] for at in found[np.argsort(-scores[found], kind="stable")[:count]]]
+
+    def weights(self, text: str) -> dict[str, float]:
+        """Return the terms of a text. The fewer chunks hold one, the more it weighs."""
+        counts = self._index.counts(self.terms(text))
+        return {term: log(1 + len(self.chunks) / (count + 0.5)) for term, count in counts.items()}
+
+    def rarity(self, word: str) -> float:
+        return max(self.weights(word).values(), default=0.0)
+
+    @cached_property
+    def mentions(self) -> dict[str, list[Chunk]]:
+        """The chunks that hold each name, in the order in which the spread first meets them."""
+        found = defaultdict(list)
+        for chunk in tracked(self.chunks, "finding names", self._progress):
+            names = (name for sentence in statements(chunk) for name in self.names.within(sentence))
+            for name in dict.fromkeys(names):
+                found[name].append(chunk)
+        return dict(found)
+
+
+@cache
+def statements(chunk: Chunk) -> list[str]:
+    """Return a chunk's sentences, without headings, code blocks and the end of an earlier one."""
+    found = sentences(chunk.text)[chunk.continued :]
+    return [
+        text for text in found if not HEADING.match(text) and not text.startswith(("```", "~~~"))
+    ]
+
+
+def one_per_source(chunks: Iterable[Chunk]) -> list[Chunk]:
+    firsts: dict[str, Chunk] = {}
+    for chunk in chunks:
+        firsts.setdefault(chunk.source, chunk)
+    return list(firsts.values())
+
+
+def _spread(chunks: Sequence[Chunk], random: Random) -> list[Chunk]:
+    by_source = defaultdict(list)
+    for chunk in sorted(chunks, key=lambda chunk: chunk.id):
+        by_source[chunk.source].append(chunk)
+    places = {}
+    for own in by_source.values():
+        random.shuffle(own)
+        for at, chunk in enumerate(own):
+            places[chunk.id] = (
+                at > 0,
+                (at + random.random()) / len(own) if at else random.random(),
+            )
+    return sorted(chunks, key=lambda chunk: places[chunk.id])

@@ -1,0 +1,90 @@
+"""Rows that are already in Python: dicts, Cases, data frames, data sets and dicts of columns."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from ragmeter.inputs.reading import Reading, Rows
+from ragmeter.parsing.fields import normal_name
+from ragmeter.parsing.values import plain, shown
+
+_BATCH = 2000
+
+
+def object_rows(source: Any, reading: Reading) -> Rows:
+    reading.unit = "row"
+    reading.notes.format, rows = _rows_of(source, reading)
+    for number, row in enumerate(rows, 1):
+        yield number, row if type(row) is dict else _as_row(row)
+
+
+def _rows_of(source: Any, reading: Reading) -> tuple[str, Iterable[Any]]:
+    if hasattr(source, "itertuples"):
+        return "a pandas data frame", _pandas_rows(source, reading)
+    if hasattr(source, "collect_schema"):
+        return "a Polars data frame", source.lazy().collect().iter_rows(named=True)
+    if hasattr(source, "to_batches"):
+        return "an Arrow table", arrow_rows(source.to_batches(_BATCH))
+    if isinstance(source, Mapping):
+        if source and all(hasattr(part, "features") for part in source.values()):
+            return "a data set", source[choose_part(list(source), "split", reading)]
+        return "a dict", [source]
+    if isinstance(source, Iterable) and not isinstance(source, bytes):
+        return "a data set" if hasattr(source, "features") else "rows", source
+    raise reading.error(None, f"expected a path, rows or a data frame, not {shown(source)}")
+
+
+def choose_part(names: list[str], noun: str, reading: Reading) -> str:
+    """Return the sheet or split that the options name, or the only one."""
+    wanted = reading.options.sheet
+    found = [name for name in names if wanted is None or normal_name(name) == normal_name(wanted)]
+    if len(found) == 1:
+        return wanted if wanted in names and wanted else found[0]
+    cause = (
+        f'there is no {noun} "{wanted}"' if wanted else f"more than one {noun} could hold the cases"
+    )
+    listed = ", ".join(f'"{name}"' for name in names)
+    raise reading.error(None, f"{cause}. Choose from {listed} with --sheet NAME")
+
+
+def arrow_rows(batches: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    for batch in batches:
+        names = [name for name in batch.schema.names if not name.startswith("__index_level_")]
+        yield from batch.select(names).to_pylist()
+
+
+def _pandas_rows(frame: Any, reading: Reading) -> Iterator[dict[Any, Any]]:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    names = list(frame.columns)
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise reading.error(None, f'two columns are named "{twice}". Rename one')
+    # pandas turns a column of whole numbers into floats as soon as one of its cells is empty.
+    widened = [
+        name
+        for name in names
+        if frame[name].dtype.kind == "f"
+        and frame[name].hasnans
+        and (frame[name].dropna() % 1 == 0).all()
+    ]
+    for values in frame.itertuples(index=False, name=None):
+        row = dict(zip(names, values, strict=True))
+        for name in widened:
+            number = plain(row[name])
+            row[name] = int(number) if number is not None and abs(number) < 2**53 else number
+        yield row
+
+
+def _as_row(row: Any) -> Any:
+    if isinstance(row, str):
+        return {"question": row}
+    if isinstance(row, Struct):
+        return asdict(row)
+    if isinstance(row, Mapping):
+        return dict(row)
+    if hasattr(row, "_asdict"):
+        return row._asdict()
+    return dict(vars(row)) if hasattr(row, "__dict__") else plain(row)

@@ -1,0 +1,108 @@
+"""Giving every case an id of its own, and keeping each group in one split."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from itertools import chain, islice
+from tempfile import TemporaryFile
+from unicodedata import normalize
+
+import msgspec
+from msgspec.structs import force_setattr
+
+from ragmeter.inputs.reading import Pair, Parsed, Place, Reading
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record
+
+_HELD_IN_MEMORY = 25_000
+_BATCH = 50
+
+
+def question_id(question: str, history: Iterable[str] = ()) -> str:
+    """Return the id of a case that has none. What saving a file again can change doesn't count."""
+    text = "\0".join([*history, question.strip()]).replace("\r\n", "\n")
+    return "q-" + sha256(normalize("NFC", text).encode()).hexdigest()[:12]
+
+
+def identified(rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+    """Yield each case with its id, and its response as a record.
+
+    Repeats of a question without an id share a group, the first of them too. Whether a question
+    is repeated is known only at the end, so rows are held back from the first one without an id.
+    """
+    register = _Register(reading)
+    pairs = map(register.add, rows)
+    for pair in pairs:
+        if register.derives:
+            for held in _held_back(chain([pair], pairs)):
+                if held[0].id in register.repeats and held[0].group is None:
+                    force_setattr(held[0], "group", held[0].id)
+                yield held
+        else:
+            yield pair
+
+
+class _Register:
+    """The ids and groups seen so far. The cases are new and ours alone, so it may fill them in."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.derives = False
+        self.repeats: dict[str, int] = {}
+        self.held_out: set[str] = set()
+        self.places: dict[str, Place] = {}
+        self.groups: dict[str, dict[str, Place]] = {"development": {}, "held_out": {}}
+
+    def add(self, row: Parsed) -> Pair:
+        place, case, response, latency_ms = row
+        if not case.id:
+            self._derive(case)
+        if case.id in self.places:
+            first = self.reading.where(self.places[case.id])
+            raise self.reading.error(place, f'id "{case.id}" is also on {first}. Rename one.')
+        self.places[case.id] = place
+        if case.group is not None:
+            self._check_group(case, case.group, place)
+        return case, None if response is None else Record(case.id, response, 1, latency_ms)
+
+    def _derive(self, case: Case) -> None:
+        self.derives = True
+        name = question_id(case.question, [turn.content for turn in case.history])
+        if name in self.places:
+            if case.group is None:
+                force_setattr(case, "group", name)
+                first_split = "held_out" if name in self.held_out else "development"
+                self.groups[first_split].setdefault(name, self.places[name])
+            self.repeats[name] = self.repeats.get(name, 1) + 1
+            name = f"{name}-{self.repeats[name]}"
+        elif case.split == "held_out":
+            self.held_out.add(name)
+        force_setattr(case, "id", name)
+
+    def _check_group(self, case: Case, group: str, place: Place) -> None:
+        other = "development" if case.split == "held_out" else "held_out"
+        if group in self.groups[other]:
+            first = self.reading.where(self.groups[other][group])
+            what = "this question" if group in self.repeats else f'group "{group}"'
+            raise self.reading.error(
+                place,
+                f"{what} is in the {case.split} split here and in {other} on {first}. "
+                "A group stays in one split, or held-out cases would leak.",
+            )
+        self.groups[case.split].setdefault(group, place)
+
+
+def _held_back(pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """Yield the pairs once all have been read. Many wait in a nameless temporary file."""
+    held = list(islice(pairs, _HELD_IN_MEMORY))
+    if len(held) < _HELD_IN_MEMORY:
+        yield from held
+        return
+    with TemporaryFile() as file:
+        sizes = []
+        while batch := list(islice(pairs, _BATCH)):
+            sizes.append(file.write(msgspec.json.encode(batch)))
+        yield from held
+        file.seek(0)
+        decode = msgspec.json.Decoder(list[Pair]).decode
+        for size in sizes:
+            yield from decode(file.read(size))

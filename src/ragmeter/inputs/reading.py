@@ -1,0 +1,105 @@
+"""What every step of reading one source shares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from ragmeter.config.reading import ReadOptions
+from ragmeter.errors import InputError
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record, Response
+
+# A number counts in the source's unit, lines or rows. Text is a place spelled out.
+Place = int | str
+Row = tuple[Place, Any]
+Rows = Iterator[Row]
+# A row once it is read: its place, its case, and its response with the latency in milliseconds.
+Parsed = tuple[Place, Case, Response | None, float | None]
+Pair = tuple[Case, Record | None]
+
+
+class Located(dict[str, Any]):
+    """An object that knows the line on which it starts."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+@dataclass
+class ReadNotes:
+    """What was learned about a source. It is complete once the rows have all been read.
+
+    `columns` maps each column to what it was used for: a field, "metadata" or "ignored".
+    `format` names the container, and `shape` the tool whose layout was recognised.
+    """
+
+    name: str | None = None
+    format: str | None = None
+    shape: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        """Return one line that says how the source was read and what its columns were used for."""
+        uses = [
+            use if column == use else f'{use} from "{column}"'
+            for column, use in self.columns.items()
+            if use not in ("metadata", "ignored")
+        ]
+        parts = [f"Read {' '.join(filter(None, (self.shape, self.format)))}: {', '.join(uses)}"]
+        for kind in ("metadata", "ignored"):
+            if names := [column for column, use in self.columns.items() if use == kind]:
+                more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+                parts.append(f"{kind}: {', '.join(names[:8])}{more}")
+        return "; ".join(parts) + "."
+
+
+@dataclass
+class Reading:
+    """One source while it is read.
+
+    `cells` is set by a container whose values were typed or saved as bare text, where "7.0" may be
+    the id 7 and "a; b" may be a list. `hints` says which field a column is in this source's shape.
+    `answered` says whether any row so far had a response.
+    """
+
+    origin: str
+    answers: bool = False
+    columns: dict[str, str] = field(default_factory=dict)
+    options: ReadOptions = field(default_factory=ReadOptions)
+    notes: ReadNotes = field(default_factory=ReadNotes)
+    path: Path | None = None
+    unit: str = "line"
+    cells: bool = False
+    answered: bool = False
+    hints: dict[str, str] = field(default_factory=dict)
+    _warned: set[object] = field(default_factory=set)
+
+    def where(self, place: Place) -> str:
+        return f"{self.unit} {place}" if isinstance(place, int) else place
+
+    def error(self, place: Place | None, cause: str) -> InputError:
+        where = None if place is None else self.where(place)
+        return InputError(self.origin, where, cause if cause[-1] in ".?" else cause + ".")
+
+    def warn(self, message: str, kind: object = None) -> None:
+        """Add a warning, unless one of its kind has been given."""
+        if (kind or message) not in self._warned:
+            self._warned.add(kind or message)
+            self.notes.warnings.append(f"{self.origin}: {message}")
+
+
+def start_reading(
+    source: object,
+    answers: bool,
+    notes: ReadNotes | None = None,
+    options: ReadOptions | None = None,
+) -> Reading:
+    reading = Reading("rows", answers, options=options or ReadOptions(), notes=notes or ReadNotes())
+    if isinstance(source, str | PathLike) and fspath(source) == "-":
+        reading.origin = "standard input"
+    elif isinstance(source, str | PathLike):
+        reading.origin, reading.path = fspath(source), Path(source)
+    return reading

@@ -1,0 +1,147 @@
+"""Objects that hold many rows: under a key, under categories, under ids, or as columns."""
+
+import re
+from collections.abc import Mapping, Sized
+from typing import Any
+
+from ragmeter.inputs.reading import Place, Reading, Rows
+from ragmeter.inputs.tools.parts import Shape, dig, has_nested_question, inside, question_key
+from ragmeter.parsing.fields import normal_name
+from ragmeter.parsing.values import as_name
+
+_ROW_LISTS = (
+    *("cases", "test_cases", "tests", "examples", "samples", "goldens", "questions", "queries"),
+    *("data", "dataset", "rows", "items", "records", "results", "predictions", "responses"),
+)
+_CATEGORY_ENDING = re.compile(r"[_ -](?:queries|questions|cases|tests|examples)$", re.IGNORECASE)
+_SPLITS = ("development", "held_out")
+_MAX_NESTING = 2
+
+
+def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
+    if has_nested_question(row, reading) or _is_response(row):
+        return None
+    if (question := question_key(row, reading)) is not None:
+        if not _is_column(row[question]):
+            return None
+        if all(map(_is_column, row.values())) and not _holds_rows(row[question]):
+            return _columns
+    if isinstance(row.get("columns"), list) and isinstance(row.get("data"), list):
+        return _split_table
+    if any(_is_section(key, value, reading) for key, value in row.items()):
+        return _sections
+    if row and all(_is_case(value, reading) for value in row.values()):
+        return _keyed
+    return None
+
+
+def _is_response(row: dict[Any, Any]) -> bool:
+    """An answer's own steps may each have a query, but they are no cases."""
+    return any(isinstance(row.get(key), str) for key in ("answer", "response"))
+
+
+def _is_column(value: object) -> bool:
+    if isinstance(value, Mapping):  # pandas' to_json and to_dict key a column by the index
+        return not {"text", "content"} & value.keys()
+    return isinstance(value, Sized) and not isinstance(value, str | bytes)
+
+
+def _holds_rows(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
+
+
+def _is_case(value: object, reading: Reading) -> bool:
+    return isinstance(value, dict) and question_key(value, reading) is not None
+
+
+def _is_section(key: Any, value: object, reading: Reading) -> bool:
+    is_named = normal_name(key) in _ROW_LISTS or bool(_CATEGORY_ENDING.search(str(key)))
+    return (is_named and isinstance(value, list)) or _leads_to_cases(value, reading)
+
+
+def _leads_to_cases(value: object, reading: Reading, depth: int = 0) -> bool:
+    """Say whether a value is a list of cases, or an object with one not far inside."""
+    if isinstance(value, list):
+        return any(_is_case(item, reading) for item in value[:20])
+    if not isinstance(value, dict) or depth == _MAX_NESTING:
+        return False
+    is_case = isinstance(value.get(question_key(value, reading)), str)
+    return not is_case and any(_leads_to_cases(one, reading, depth + 1) for one in value.values())
+
+
+def _sections(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+    """Yield the rows of every list. A key that is no mere word for rows is their category."""
+    if isinstance(row.get("name"), str) and "category" not in row:
+        reading.notes.name = as_name(row["name"])
+    inherited = {"category": row["category"]} if isinstance(row.get("category"), str) else {}
+    if row.get("split") in _SPLITS:
+        inherited["split"] = row["split"]
+    sections = {key: items for key, items in row.items() if _is_section(key, items, reading)}
+    for key, items in row.items():
+        if key not in sections:
+            inner = items.values() if isinstance(items, dict) else [items]
+            if any(map(_holds_rows, inner)):
+                reading.warn(f'"{key}" was skipped, because it is not a list of cases.')
+        elif isinstance(items, dict):  # alone, it is only a wrapper, such as "evaluation"
+            shared = inherited | (_meaning(key) if len(sections) > 1 else {})
+            yield inside(place, f'"{key}"', items, reading), _with_defaults(items, shared)
+        else:
+            shared = inherited | _meaning(key)
+            for number, item in enumerate(items, 1):
+                case = {"question": item} if isinstance(item, str) else item
+                named = {"category": dig(item, "name")} if key == "categories" else {}
+                where = getattr(item, "line", f'"{key}", item {number}')
+                yield where, _with_defaults(case, shared | named)
+
+
+def _meaning(key: Any) -> dict[str, str]:
+    """Return what a key says about the cases under it."""
+    name = normal_name(key)
+    if name in _SPLITS:
+        return {"split": name}
+    return {} if name in _ROW_LISTS else {"category": _CATEGORY_ENDING.sub("", str(key))}
+
+
+def _with_defaults(item: Any, defaults: dict[str, Any]) -> Any:
+    if not defaults or not isinstance(item, dict):
+        return item
+    given = {normal_name(key) for key in item}
+    return item | {key: value for key, value in defaults.items() if key not in given}
+
+
+def _keyed(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+    """Yield rows that sit under their ids. Keys that only count the rows are pandas' index."""
+    is_index = [str(key) for key in row] == [str(number) for number in range(len(row))]
+    for key, item in row.items():
+        yield (
+            inside(place, f'"{key}"', item, reading),
+            _with_defaults(item, {} if is_index else {"id": key}),
+        )
+
+
+def _columns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+    if not all(map(_is_column, row.values())):
+        raise ValueError("some of its values are columns and some are not")
+    columns = [
+        list(cells.values() if isinstance(cells, Mapping) else cells) for cells in row.values()
+    ]
+    if len({len(cells) for cells in columns}) > 1:
+        lengths = ", ".join(f'"{key}" {len(cells)}' for key, cells in row.items())
+        raise reading.error(None, f"the columns differ in length: {lengths}")
+    for number, cells in enumerate(zip(*columns, strict=True), 1):
+        yield f"row {number}", dict(zip(row, cells, strict=True))
+
+
+def _split_table(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+    """Yield the rows of pandas' to_json(orient="split")."""
+    names, data = dig(row, "columns"), dig(row, "data")
+    if not isinstance(names, list) or not isinstance(data, list):
+        raise ValueError('"columns" and "data" must be lists')
+    for number, cells in enumerate(data, 1):
+        if not isinstance(cells, list) or len(cells) != len(names):
+            raise ValueError(f'row {number} of "data" does not have one cell for each column')
+        yield f"row {number}", dict(zip(map(str, names), cells, strict=True))
+
+
+# Their rows may have a shape of their own.
+WRAPPERS = (_sections, _keyed, _columns, _split_table)

@@ -1,0 +1,89 @@
+"""Run a level, and add its tables to the summary."""
+
+from dataclasses import replace
+from functools import partial
+
+from msgspec import structs
+
+from ragmeter.config.root import Config
+from ragmeter.engine.evaluation import Options
+from ragmeter.engine.planning import Plan
+from ragmeter.engine.report import Report
+from ragmeter.engine.running import run_plan
+from ragmeter.engine.scoring import replay
+from ragmeter.levels.planning import LevelPlan
+from ragmeter.levels.reuse import reusable_run
+from ragmeter.records.run import Run, RunInfo
+from ragmeter.records.summary import Calls, Summary, Table
+from ragmeter.store.run_folder import INFO, open_run, read_json
+from ragmeter.summary.checklist import checklist_rows
+
+_ABLATIONS = {"ablations": "Ablations", "scale_stress": "Scale stress"}
+_TWINS = {"robustness": "Robustness", "abstention": "Abstention"}
+
+
+def run_level(plan: Plan, options: Options) -> Report:
+    """Carry out the result of `level_plan`."""
+    assert isinstance(plan, LevelPlan)
+    out = options.out
+    resumes_calls = out and (out / INFO).exists() and read_json(out / INFO, RunInfo).kind == "run"
+    reused = reusable_run(plan, out) if plan.level == "deep" and not resumes_calls else None
+    if reused is None:
+        fresh = replace(plan, reused=None)
+        return run_plan(fresh, replace(options, finish=partial(_finish, plan, None)))
+    earlier = open_run(reused)
+    # A default metric that applied to no case then, or could not run, is no better off now.
+    dropped = plan.choice.optional - earlier.summary.metrics.keys()
+    metrics = [metric.name for metric in plan.choice.metrics if metric.name not in dropped]
+    options = replace(options, finish=partial(_finish, plan, earlier))
+    return replay(earlier, options, config=plan.config, metrics=metrics, level="deep")
+
+
+def _finish(plan: LevelPlan, earlier: Run | None, run: Run) -> Summary:
+    """Add the level's tables, say what was not run, and end with the checklist."""
+    config, summary = plan.config, run.summary
+    sections = dict(summary.sections)
+    if plan.level == "quick":
+        sections |= _skipped(_TWINS | _ABLATIONS, "it is part of --level standard")
+    elif config.target is None or config.target.kind != "pipeline":
+        sections |= _skipped(_ABLATIONS, "the target is not the built-in pipeline")
+    elif earlier is not None:
+        saved = earlier.summary.sections
+        sections |= {key: saved[key] for key in saved if key.startswith(("ablation", "scale"))}
+    else:
+        from ragmeter.levels.ablations import ablation_tables
+
+        sections |= ablation_tables(config, plan.frozen.cases)
+    if plan.level != "deep" or config.judge is None:
+        why = "the config has no [judge]" if plan.level == "deep" else "it is part of --level deep"
+        sections |= _skipped({"judge": "Judge sample"}, why)
+    waiting = {name: f"it is part of --level {level}" for name, level in plan.postponed.items()}
+    not_run = summary.not_run | waiting
+    summary = structs.replace(summary, sections=sections, not_run=not_run)
+    if earlier is not None:
+        summary = _as_reused(summary, earlier)
+    return (
+        summary if plan.level == "quick" else _with_checklist(replace(run, summary=summary), config)
+    )
+
+
+def _skipped(titles: dict[str, str], why: str) -> dict[str, Table]:
+    return {key: Table(title, not_run=why) for key, title in titles.items()}
+
+
+def _as_reused(summary: Summary, earlier: Run) -> Summary:
+    recorded = earlier.info.created[:16].replace("T", " ")
+    note = f"No call went to the target: the responses are from {earlier.path} ({recorded} UTC)."
+    calls = Calls(reused=sum(1 for _ in earlier.rows.results()))
+    unavailable = {k: why for k, why in earlier.summary.not_run.items() if k not in summary.metrics}
+    not_run = unavailable | summary.not_run
+    notes = [note, *summary.notes]
+    return structs.replace(summary, calls=calls, wall_ms=None, not_run=not_run, notes=notes)
+
+
+def _with_checklist(run: Run, config: Config) -> Summary:
+    floors = config.gate.min if config.gate else {}
+    rows = checklist_rows(run, {**floors, **config.levels.thresholds})
+    note = "Each line compares one mean. Only [gate] decides the exit code."
+    sections = run.summary.sections | {"checklist": Table("Checklist", rows, note)}
+    return structs.replace(run.summary, sections=sections)

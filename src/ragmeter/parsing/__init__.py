@@ -1,0 +1,1 @@
+"""Reads the loosely typed values that files and systems give into records."""

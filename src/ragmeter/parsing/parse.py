@@ -1,0 +1,224 @@
+"""Reading a response from whatever a system returned or a file holds."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from ragmeter.parsing.contexts import as_contexts
+from ragmeter.parsing.fields import Reader, Step, name_table, normal_name, read_fields, under
+from ragmeter.parsing.foreign import reply_fields
+from ragmeter.parsing.values import (
+    MISSING,
+    FieldError,
+    as_count,
+    as_id,
+    as_list,
+    as_mapping,
+    as_milliseconds,
+    as_name,
+    as_text,
+    as_texts,
+    plain,
+    shown,
+)
+from ragmeter.records.response import Context, Response, Usage
+
+__all__ = ["FieldError", "parse_response"]
+
+RESPONSE_NAMES = name_table(
+    {
+        "answer": "response actual_output generated_answer model_answer predicted_answer "
+        "bot_answer bot_response rag_answer rag_response llm_answer llm_response model_response "
+        "generated_response actual_answer actual_response prediction completion output "
+        "output_text result",
+        "contexts": "retrieved_contexts retrieval_context retrieved_context context "
+        "source_documents source_nodes retrieved_documents retrieved_docs retrieved_chunks "
+        "documents docs chunks passages",
+        "context_ids": "retrieved_context_ids retrieved_ids retrieved_doc_ids retrieved_chunk_ids",
+        "context_sources": "retrieved_sources",
+        "retrieved": "",
+        "status": "",
+        "source_ids": "cited_ids",
+        "labels": "",
+        "entities": "",
+        "sql": "generated_sql",
+        "finish_reason": "stop_reason",
+        "usage": "token_usage usage_metadata",
+        "usage.input_tokens": "input_tokens prompt_tokens",
+        "usage.output_tokens": "output_tokens completion_tokens",
+        "usage.reasoning_tokens": "reasoning_tokens",
+        "timings": "",
+        "error": "",
+    }
+)
+# A live reply has no metadata to keep, so looser names are safe there.
+REPLY_NAMES = {**RESPONSE_NAMES, "reply": "answer", "text": "answer", "content": "answer"}
+_REPLY_RANK = {name: rank for rank, name in enumerate(REPLY_NAMES)}
+_TOKEN_NAMES = name_table(
+    {
+        "input_tokens": "prompt_tokens",
+        "output_tokens": "completion_tokens",
+        "reasoning_tokens": "reasoning",
+    }
+)
+_TOKEN_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
+_CONTENT = ("answer", "contexts", "context_ids", "retrieved", "labels", "entities", "sql")
+_STATUSES = ("answered", "not_in_docs")
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens")
+
+
+def parse_response(value: object) -> Response:
+    """Return the response in text, a mapping of fields, a Response or a list of documents.
+
+    What LangChain's runnables and LlamaIndex's engines return is read too.
+    """
+    if isinstance(value, str):
+        return Response(answer=as_text(value))
+    return build_response(_fields_of(value))
+
+
+def _fields_of(value: Any) -> dict[str, Any]:
+    given = value if isinstance(value, Mapping) else None
+    if isinstance(value, Response):
+        given = asdict(value)
+    elif isinstance(value, list):
+        given = {"contexts": value}
+    elif not isinstance(value, str | int | float | tuple | None):
+        given = reply_fields(value) or given or getattr(value, "__dict__", None)
+    if given is None:
+        raise FieldError(
+            f"a response must be text, a dict of response fields or a Response, not {shown(value)}"
+        )
+    steps = _reply_steps(tuple(given))
+    fields = read_fields(given, steps)
+    # An envelope such as {"status": "ok", "error": null, "data": ...} has none of this.
+    is_verdict = "error" in fields or fields.get("status") in _STATUSES
+    if not is_verdict and not any(field in _CONTENT for _, field, _ in steps):
+        raise FieldError(
+            f'the response has no "answer" or "contexts". Its keys are {shown(list(given))}'
+        )
+    return fields
+
+
+def _as_answer(value: object) -> str | dict[str, Any] | None:
+    """Read an answer: text, or a message or an object that holds the response's fields."""
+    if type(value) is str:
+        return value if value.isascii() else as_text(value)
+    if isinstance(value, Mapping):
+        return _fields_of(plain(value))
+    if reply_fields(value):
+        return _fields_of(value)
+    return as_text(value)
+
+
+def build_response(fields: dict[str, Any]) -> Response:
+    """Return the response that fields read by `response_reader` make."""
+    while type(fields.get("answer")) is dict:
+        fields = fields.pop("answer") | fields
+    if "usage" in fields:
+        fields["usage"] = Usage(**fields["usage"]) if fields["usage"] else None
+    if "context_ids" in fields:
+        fields["contexts"] = _beside(fields.get("contexts"), "id", fields.pop("context_ids"))
+    if "context_sources" in fields:
+        sources = fields.pop("context_sources")
+        fields["contexts"] = _beside(fields.get("contexts"), "source", sources)
+    return Response(**fields)
+
+
+def response_reader(path: str) -> tuple[str, Reader]:
+    """Return the field that a path such as "answer" or "labels.mode" fills, and its reader."""
+    field, _, key = path.partition(".")
+    return field, under(key, RESPONSE_READERS[field]) if key else RESPONSE_READERS[field]
+
+
+def as_ids(value: object) -> list[str] | None:
+    """Read a list of ids, or of objects that have one."""
+    items = as_list(value)
+    if items is None:
+        return None
+    found = (_cited(item) if isinstance(item, Mapping) else as_id(item) for item in items)
+    return [name for name in found if name is not None]
+
+
+def _cited(item: Mapping[str, Any]) -> str | None:
+    context = (as_contexts([item]) or [])[0]
+    return context.id or context.source
+
+
+def _beside(contexts: list[Context] | None, field: str, names: list[str]) -> list[Context]:
+    """Give contexts the ids or sources that came in a list of their own."""
+    contexts = contexts or [Context()] * len(names)
+    if names and len(names) != len(contexts):
+        counts = f"{len(contexts)} and {len(names)}"
+        raise FieldError(f"the contexts and their {field}s differ in number: {counts}")
+    named = [replace(one, **{field: name}) for one, name in zip(contexts, names, strict=False)]
+    return named or contexts
+
+
+def _as_status(value: object) -> str | None:
+    """Read a status. Ours are accepted in any spelling, and a system's own is kept as it is."""
+    status = as_name(value)
+    if status is None:
+        return None
+    return name if (name := normal_name(status)) in _STATUSES else status
+
+
+def _as_finish_reason(value: object) -> str | None:
+    reason = as_name(value)
+    return "length" if reason and reason.lower() in _CUT_OFF else reason
+
+
+def _as_usage(value: object) -> dict[str, int] | None:
+    given = as_mapping(value)
+    if given is None:
+        return None
+    for key in _TOKEN_DETAILS:
+        given = (as_mapping(given.get(key)) or {}) | given
+    known = [(key, _TOKEN_NAMES.get(normal_name(key))) for key in given]
+    return read_fields(given, [(key, field, as_count) for key, field in known if field])
+
+
+def _each_value(read: Reader) -> Reader:
+    def read_mapping(value: object) -> dict[str, Any] | None:
+        given = as_mapping(value)
+        return read_fields(given, [(key, key, read) for key in given]) if given else None
+
+    return read_mapping
+
+
+def _as_error(value: object) -> str | None:
+    value = plain(value)
+    if not value or (isinstance(value, str) and value.strip().lower() in (*MISSING, "false", "0")):
+        return None
+    if isinstance(value, dict):
+        value = value.get("message") or value
+    return "the system reported an error" if value is True else str(value)
+
+
+RESPONSE_READERS: dict[str, Reader] = {
+    "answer": _as_answer,
+    "contexts": as_contexts,
+    "context_ids": as_ids,
+    "context_sources": as_ids,
+    "retrieved": as_contexts,
+    "status": _as_status,
+    "source_ids": as_ids,
+    "labels": _each_value(as_name),
+    "entities": as_texts,
+    "sql": as_name,
+    "finish_reason": _as_finish_reason,
+    "usage": _as_usage,
+    "timings": _each_value(as_milliseconds),
+    "error": _as_error,
+}
+
+
+@lru_cache(maxsize=256)
+def _reply_steps(keys: tuple[Any, ...]) -> list[Step]:
+    """Return how to read a reply with these keys, taking each field under its best name."""
+    known = [key for key in keys if normal_name(key) in REPLY_NAMES]
+    known.sort(key=lambda key: _REPLY_RANK[normal_name(key)], reverse=True)
+    best = {REPLY_NAMES[normal_name(key)]: key for key in known}
+    return [(key, *response_reader(path)) for path, key in best.items()]

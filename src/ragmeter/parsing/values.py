@@ -1,0 +1,243 @@
+"""Turning loosely typed values into the types of fields. Each reader returns None for missing."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
+from enum import Enum
+from math import isfinite
+from numbers import Real
+from typing import Any
+from unicodedata import normalize
+
+import msgspec
+
+from ragmeter.parsing.limits import MAX_DEPTH, TOO_DEEP
+from ragmeter.parsing.literals import LiteralError, parse_literal
+
+# How other programs spell a missing value. In a text field these are text: "NA" can be an answer.
+MISSING = frozenset({"", "nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-"})
+_FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai"), True)
+_FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False)
+# "[1] Tea is hot." is a passage, but what opens like this was meant as a list.
+_SURELY_A_LIST = re.compile(r"""\[\s*(?:u?['"]|\{\s*['"]|\[\s*['"]|[\w.]+\((?:['"]|\w+=))""")
+_MAYBE_A_LIST = re.compile(r"""\s*(?:\[|array\(\[|[({]\s*['"])""")
+# "1,234" fits neither: it is a thousand and more in some countries, and one and a bit in others.
+_DECIMAL_COMMA = re.compile(
+    r"-?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+)"
+)
+_GROUPING_COMMAS = re.compile(r"-?[0-9]{1,3}(?:(?:,[0-9]{3})+\.[0-9]+|(?:,[0-9]{3}){2,})")
+# A count has no fraction, so there "1,234" and "1.234" are both a thousand and more.
+_GROUPED_COUNT = re.compile(r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:\.[0-9]{3})+)")
+_GROUPING_SPACE = re.compile(r"(?<=[0-9])[ '’](?=[0-9]{3}(?![0-9]))")
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+class FieldError(ValueError):
+    """A value does not fit its field. The message names the field and the cause."""
+
+
+def shown(value: object) -> str:
+    """Return the start of a value, for a message."""
+    text = f'"{value[:61]}"' if isinstance(value, str) else reprlib.repr(value)
+    return text if len(text) <= 62 else text[:60] + "…"
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Return a value as JSON would hold it. NaN and pandas' missing values become None."""
+    kind = type(value)
+    if kind is str:
+        return value if value.isascii() else _whole_characters(value)
+    if kind is int or kind is bool or value is None:
+        return value
+    if kind is float:
+        return value if isfinite(value) else None
+    if depth >= MAX_DEPTH:
+        raise ValueError(TOO_DEEP)
+    if kind is list:
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, Mapping):
+        return {as_id(key) or "": plain(item, depth + 1) for key, item in value.items()}
+    return plain(_builtin(value), depth + 1)
+
+
+def _builtin(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, datetime | date | time):
+        return value.isoformat()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Decimal | Real):
+        return int(float(value)) if float(value).is_integer() else float(value)
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return list(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    return (
+        str.__str__(value) if isinstance(value, str) else msgspec.to_builtins(value, enc_hook=str)
+    )
+
+
+def _whole_characters(text: str) -> str:
+    """Replace half of a surrogate pair, as left by cutting an emoji. No file can hold one."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+def as_text(value: object) -> str | None:
+    if type(value) is str and value.isascii():
+        return value
+    value = plain(value)
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int | float):
+        return repr(value)
+    raise ValueError(f"must be text, not {shown(value)}")
+
+
+def as_name(value: object) -> str | None:
+    """Read text in which spaces at the ends mean nothing, and which is missing when empty."""
+    text = value if type(value) is str and value.isascii() else as_text(value)
+    return (text.strip() or None) if text else None
+
+
+def as_id(value: object) -> str | None:
+    """Read an id. The numbers 7 and 7.0 are the text "7", and text stays exactly as it is."""
+    if type(value) is str and value.isascii():
+        return value or None
+    value = plain(value)
+    if isinstance(value, float) and value.is_integer():
+        if abs(value) > _LARGEST_EXACT_FLOAT:
+            raise ValueError(f"is {value!r}, a number that has lost digits. Save ids as text")
+        value = int(value)
+    return as_text(value) or None
+
+
+def as_number(value: object) -> float | None:
+    number = plain(_written_number(value) if isinstance(value, str) else value)
+    if number is None:
+        return None
+    if isinstance(number, int | float) and abs(number) < 1e300:
+        return float(number)
+    raise ValueError(f"must be a number, not {shown(number)}")
+
+
+def _written_number(written: str) -> float | None:
+    text = _GROUPING_SPACE.sub("", normalize("NFKC", written).strip().replace("−", "-"))
+    if text.lower() in MISSING:
+        return None
+    if _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(".", "").replace(",", ".")
+    elif _GROUPING_COMMAS.fullmatch(text):
+        text = text.replace(",", "")
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"must be a plain number such as 1234.5, not {shown(written)}") from None
+
+
+def as_milliseconds(value: object) -> float | None:
+    return _as_amount(value.strip().removesuffix("ms") if isinstance(value, str) else value)
+
+
+def _as_amount(value: object) -> float | None:
+    number = as_number(value)
+    if number is not None and number < 0:
+        raise ValueError(f"cannot be negative, but is {number:g}")
+    return number
+
+
+def as_count(value: object) -> int | None:
+    if isinstance(value, str) and _GROUPED_COUNT.fullmatch(text := value.strip()):
+        if text.endswith(".000") and text.count(".") == 1:
+            raise ValueError(f"is {text}, which could be {text[:-4]} or {text[:-4]}000. Write that")
+        value = text.replace(",", "").replace(".", "")
+    number = _as_amount(value)
+    if number is not None and not (number.is_integer() and number <= _LARGEST_EXACT_FLOAT):
+        raise ValueError(f"must be a whole number, not {number:g}")
+    return None if number is None else int(number)
+
+
+def as_flag(value: object) -> bool | None:
+    word = (as_text(value) or "").strip().lower()
+    if word not in _FLAGS and word not in MISSING:
+        raise ValueError(f"must be true or false, not {shown(value)}")
+    return _FLAGS.get(word)
+
+
+def spelled_out(text: str) -> Any:
+    """Return the list or object that text spells, or None when it is ordinary text."""
+    if not _MAYBE_A_LIST.match(text):
+        return None
+    try:
+        value = parse_literal(text)
+    except LiteralError as error:
+        if _SURELY_A_LIST.match(text.lstrip()):
+            raise ValueError(
+                f"opens like a list, but {error}. It may have been cut off when it was saved. "
+                'If it is one text, write it as a list of one: ["..."]'
+            ) from None
+        return None
+    return value if isinstance(value, list | dict) else None
+
+
+def as_list(value: object) -> list[Any] | None:
+    """Read a list, whose items may still be anything. One plain value is a list of one."""
+    if type(value) is list:
+        return value
+    if isinstance(value, str):
+        if not value.strip():
+            return None
+        spelled = spelled_out(value)
+        value = value if spelled is None else spelled
+    elif isinstance(value, Iterable) and not _is_one_value(value):
+        return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
+    elif isinstance(value, Real) or type(value).__name__ == "NAType":
+        value = plain(value)
+    return value if value is None or isinstance(value, list) else [value]
+
+
+def _is_one_value(value: object) -> bool:
+    return isinstance(value, Mapping | bytes) or hasattr(value, "model_dump")
+
+
+def as_texts(value: object) -> list[str] | None:
+    """Read a list of texts, without the empty ones."""
+    items = value if type(value) is list else as_list(value)
+    if items is None:
+        return None
+    if isinstance(value, str) and any(isinstance(item, dict | list) for item in items):
+        items = [value]  # an answer may itself be JSON
+    texts = []
+    for item in items:
+        text = item if type(item) is str and item.isascii() else as_text(item)
+        if text and not text.isspace():
+            texts.append(text)
+    return texts
+
+
+def as_mapping(value: object) -> dict[str, Any] | None:
+    """Read an object, without its missing values: a data frame fills in every row's keys."""
+    if isinstance(value, str):
+        if value.strip().lower() in MISSING:
+            return None
+        value = {} if value.strip() == "{}" else spelled_out(value) or value
+    value = plain(value)
+    if value is None or value == []:
+        return None
+    if not isinstance(value, dict):
+        raise ValueError(f'must be an object such as {{"name": "value"}}, not {shown(value)}')
+    return {key: item for key, item in value.items() if item is not None}

@@ -1,0 +1,90 @@
+"""The demo: a baseline, a false claim with a valid source, harder twins, and a worse version."""
+
+import shutil
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+
+from msgspec import structs
+
+from ragmeter.config.load import config_from_dict, load_config, with_settings
+from ragmeter.engine.comparing import compare
+from ragmeter.engine.evaluation import Options
+from ragmeter.engine.freezing import Selection
+from ragmeter.engine.pages import comparison_page, run_page
+from ragmeter.engine.planning import make_plan
+from ragmeter.engine.report import Report
+from ragmeter.engine.running import run_plan
+from ragmeter.engine.scoring import score_rows
+from ragmeter.project.starter import TEMPLATES
+from ragmeter.records.comparison import Comparison
+from ragmeter.records.run import Run
+from ragmeter.records.summary import Summary
+from ragmeter.store.files import write_atomic, writing
+from ragmeter.store.run_writer import check_out
+
+# A plausible attempt to save tokens: tiny chunks, and only the best one.
+WORSE = {"chunk_size": 70, "k": 1}
+REPORT_PAGE, COMPARISON_PAGE = "report.html", "comparison.html"
+_CLAIM_METRICS = ["target_source", "citation_validity", "faithfulness", "grounded"]
+_NO_TABLES = 'the questions about tables need DuckDB: pip install ".[sql]"'
+
+
+@dataclass(frozen=True)
+class Demo:
+    folder: Path
+    baseline: Report
+    collected: Report
+    twins: Report
+    worse: Report
+    comparison: Comparison
+
+
+def free_folder() -> Path:
+    names = (Path(f"ragmeter-demo{f'-{number}' if number > 1 else ''}") for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def run_demo(folder: Path, options: Options) -> Demo:
+    """Copy the demo project into a new folder, and make its runs and pages there."""
+    check_out(folder, resume=False)
+    with writing(folder):
+        shutil.copytree(TEMPLATES / "demo", folder, copy_function=shutil.copyfile)
+    options = replace(options, lenient=True, gated=False)
+    if find_spec("duckdb") is None:
+        _leave_out_tables(folder)
+        options = replace(options, finish=_tables_not_run)
+
+    def into(name: str) -> Options:
+        return replace(options, out=folder / "runs" / name)
+
+    config = load_config(folder / "ragmeter.toml")
+
+    def run_with(name: str, **changes: object) -> Report:
+        changed = with_settings(config, name=name, **changes)
+        return run_plan(make_plan(changed, Selection()), into(name))
+
+    baseline = run_with("baseline")
+    claims = config_from_dict(
+        {"name": "collected", "metrics": _CLAIM_METRICS}, folder=config.folder
+    )
+    collected = score_rows(folder / "collected.jsonl", claims, into("collected"))
+    twins = run_with("twins", metrics=["pass_rate"], robustness={})
+    worse = run_with("worse", target=config.written["target"] | WORSE)
+    comparison = compare(baseline, worse, texts=True)
+    write_atomic(folder / REPORT_PAGE, b"".join(run_page(baseline)))
+    write_atomic(folder / COMPARISON_PAGE, b"".join(comparison_page([comparison])))
+    return Demo(folder, baseline, collected, twins, worse, comparison)
+
+
+def _leave_out_tables(folder: Path) -> None:
+    """Edit the project itself, so that `ragmeter run` works in it too."""
+    config, cases = folder / "ragmeter.toml", folder / "cases.jsonl"
+    write_atomic(config, config.read_bytes().partition(b"[sql]")[0].replace(b' "sql_match",', b""))
+    lines = cases.read_bytes().splitlines(keepends=True)
+    write_atomic(cases, b"".join(line for line in lines if b'"category": "tables"' not in line))
+
+
+def _tables_not_run(run: Run) -> Summary:
+    return structs.replace(run.summary, not_run=run.summary.not_run | {"sql_match": _NO_TABLES})

@@ -1,1 +1,0 @@
-"""The kinds of target, one file each."""

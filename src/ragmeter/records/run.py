@@ -1,0 +1,74 @@
+"""A scored run: where it came from, its numbers, and its rows as streams."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record
+from ragmeter.records.score import MetricInfo, Result
+from ragmeter.records.summary import Summary
+
+RUN_FORMAT = 1
+
+
+class RunInfo(Struct, frozen=True, kw_only=True):
+    """What made a run.
+
+    `config` has its defaults filled in and its `${NAME}` references unread. `fingerprints` holds
+    the hashes of the corpus and of source files, and `models` the digest of every model used.
+    """
+
+    format: int = RUN_FORMAT
+    kind: Literal["run", "score", "replay"]
+    name: str | None = None
+    created: str
+    cases_name: str | None = None
+    cases_sha256: str
+    plan_sha256: str | None = None
+    parent: str | None = None
+    level: str | None = None
+    trials: int = 1
+    config: dict[str, Any] = {}
+    config_folder: str | None = None
+    fingerprints: dict[str, str] = {}
+    models: dict[str, str] = {}
+    metrics: dict[str, MetricInfo] = {}
+    versions: dict[str, str] = {}
+    git_commit: str | None = None
+
+
+class Rows(Protocol):
+    """A run's rows. Each call starts a new stream, in the order of the cases and their trials."""
+
+    def cases(self) -> Iterator[Case]: ...
+    def records(self) -> Iterator[Record]: ...
+    def results(self) -> Iterator[Result]: ...
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A scored run. `path` is its folder, or None when it was not saved."""
+
+    info: RunInfo
+    summary: Summary
+    rows: Rows
+    path: Path | None = None
+
+    @property
+    def too_many_errors(self) -> bool:
+        """Whether more than the run's `max_error_share` of its cases had an error."""
+        allowed: float = self.info.config.get("max_error_share", 0.05)
+        return self.summary.error_cases > allowed * self.summary.cases + 1e-9
+
+    def trials(self) -> Iterator[tuple[Case, Record, Result]]:
+        """Stream every trial with its case."""
+        cases = self.rows.cases()
+        case = None
+        for record, result in zip(self.rows.records(), self.rows.results(), strict=True):
+            while case is None or case.id != record.id:
+                case = next(cases)
+            yield case, record, result

@@ -1,0 +1,71 @@
+"""What the recorder expects of a system under test."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from ragmeter.records.case import Turn
+from ragmeter.records.response import Response
+
+
+class Ask(Struct, frozen=True):
+    """All that a target may know of a case. `id` is for look-ups and is never sent anywhere."""
+
+    id: str
+    trial: int
+    question: str
+    history: list[Turn] = []
+    metadata: dict[str, Any] = {}
+
+
+class Reply(Struct, frozen=True):
+    """A response, and the reply as it came (JSON-ready) for the ledger."""
+
+    response: Response
+    raw: Any = None
+
+
+class TargetFacts(Struct):
+    """What a target learned while it opened: model digests, set-up times and warnings."""
+
+    models: dict[str, str] = {}
+    setup_ms: dict[str, float] = {}
+    warnings: list[str] = []
+
+
+class Target(ABC):
+    """A system under test. Its constructor is cheap and offline, because `plan` calls it."""
+
+    # False for a target that calls no model, so that the plan estimates no tokens for it.
+    uses_tokens = True
+    # True where its work competes with ours for the processor, so scoring waits for the last call.
+    in_process = True
+
+    def fingerprint(self) -> dict[str, str]:
+        """Return hashes of what the config only points at, such as {"corpus": sha256}."""
+        return {}
+
+    def sources(self) -> dict[str, str]:
+        """Return the text of the user's code behind the target, by file name, for the archive."""
+        return {}
+
+    def contents(self) -> tuple[dict[str, str], set[str]] | None:
+        """Return the corpus's text by source and its chunk ids, where they can be known."""
+        return None
+
+    async def open(self) -> TargetFacts:
+        """Check credentials and models and build indexes, before the first call."""
+        return TargetFacts()
+
+    def request(self, ask: Ask) -> Any:
+        """Return the request as the ledger keeps it: JSON-ready, with no headers."""
+        history = {"history": to_builtins(ask.history)} if ask.history else {}
+        return {"question": ask.question, **history, **ask.metadata}
+
+    @abstractmethod
+    async def call(self, ask: Ask) -> Reply:
+        """Make one attempt. Raise CallError, with the raw reply if there was one, when it fails."""
+
+    async def close(self) -> None:  # noqa: B027 - most targets hold nothing
+        """Release what `open` took."""

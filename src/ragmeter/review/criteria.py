@@ -1,0 +1,69 @@
+"""Which question to a reviewer each metric tries to answer, and when that question applies."""
+
+from collections.abc import Sequence
+
+from ragmeter.errors import InputError
+from ragmeter.parsing.values import shown
+from ragmeter.records.response import Context, Response
+from ragmeter.records.review import RUBRIC
+from ragmeter.records.run import Run
+
+_METRICS = {
+    "correct": "pass_rate expected_status",
+    "grounded": "faithfulness faithfulness_cosine grounded judge_faithfulness cascade_grounded",
+    "relevant": "answer_relevance judge_relevance",
+    "complete": "judge_completeness",
+    "cited": "citation_coverage citation_support judge_citation_support",
+    "focused": "precision source_precision context_precision judge_context_precision",
+}
+_CRITERIA = {metric: name for name, metrics in _METRICS.items() for metric in metrics.split()}
+# The other reply checks state facts about a reply's form, on which people have no opinion.
+_BY_STAGE = {"answer": "correct", "retrieval": "sufficient"}
+_OF_CONTEXTS = ("sufficient", "focused")
+_OF_BOTH = ("grounded", "cited")
+
+
+def criterion_of(metric: str, run: Run) -> str | None:
+    """Return the criterion that a metric stands in for, if any."""
+    if metric in _judge_rubrics(run):
+        return metric
+    info = run.info.metrics[metric]
+    by_stage = _BY_STAGE.get(info.stage) if info.direction else None
+    return _CRITERIA.get(metric.partition("@")[0], by_stage)
+
+
+def rubric_for(run: Run, wanted: Sequence[str], own: dict[str, str]) -> dict[str, str]:
+    """Return the wanted criteria, or without any those that the run's metrics call for.
+
+    `own` holds the criteria that a review file defines.
+    """
+    known = RUBRIC | _judge_rubrics(run) | own
+    if not wanted:
+        needed = {"correct", "grounded", *own, *(criterion_of(m, run) for m in run.summary.metrics)}
+        wanted = [name for name in known if name in needed]
+    for name in wanted:
+        if name not in known:
+            cause = f"{shown(name)} is not a criterion. Choose from {', '.join(known)}."
+            raise InputError("--criteria", None, cause)
+    return {name: known[name] for name in wanted}
+
+
+def _judge_rubrics(run: Run) -> dict[str, str]:
+    rubrics = (run.info.config.get("judge") or {}).get("rubrics", {})
+    return {f"judge_{name}": rubric["criteria"] for name, rubric in rubrics.items()}
+
+
+def shown_contexts(response: Response) -> list[Context] | None:
+    return response.retrieved if response.contexts is None else response.contexts
+
+
+def applies(criterion: str, response: Response) -> bool:
+    """Tell whether a response has what a person needs to judge it by a criterion."""
+    if response.error is not None:
+        return False
+    contexts = shown_contexts(response)
+    has_contexts = contexts is not None and (not contexts or any(each.text for each in contexts))
+    if criterion in _OF_CONTEXTS:
+        return has_contexts
+    has_answer = any(part is not None for part in (response.answer, response.status, response.sql))
+    return has_answer and (has_contexts or criterion not in _OF_BOTH)

@@ -1,0 +1,133 @@
+"""A target that speaks OpenAI's chat completions and adds its contexts to the reply."""
+
+import os
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from ragmeter.calls.http import Stream
+from ragmeter.config.root import Config
+from ragmeter.config.target import OpenAIConfig
+from ragmeter.errors import CallError, InputError
+from ragmeter.records.target import Ask, Reply, Target, TargetFacts
+from ragmeter.targets.paths import follow, mapped_fields, read_response
+from ragmeter.targets.remote import RemoteTarget
+
+# Looked for in the reply, its choice and its message. The last is Azure's "on your data".
+_CONTEXT_PATHS = (
+    "contexts",
+    "retrieved_contexts",
+    "context.citations",
+    "context",
+    "sources",
+    "citations",
+)
+_OTHER_EXTENSIONS = ("retrieved", "status", "source_ids", "labels", "entities", "sql", "timings")
+
+
+def make_target(config: Config) -> Target:
+    assert isinstance(config.target, OpenAIConfig)
+    return OpenAITarget(config, config.target)
+
+
+class OpenAITarget(RemoteTarget):
+    def __init__(self, config: Config, settings: OpenAIConfig) -> None:
+        super().__init__(config)
+        self._origin, self._settings = config.origin, settings
+        self._headers = dict(settings.headers)
+        base = urlsplit(settings.base_url)
+        path = base.path.rstrip("/").removesuffix("/chat/completions")
+        self._url = base._replace(path=f"{path}/chat/completions").geturl()
+
+    async def open(self) -> TargetFacts:
+        if variable := self._settings.api_key_env:
+            if not (key := os.environ.get(variable, "").strip()):
+                cause = f"the environment variable {variable} is not set."
+                raise InputError(self._origin, "target.api_key_env", cause)
+            self._headers["Authorization"] = f"Bearer {key}"
+        return TargetFacts()
+
+    def request(self, ask: Ask) -> Any:
+        settings = self._settings
+        system = [{"role": "system", "content": settings.system}] if settings.system else []
+        messages = [*system, *msgspec.to_builtins(ask.history)]
+        body = {
+            "model": settings.model,
+            "messages": [*messages, {"role": "user", "content": ask.question}],
+        }
+        streaming = {"stream": True, "stream_options": {"include_usage": True}}
+        metadata = {"metadata": ask.metadata} if ask.metadata else {}
+        return {**(streaming if settings.stream else {}), **metadata, **settings.body, **body}
+
+    async def call(self, ask: Ask) -> Reply:
+        arguments = (self._url, self.request(ask), self._headers, self._settings.timeout_s)
+        if self._settings.stream:
+            stream = await self.client.post_stream(*arguments)
+            reply = _joined(stream)
+            # A secret that came a few letters at a time could not be hidden in the events.
+            raw = stream.events if self.secrets.hide_in(reply) == reply else reply
+        else:
+            raw = reply = await self.client.post(*arguments)
+        try:
+            return Reply(read_response(self._fields(reply), raw, self.secrets), raw)
+        except CallError as error:
+            raise CallError(str(error), raw=raw) from None
+
+    def _fields(self, reply: Any) -> dict[str, Any]:
+        if problem := follow(reply, "error"):
+            raise CallError(
+                f"the target reported an error: {follow(problem, 'message') or problem}"
+            )
+        choice, message = follow(reply, "choices.0"), follow(reply, "choices.0.message")
+        if not isinstance(message, dict):
+            raise CallError("the reply has no choices[0].message")
+
+        def extension(*paths: str) -> Any:
+            found = (follow(place, path) for path in paths for place in (reply, choice, message))
+            return next((value for value in found if value is not None), None)
+
+        fields = {name: extension(name) for name in _OTHER_EXTENSIONS}
+        fields |= {
+            "answer": message.get("content") or message.get("refusal") or "",
+            "contexts": extension(*_CONTEXT_PATHS),
+            "finish_reason": follow(choice, "finish_reason"),
+            "usage": follow(reply, "usage"),
+        }
+        fields |= mapped_fields(fields | reply, self._settings.fields)
+        if fields["contexts"] is None and self._settings.require_contexts:
+            raise CallError(
+                "the reply has no contexts. Return them as `contexts`, or give their path in "
+                "target.fields.contexts"
+            )
+        return fields
+
+
+def _joined(stream: Stream) -> dict[str, Any]:
+    """Build the reply that the same call would have given without streaming."""
+    reply: dict[str, Any] = {}
+    choice: dict[str, Any] = {}
+    message: dict[str, Any] = {}
+    texts: dict[str, list[str]] = {"content": [], "refusal": []}
+    first_token_ms = None
+    for event, arrived_ms in zip(stream.events, stream.arrived_ms, strict=True):
+        delta = _given(follow(event, "choices.0.delta"))
+        reply |= _given(event)
+        choice |= _given(follow(event, "choices.0"))
+        message |= delta
+        for name, parts in texts.items():
+            if isinstance(delta.get(name), str) and delta[name]:
+                parts.append(delta[name])
+                first_token_ms = first_token_ms or arrived_ms
+    choice.pop("delta", None)
+    if not stream.done:
+        choice.setdefault("finish_reason", "cut_off")
+    if first_token_ms is not None:
+        reply["timings"] = _given(reply.get("timings")) | {"first_token": first_token_ms}
+    message |= {name: "".join(parts) for name, parts in texts.items()}
+    return reply | {"choices": [choice | {"message": message}]}
+
+
+def _given(table: Any) -> dict[str, Any]:
+    items = table.items() if isinstance(table, dict) else ()
+    return {key: value for key, value in items if value is not None}

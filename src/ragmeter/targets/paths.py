@@ -1,0 +1,79 @@
+"""Field paths such as `data.hits[0].text` or `hits[*].id`, which fit a JSON reply to a Response."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ragmeter.errors import CallError
+from ragmeter.parsing.parse import FieldError, parse_response
+from ragmeter.records.response import Response, Usage
+from ragmeter.text.safe import Secrets
+
+_STEP = re.compile(r"\[\*?\]|[^.\[\]]+")
+_REQUIRED = ("answer", "contexts")
+
+
+def follow(value: Any, path: str) -> Any:
+    """Return what a path leads to, or None. `*` goes through every item of a list."""
+    return _follow(value, _STEP.findall(path.removeprefix("$.")))
+
+
+def _follow(value: Any, steps: list[str]) -> Any:
+    for at, step in enumerate(steps):
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif not isinstance(value, list):
+            return None
+        elif step in ("*", "[*]", "[]"):
+            return [_follow(item, steps[at + 1 :]) for item in value]
+        elif re.fullmatch(r"-?\d+", step) and -len(value) <= int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value
+
+
+def mapped_fields(reply: Any, paths: Mapping[str, str]) -> dict[str, Any]:
+    """Read the response fields that `paths` names. An empty path leaves its field out.
+
+    `contexts.text` is a path inside each context, and `labels.mode` one inside the whole reply.
+    """
+    fields: dict[str, Any] = {}
+    for name, path in paths.items():
+        if "." not in name and name not in Usage.__struct_fields__:
+            fields[name] = follow(reply, path) if path else None
+            if path and fields[name] is None and name in _REQUIRED:
+                raise CallError(f'the reply has nothing at "{path}" (fields.{name})', raw=reply)
+    for name, path in paths.items():
+        owner, _, part = (
+            f"usage.{name}".partition(".")
+            if name in Usage.__struct_fields__
+            else name.partition(".")
+        )
+        if part and owner in ("contexts", "retrieved"):
+            items = fields.get(owner, follow(reply, owner))
+            if isinstance(items, list):
+                fields[owner] = [_with(item, part, follow(item, path)) for item in items]
+        elif part:
+            fields[owner] = _with(fields.get(owner), part, follow(reply, path))
+    return fields
+
+
+def _with(item: Any, key: str, value: Any) -> dict[str, Any]:
+    return {**(item if isinstance(item, dict) else {}), key: value}
+
+
+def read_response(value: object, raw: Any, secrets: Secrets | None = None) -> Response:
+    """Read a target's reply, or fail the call with the cause. Nothing at all is an empty reply."""
+    if value is None or (isinstance(value, dict) and not value):
+        return Response(answer="")
+    try:
+        return parse_response(value)
+    except FieldError as error:
+        cause = str(error)
+    try:  # the cause quotes the start of a value, and half a secret can no longer be recognised
+        parse_response(secrets.hide_in(value) if secrets else value)
+    except FieldError as error:
+        cause = str(error)
+    advice = "`ragmeter doctor` shows how the reply was read"
+    raise CallError(f"the reply was not understood: {cause} ({advice})", raw=raw)

@@ -1,0 +1,156 @@
+"""A Python function as the target. It runs on daemon threads, so one that hangs cannot hold us."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from threading import Semaphore, Thread
+from typing import Any
+
+import msgspec
+
+from ragmeter.calls.blocking import shared_loop
+from ragmeter.config.credentials import hide_foreign_credentials
+from ragmeter.config.root import Config
+from ragmeter.config.target import PythonConfig
+from ragmeter.config.user_code import function_source, import_object, source_files
+from ragmeter.errors import CallError, InputError, describe
+from ragmeter.parsing.foreign import as_function
+from ragmeter.parsing.values import plain
+from ragmeter.records.target import Ask, Reply, Target, TargetFacts
+from ragmeter.targets.paths import read_response
+
+
+def make_target(config: Config) -> Target:
+    return PythonTarget(config)
+
+
+class PythonTarget(Target):
+    """Calls `function`, or else the one that the config names, imported when the run starts.
+
+    An async function runs on a loop of its own, where blocking cannot stop our timeouts. With
+    `on_this_loop` it runs on the caller's, to which its clients may be bound.
+    """
+
+    def __init__(self, config: Config, function: object = None, on_this_loop: bool = False) -> None:
+        assert isinstance(config.target, PythonConfig)
+        self._config, self._spec = config, config.target.callable
+        self._given, self._on_this_loop = function, on_this_loop
+        self._function: Callable[..., Any]
+        self._threads = _DaemonPool()
+
+    def sources(self) -> dict[str, str]:
+        if self._given is not None:
+            return {"target.py": function_source(self._given)}
+        if ":" not in self._spec:
+            raise self._error('expected "module:function".')
+        if not (files := source_files(self._spec, self._config)):
+            raise self._error(f'the module of "{self._spec}" is not in {self._config.folder}.')
+        return files
+
+    def _error(self, cause: str) -> InputError:
+        return InputError(self._config.origin, "target.callable", cause)
+
+    async def open(self) -> TargetFacts:
+        given = self._given
+        if given is None:
+            given = import_object(self._spec, self._config, "target.callable")
+        try:
+            self._function = as_function(given)
+            assert self._config.target is not None
+            _check_signature(self._function, self._config.target.metadata)
+        except TypeError as error:
+            raise self._error(f'"{self._spec}" cannot be asked a question: {error}.') from None
+        return TargetFacts()
+
+    async def call(self, ask: Ask) -> Reply:
+        named = ask.metadata | (
+            {"history": msgspec.to_builtins(ask.history)} if ask.history else {}
+        )
+
+        def start() -> Any:
+            try:
+                return self._function(ask.question, **named)
+            except BaseException as error:  # sys.exit() in a target must not end the run
+                raise _failure(error) from error
+
+        if inspect.iscoroutinefunction(self._function):
+            value = start()
+        else:
+            value = await asyncio.wrap_future(self._threads.submit(start))
+        if inspect.isawaitable(value):
+            pending = _finish(value)
+            own_loop = not self._on_this_loop
+            value = await (
+                asyncio.wrap_future(shared_loop().submit(pending)) if own_loop else pending
+            )
+        try:
+            raw = plain(value)
+        except ValueError as error:
+            raise CallError(f"the reply was not understood: {error}") from None
+        return Reply(read_response(value, raw, self._config.secrets), raw)
+
+    async def close(self) -> None:
+        self._threads.close()
+
+
+def _check_signature(function: Callable[..., Any], metadata: list[str]) -> None:
+    if not callable(function):
+        raise TypeError("it is not a function")
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # a built-in that describes nothing
+        return
+    history = ["history"] if "history" in signature.parameters else []
+    signature.bind("question", **dict.fromkeys([*metadata, *history]))
+
+
+async def _finish(value: Awaitable[Any]) -> Any:
+    try:
+        return await value
+    except (Exception, SystemExit) as error:
+        raise _failure(error) from error
+
+
+def _failure(error: BaseException) -> BaseException:
+    if isinstance(error, KeyboardInterrupt):
+        return error
+    import traceback
+
+    raw = {"traceback": hide_foreign_credentials("".join(traceback.format_exception(error)))}
+    return CallError(hide_foreign_credentials(describe(error)), raw=raw, retryable=True)
+
+
+class _DaemonPool:
+    """Threads that are reused when idle. Python would wait at exit for those of an executor."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        self._idle = Semaphore(0)
+        self._started = 0
+
+    def submit(self, job: Callable[[], Any]) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+        self._jobs.put((job, future))
+        if not self._idle.acquire(blocking=False):
+            self._started += 1
+            Thread(target=self._work, name="ragmeter-target", daemon=True).start()
+        return future
+
+    def _work(self) -> None:
+        for job, future in iter(self._jobs.get, None):
+            try:
+                value = job()
+            except BaseException as error:
+                self._idle.release()
+                future.set_exception(error)
+            else:
+                self._idle.release()
+                future.set_result(value)
+
+    def close(self) -> None:
+        for _ in range(self._started):
+            self._jobs.put(None)
+        self._started = 0

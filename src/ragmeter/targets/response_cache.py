@@ -1,0 +1,53 @@
+"""Reusing the responses of a target that has not changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from ragmeter.config.root import Config
+from ragmeter.records.response import Response
+from ragmeter.records.target import Ask
+from ragmeter.store.cache import Cache, cache_key
+from ragmeter.store.files import sha256_of
+
+FILE_NAME = "responses.sqlite"
+# These change how a target is called, never what it answers.
+_OPERATING_KEYS = (
+    "concurrency",
+    "timeout_s",
+    "retries",
+    "requests_per_minute",
+    "prices",
+    "expected_input_tokens",
+    "expected_output_tokens",
+    "cache",
+)
+
+
+class ResponseCache:
+    """Responses by question, trial and a hash of all that identifies the target."""
+
+    def __init__(self, config: Config, digests: Mapping[str, str]) -> None:
+        settings: dict[str, Any] = msgspec.to_builtins(config.target, enc_hook=str)
+        # Only keys that were written count, so that a release with a new key keeps the cache.
+        keys = config.written["target"].keys() - _OPERATING_KEYS
+        self._identity = sha256_of([{key: settings[key] for key in keys}, config.seed, digests])
+        self._by_id = settings["kind"] == "mock"
+        self._cache = Cache(config.caches / FILE_NAME)
+
+    def _key(self, ask: Ask) -> str:
+        case_id = ask.id if self._by_id else None
+        return cache_key(
+            self._identity, case_id, ask.question, ask.history, ask.metadata, ask.trial
+        )
+
+    def get(self, ask: Ask) -> Response | None:
+        saved = self._cache.get(self._key(ask))
+        return None if saved is None else msgspec.json.decode(saved, type=Response)
+
+    def put(self, ask: Ask, response: Response) -> None:
+        self._cache.put(self._key(ask), msgspec.json.encode(response))
+
+    def close(self) -> None:
+        self._cache.close()

@@ -1,0 +1,149 @@
+"""What the viewer's page can ask for. No route calls a target, a judge or a model."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+
+from ragmeter.ci.history import history_of
+from ragmeter.config.gate import GateConfig
+from ragmeter.engine.pages import Document, comparison_document, run_document, sweep_document
+from ragmeter.engine.report import load
+from ragmeter.gating.compare import compare_runs
+from ragmeter.gating.flips import with_texts
+from ragmeter.records.review import RUBRIC, Judgment, ReviewSet
+from ragmeter.records.run import Run
+from ragmeter.review.review import draw_sample
+from ragmeter.store.reviews import read_reviews, save_judgments
+from ragmeter.store.run_folder import INFO, is_finished, open_run
+from ragmeter.store.sweep_folder import open_sweep
+from ragmeter.viewer.case_index import Filters
+from ragmeter.viewer.library import Library, NotFoundError, gate_of
+
+Query = dict[str, str]
+
+# What is asked about a picked case while the run has no review file.
+_FIRST_CRITERIA = ("correct", "grounded")
+
+
+class _InRun(msgspec.Struct):
+    run: str
+
+
+class _Trial(_InRun):
+    id: str
+    trial: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
+
+
+class _Judged(_Trial):
+    judgments: dict[str, Judgment] = {}
+    note: str | None = None
+
+
+def _home(library: Library, query: Query) -> Document:
+    """List everything. Trends are of one set of cases: `series`, or the last to be repeated."""
+    found = library.listing()
+    newest = {run.info.cases_sha256: run for run in found.runs}
+    hashes = [run.info.cases_sha256 for run in reversed(found.runs)]
+    repeated = (each for each in hashes if hashes.count(each) > 1)
+    chosen = query.get("series") or next(repeated, hashes[0] if hashes else None)
+    alike = [run for run in found.runs if run.info.cases_sha256 == chosen]
+    history = history_of(library.folder, found.runs, found.unreadable)
+    trends = history_of(library.folder, alike, {}).trends
+    sweeps = sorted(found.sweeps.items(), key=lambda pair: pair[1].created, reverse=True)
+    return {
+        "history": msgspec.structs.replace(history, trends=trends),
+        "series": chosen,
+        "all_series": [_series(run) for run in newest.values()],
+        "gates": {
+            library.name_of(run.path): gate.verdict
+            for run in found.runs
+            if run.path and (gate := gate_of(run)) is not None
+        },
+        "unfinished": [library.name_of(path) for path in found.unfinished],
+        "sweeps": [
+            {
+                "folder": library.name_of(path),
+                "created": sweep.created,
+                "variants": len(sweep.variants),
+                "best": sweep.best,
+            }
+            for path, sweep in sweeps
+        ],
+    }
+
+
+def _series(run: Run) -> Document:
+    name = run.info.cases_name or run.info.name
+    return {"hash": run.info.cases_sha256, "name": name, "cases": run.summary.cases}
+
+
+def _run(library: Library, query: Query) -> Document:
+    path = library.find(query.get("run", ""))
+    if (path / INFO).is_file() and not is_finished(path):
+        return library.follower(path).document()
+    return run_document(load(path))
+
+
+def _cases(library: Library, query: Query) -> Document:
+    filters = msgspec.convert(query, Filters, strict=False)
+    total, rows = library.index(query.get("run", "")).find(filters)
+    return {"total": total, "rows": rows}
+
+
+def _case(library: Library, query: Query) -> Document | None:
+    wanted = msgspec.convert(query, _Trial, strict=False)
+    return library.index(wanted.run).detail(wanted.id, wanted.trial)
+
+
+def _comparison(library: Library, query: Query) -> Document:
+    base, candidate = (open_run(library.find(query.get(key, ""))) for key in ("base", "candidate"))
+    # Unlike `ragmeter compare`, this scores nothing again, and settles for the cases in common.
+    comparison = compare_runs([base], candidate, GateConfig(common_cases=True))
+    return comparison_document([with_texts(comparison, base, candidate)])
+
+
+def _sweep(library: Library, query: Query) -> Document:
+    return sweep_document(open_sweep(library.find(query.get("sweep", ""))))
+
+
+def _reviews(library: Library, query: Query) -> Document:
+    return _without_texts(read_reviews(library.find(query.get("run", ""))))
+
+
+def _draw_sample(library: Library, body: bytes) -> Document:
+    wanted = msgspec.json.decode(body, type=_InRun)
+    return _without_texts(draw_sample(open_run(library.find(wanted.run))))
+
+
+def _save_review(library: Library, body: bytes) -> Document:
+    judged = msgspec.json.decode(body, type=_Judged)
+    if library.index(judged.run).detail(judged.id, judged.trial) is None:
+        raise NotFoundError(f'The run has no trial {judged.trial} of a case "{judged.id}".')
+    save_judgments(
+        library.find(judged.run), (judged.id, judged.trial), judged.judgments, judged.note
+    )
+    return {}
+
+
+def _without_texts(saved: ReviewSet) -> Document:
+    fields = ("id", "trial", "judgments", "note", "picked")
+    return {
+        "rubric": saved.rubric or {name: RUBRIC[name] for name in _FIRST_CRITERIA},
+        "reviews": [{name: getattr(each, name) for name in fields} for each in saved.reviews],
+    }
+
+
+READS: dict[str, Callable[[Library, Query], Any]] = {
+    "/api/home": _home,
+    "/api/run": _run,
+    "/api/cases": _cases,
+    "/api/case": _case,
+    "/api/comparison": _comparison,
+    "/api/sweep": _sweep,
+    "/api/reviews": _reviews,
+}
+WRITES: dict[str, Callable[[Library, bytes], Any]] = {
+    "/api/sample": _draw_sample,
+    "/api/review": _save_review,
+}

@@ -1,1 +1,0 @@
-"""Jobs that are built on whole runs."""

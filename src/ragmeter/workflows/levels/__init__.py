@@ -1,6 +1,0 @@
-"""`--level`: how much of a suite to run."""
-
-from ragmeter.workflows.levels.planning import level_plan
-from ragmeter.workflows.levels.running import run_level
-
-__all__ = ["level_plan", "run_level"]
