@@ -53,7 +53,7 @@ def main() -> None:
     from typical_cases import typical_cases
 
     import ragmeter
-    from ragmeter.config.models import ModelsConfig
+    from ragmeter.config.sections import ModelsConfig
 
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)

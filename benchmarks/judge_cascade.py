@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import fmean
 
 import ragmeter
-from ragmeter.config.judge import JudgeConfig
+from ragmeter.config.provider import JudgeConfig
 
 LOW, HIGH = JudgeConfig(model="any").unsure
 

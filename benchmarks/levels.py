@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from measure import RAGMETER, measure
 
-from ragmeter.config.levels import LEVELS
+from ragmeter.config.sections import LEVELS
 from ragmeter.project.starter import TEMPLATES
 
 

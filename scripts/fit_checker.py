@@ -21,8 +21,8 @@ from checker_edits import edited_rows
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ragmeter.config.models import ModelsConfig
 from ragmeter.config.root import Config
+from ragmeter.config.sections import ModelsConfig
 from ragmeter.local.agreement import Attempt, agreement_signals
 from ragmeter.local.encoders import Embedder, Entailment, load_embedder, load_entailment
 from ragmeter.local.support import Check, read_claims

@@ -13,7 +13,7 @@ from support import fake_server as fake
 from support.command import finish, ragmeter, start_ragmeter, write_jsonl
 from support.fake_judge import completion, judge, shown, verdicts
 
-from ragmeter.config.judge import JudgeConfig
+from ragmeter.config.provider import JudgeConfig
 from ragmeter.metrics.judge.spend import Spend
 
 METRICS = ["judge_context_precision", "judge_relevance"]

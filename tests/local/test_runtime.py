@@ -8,8 +8,8 @@ from scipy.special import logit
 from support.command import ragmeter, ragmeter_process, write_jsonl
 from support.fake_server import FakeServer, Reply, refused_url
 
-from ragmeter.config.models import ModelsConfig
 from ragmeter.config.root import Config
+from ragmeter.config.sections import ModelsConfig
 from ragmeter.local import convert
 from ragmeter.local.encoders import load_embedder, load_entailment, load_reranker
 from ragmeter.local.files import CHECKPOINT, CONFIG, TOKENIZER, find_files

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragmeter.config.robustness import RobustnessConfig
+from ragmeter.config.sections import RobustnessConfig
 from ragmeter.inputs.twins import with_twins
 from ragmeter.records.case import Case
 

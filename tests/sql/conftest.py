@@ -1,7 +1,7 @@
 import pytest
 
 from ragmeter.config.root import Config
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.metrics.base import Sample, Session
 from ragmeter.metrics.sql import METRICS
 from ragmeter.records.case import Case

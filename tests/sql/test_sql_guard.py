@@ -9,7 +9,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.sql.database import Database
 from ragmeter.sql.guard import QueryError
 
@@ -99,7 +99,7 @@ BEHIND_THE_GUARD = """
 import socket, sys
 from pathlib import Path
 import duckdb
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.sql.worker import lock_down, open_tables
 
 config = SqlConfig(tables={"orders": Path(sys.argv[1])})

@@ -4,7 +4,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.errors import InputError
 from ragmeter.sql.database import Database
 

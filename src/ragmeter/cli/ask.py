@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import structs
 
 from ragmeter.cli import common, output
-from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
+from ragmeter.config.target import PipelineConfig
 from ragmeter.errors import RagmeterError
 from ragmeter.pipeline.indexing import Ingested
 from ragmeter.pipeline.interface import Answer, Pipeline

@@ -7,8 +7,8 @@ from typing import Any
 
 from ragmeter.cli import output
 from ragmeter.config.load import DEFAULT_PATH, config_from_dict, load_config, with_settings
-from ragmeter.config.reading import ReadOptions
 from ragmeter.config.root import Config
+from ragmeter.config.sections import ReadOptions
 
 _FORMAT_BY_ENDING = {
     ".csv": "csv",

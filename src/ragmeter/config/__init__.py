@@ -1,1 +1,1 @@
-"""The checked config: one file per section, and the loader."""
+"""The checked config: its tables, the loader, and the code and credentials that it names."""

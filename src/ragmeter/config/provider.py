@@ -1,11 +1,20 @@
-"""The keys that choose and limit a language model, wherever one is used."""
+"""The keys that choose and limit a language model, and those that `[judge]` adds."""
 
 import re
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
-from ragmeter.config.base import Concurrency, Count, Positive, Prices, Section, check_url
+from ragmeter.config.base import (
+    Concurrency,
+    Count,
+    CountOrZero,
+    Positive,
+    Prices,
+    Section,
+    Share,
+    check_url,
+)
 
 _DIGEST = re.compile(r"(sha256:)?[0-9a-f]{12,64}")
 
@@ -53,3 +62,46 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
             raise ValueError("digest must be 12 to 64 hex digits, as `ollama list` shows")
         if self.api_key_env is not None and not self.api_key_env.isidentifier():
             raise ValueError("api_key_env must name an environment variable, not hold the key")
+
+
+_RUBRIC_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+Text = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Rubric(Section, frozen=True, kw_only=True):
+    """A question of your own about the answer.
+
+    `levels` describes its grades from worst to best, and `shows` what the judge sees beside the
+    question and the answer.
+    """
+
+    criteria: Text
+    levels: Annotated[list[Text], Meta(min_length=2, max_length=11)] = field(
+        default_factory=lambda: ["no", "yes"]
+    )
+    shows: list[Literal["contexts", "references"]] = []
+
+
+class JudgeConfig(ProviderConfig, frozen=True, kw_only=True):
+    """The LLM judge.
+
+    A cascade asks it only where the local model's probability lies within `unsure`. The rubric
+    NAME is the metric judge_NAME.
+    """
+
+    repeats: Annotated[int, Meta(ge=1, le=100)] = 1
+    sample: Count | None = None
+    unsure: tuple[Share, Share] = (0.2, 0.8)
+    max_calls: CountOrZero | None = None
+    max_cost: Positive | None = None
+    rubrics: dict[str, Rubric] = {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_cost is not None and self.prices is None:
+            raise ValueError("max_cost needs prices, such as prices = { input = 0.25, output = 2 }")
+        if self.unsure[0] > self.unsure[1]:
+            raise ValueError("unsure must go from low to high, such as [0.2, 0.8]")
+        for name in self.rubrics:
+            if not _RUBRIC_NAME.fullmatch(name):
+                raise ValueError(f"the rubric {name!r} needs a name such as polite_tone")

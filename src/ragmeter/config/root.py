@@ -6,17 +6,23 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from ragmeter.config.base import CountOrZero, Positive, Section, Share
-from ragmeter.config.gate import GateConfig
-from ragmeter.config.judge import JudgeConfig
-from ragmeter.config.levels import LevelsConfig
-from ragmeter.config.models import ModelsConfig
-from ragmeter.config.pipeline import PipelineConfig
-from ragmeter.config.provider import ProviderConfig
-from ragmeter.config.reading import ReadOptions
-from ragmeter.config.robustness import RobustnessConfig
-from ragmeter.config.sql import SqlConfig
-from ragmeter.config.sweep import SweepConfig
-from ragmeter.config.target import HttpConfig, MockConfig, OpenAIConfig, PythonConfig
+from ragmeter.config.provider import JudgeConfig, ProviderConfig
+from ragmeter.config.sections import (
+    GateConfig,
+    LevelsConfig,
+    ModelsConfig,
+    ReadOptions,
+    RobustnessConfig,
+    SqlConfig,
+    SweepConfig,
+)
+from ragmeter.config.target import (
+    HttpConfig,
+    MockConfig,
+    OpenAIConfig,
+    PipelineConfig,
+    PythonConfig,
+)
 from ragmeter.errors import InputError
 from ragmeter.text.safe import Secrets
 

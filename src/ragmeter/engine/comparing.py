@@ -8,9 +8,9 @@ from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 from msgspec.structs import replace
 
-from ragmeter.config.gate import GateConfig
 from ragmeter.config.load import config_from_dict, load_config, with_settings
 from ragmeter.config.root import Config
+from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.baselines import find_baselines, is_one_run
 from ragmeter.gating.compare import compare_runs, revised_metrics

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ragmeter.config.reading import ReadOptions
+from ragmeter.config.sections import ReadOptions
 from ragmeter.errors import InputError
 from ragmeter.feedback.export import export_cases
 from ragmeter.feedback.records import named_rows

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from ragmeter.config.gate import GateConfig
+from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.pairing import find_mismatch
 from ragmeter.records.comparison import Finding

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from ragmeter.config.gate import GateConfig
+from ragmeter.config.sections import GateConfig
 from ragmeter.gating.columns import PASS_RATE, Columns, read_columns
 from ragmeter.gating.compare import compare_columns, label
 from ragmeter.gating.pairing import examples

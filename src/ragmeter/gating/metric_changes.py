@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 from msgspec.structs import replace
 
-from ragmeter.config.gate import GateConfig
+from ragmeter.config.sections import GateConfig
 from ragmeter.gating.columns import Column, Index
 from ragmeter.records.comparison import MetricChange, MetricVerdict
 from ragmeter.records.score import MetricInfo

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from math import inf
 from typing import get_args
 
-from ragmeter.config.gate import GateConfig
+from ragmeter.config.sections import GateConfig
 from ragmeter.gating.columns import PASS_RATE, metric_info
 from ragmeter.records.comparison import Comparison, Finding, MetricChange, Status
 from ragmeter.records.run import Run

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from math import ceil, log
 from typing import Literal
 
-from ragmeter.config.gate import GateConfig
+from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import estimates, metric_info
 from ragmeter.gating.differences import resources

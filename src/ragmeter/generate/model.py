@@ -9,8 +9,7 @@ from weakref import WeakValueDictionary
 import msgspec
 from msgspec.structs import replace
 
-from ragmeter.config.judge import JudgeConfig
-from ragmeter.config.provider import ProviderConfig
+from ragmeter.config.provider import JudgeConfig, ProviderConfig
 from ragmeter.config.root import Config
 from ragmeter.errors import CallError, InputError, RagmeterError, StoppedError
 from ragmeter.generate.checks import RejectedError

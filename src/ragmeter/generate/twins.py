@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from ragmeter.config.robustness import PARAPHRASE, RobustnessConfig
 from ragmeter.config.root import Config
+from ragmeter.config.sections import PARAPHRASE, RobustnessConfig
 from ragmeter.errors import InputError
 from ragmeter.generate.checks import RejectedError
 from ragmeter.generate.model import Model

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ragmeter.config.reading import unescaped
+from ragmeter.config.sections import unescaped
 from ragmeter.inputs.reading import Reading
 from ragmeter.parsing.fields import Reader
 from ragmeter.parsing.literals import typed

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ragmeter.config.reading import ReadOptions
+from ragmeter.config.sections import ReadOptions
 from ragmeter.inputs.columns import checked_map
 from ragmeter.inputs.fields import CASE_READERS
 from ragmeter.inputs.identity import identified

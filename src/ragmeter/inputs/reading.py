@@ -6,7 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from ragmeter.config.reading import ReadOptions
+from ragmeter.config.sections import ReadOptions
 from ragmeter.errors import InputError
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record, Response

@@ -5,7 +5,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from ragmeter.config.robustness import RobustnessConfig
+from ragmeter.config.sections import RobustnessConfig
 from ragmeter.inputs.rewording import REWORDINGS
 from ragmeter.records.case import Case
 

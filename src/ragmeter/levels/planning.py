@@ -10,9 +10,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ragmeter.config.levels import Level
 from ragmeter.config.load import config_from_dict
 from ragmeter.config.root import Config
+from ragmeter.config.sections import Level
 from ragmeter.engine.freezing import Selection, select
 from ragmeter.engine.planning import Plan, make_plan, read_cases
 from ragmeter.errors import InputError

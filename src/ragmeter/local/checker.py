@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
-from ragmeter.config.models import ModelsConfig
+from ragmeter.config.sections import ModelsConfig
 from ragmeter.local.agreement import Attempt, agreement_signals
 from ragmeter.local.encoders import Embedder, Entailment
 from ragmeter.local.evidence import Sentence

@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.config.models import ModelsConfig
 from ragmeter.config.root import Config
+from ragmeter.config.sections import ModelsConfig
 from ragmeter.metrics.base import Findings, Metric, Sample, Session
 from ragmeter.metrics.columns import Column
 from ragmeter.metrics.registry import require_metric

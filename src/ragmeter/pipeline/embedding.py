@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
-from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
+from ragmeter.config.target import PipelineConfig
 from ragmeter.errors import CallError
 from ragmeter.llm.client import Provider
 from ragmeter.pipeline.vectors import Vectors, unit_rows

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
+from ragmeter.config.target import PipelineConfig
 from ragmeter.llm.client import Provider
 from ragmeter.pipeline.budget import adaptive_count, compress
 from ragmeter.pipeline.evidence import Hit, Question

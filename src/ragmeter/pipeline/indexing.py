@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 from tqdm import tqdm
 
-from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
+from ragmeter.config.target import PipelineConfig
 from ragmeter.errors import InputError, RagmeterError, UnavailableError
 from ragmeter.pipeline.catalogue import (
     Catalogue,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Set
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.pipeline.extractive import DECLINED
 from ragmeter.pipeline.keywords import Analyser
 from ragmeter.records.response import Context, Response

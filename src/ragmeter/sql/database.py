@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from threading import Lock
 
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.errors import InputError
 from ragmeter.sql.process import Process
 from ragmeter.sql.values import Rows

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.errors import InputError, UnavailableError, import_extra
 from ragmeter.sql.guard import QueryError
 from ragmeter.sql.values import Rows

@@ -14,7 +14,7 @@ import duckdb
 import msgspec
 from duckdb import DuckDBPyConnection as Connection
 
-from ragmeter.config.sql import SqlConfig
+from ragmeter.config.sections import SqlConfig
 from ragmeter.errors import InputError
 from ragmeter.sql.guard import QueryError, checked_query, ordering_columns
 from ragmeter.sql.tables import describe_tables, load_tables

@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from ragmeter.config.robustness import ABSTENTION_KINDS, PARAPHRASE, RobustnessConfig
+from ragmeter.config.sections import ABSTENTION_KINDS, PARAPHRASE, RobustnessConfig
 from ragmeter.records.case import Case
 from ragmeter.records.score import MetricInfo, Result
 from ragmeter.records.summary import Table

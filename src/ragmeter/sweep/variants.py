@@ -9,7 +9,7 @@ from typing import Any
 
 from ragmeter.config.load import config_from_dict
 from ragmeter.config.root import Config
-from ragmeter.config.sweep import axes
+from ragmeter.config.sections import axes
 from ragmeter.errors import InputError
 
 Settings = dict[str, Any]

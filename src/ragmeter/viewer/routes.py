@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ragmeter.ci.history import history_of
-from ragmeter.config.gate import GateConfig
+from ragmeter.config.sections import GateConfig
 from ragmeter.engine.pages import Document, comparison_document, run_document, sweep_document
 from ragmeter.engine.report import load
 from ragmeter.gating.compare import compare_runs

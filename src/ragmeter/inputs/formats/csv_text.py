@@ -8,7 +8,7 @@ from io import StringIO
 from itertools import islice
 from typing import IO
 
-from ragmeter.config.reading import unescaped
+from ragmeter.config.sections import unescaped
 from ragmeter.inputs.formats.decoding import line_at, text_lines
 from ragmeter.inputs.formats.tables import HEADER_SEARCH_ROWS, Cells, header_rank, table_rows
 from ragmeter.inputs.reading import Reading, Rows

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ragmeter.config.reading import unescaped
+from ragmeter.config.sections import unescaped
 from ragmeter.inputs.cells import split_joined
 from ragmeter.inputs.reading import Place, Reading, Rows
 from ragmeter.inputs.tools.parts import Shape, keys_by_name

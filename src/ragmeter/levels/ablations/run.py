@@ -11,8 +11,8 @@ from time import perf_counter
 from msgspec.structs import replace
 
 from ragmeter.calls.blocking import run_blocking
-from ragmeter.config.pipeline import PipelineConfig
 from ragmeter.config.root import Config
+from ragmeter.config.target import PipelineConfig
 from ragmeter.errors import CallError, UnavailableError
 from ragmeter.levels.ablations import scale, stages
 from ragmeter.pipeline.documents import read_corpus

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from time import monotonic
 
 from ragmeter.calls.faults import StatusError
-from ragmeter.config.judge import JudgeConfig
+from ragmeter.config.provider import JudgeConfig
 from ragmeter.errors import CallError, RagmeterError, StoppedError
 from ragmeter.llm.base import Completion, Prompt
 from ragmeter.llm.client import Provider

@@ -7,7 +7,7 @@ from zlib import crc32
 from msgspec import json
 from msgspec.structs import replace
 
-from ragmeter.config.judge import JudgeConfig
+from ragmeter.config.provider import JudgeConfig
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
 from ragmeter.metrics.base import Sample

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from ragmeter.config.judge import JudgeConfig
+from ragmeter.config.provider import JudgeConfig
 from ragmeter.errors import StoppedError
 from ragmeter.records.response import Usage
 from ragmeter.records.summary import JudgeSpend, Tokens

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ragmeter.config.judge import Rubric
+from ragmeter.config.provider import Rubric
 from ragmeter.metrics.citations import citation_validity
 from ragmeter.metrics.judge.material import Material
 from ragmeter.records.score import Score
