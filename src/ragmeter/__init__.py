@@ -10,26 +10,48 @@ if TYPE_CHECKING:
     from ragmeter.engine.comparing import compare, gate
     from ragmeter.engine.evaluating import aevaluate, evaluate
     from ragmeter.engine.report import Report, load
-    from ragmeter.errors import InputError, RagmeterError
+    from ragmeter.errors import CallError, InputError, RagmeterError, StoppedError, UnavailableError
     from ragmeter.metrics.custom import metric
-    from ragmeter.pipeline.interface import Pipeline
-    from ragmeter.records.case import Case
-    from ragmeter.records.comparison import Comparison, GateResult
-    from ragmeter.records.response import Context, Response
-    from ragmeter.records.score import Score
+    from ragmeter.pipeline.indexing import Ingested
+    from ragmeter.pipeline.interface import Answer, Pipeline
+    from ragmeter.records.case import Case, Turn
+    from ragmeter.records.comparison import (
+        Comparison,
+        Comparisons,
+        Finding,
+        GateResult,
+        MetricChange,
+    )
+    from ragmeter.records.response import Context, Record, Response, Usage
+    from ragmeter.records.score import Result, Score
+    from ragmeter.records.summary import Estimate, Summary
     from ragmeter.records.version import VERSION as __version__  # noqa: N811
 
 __all__ = [
+    "Answer",
+    "CallError",
     "Case",
     "Comparison",
+    "Comparisons",
     "Context",
+    "Estimate",
+    "Finding",
     "GateResult",
+    "Ingested",
     "InputError",
+    "MetricChange",
     "Pipeline",
     "RagmeterError",
+    "Record",
     "Report",
     "Response",
+    "Result",
     "Score",
+    "StoppedError",
+    "Summary",
+    "Turn",
+    "UnavailableError",
+    "Usage",
     "__version__",
     "aevaluate",
     "compare",
@@ -40,16 +62,30 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Answer": "pipeline.interface",
+    "CallError": "errors",
     "Case": "records.case",
     "Comparison": "records.comparison",
+    "Comparisons": "records.comparison",
     "Context": "records.response",
+    "Estimate": "records.summary",
+    "Finding": "records.comparison",
     "GateResult": "records.comparison",
+    "Ingested": "pipeline.indexing",
     "InputError": "errors",
+    "MetricChange": "records.comparison",
     "Pipeline": "pipeline.interface",
     "RagmeterError": "errors",
+    "Record": "records.response",
     "Report": "engine.report",
     "Response": "records.response",
+    "Result": "records.score",
     "Score": "records.score",
+    "StoppedError": "errors",
+    "Summary": "records.summary",
+    "Turn": "records.case",
+    "UnavailableError": "errors",
+    "Usage": "records.response",
     "__version__": "records.version",
     "aevaluate": "engine.evaluating",
     "compare": "engine.comparing",
