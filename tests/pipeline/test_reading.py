@@ -52,11 +52,17 @@ def test_five_formats_are_read_with_their_paths_or_ids_as_sources(tmp_path):
     }
 
 
+def test_documents_are_read_in_the_encodings_of_case_files_or_the_one_declared(tmp_path):
+    (tmp_path / "a.txt").write_text("Zweite Größe.", encoding="cp1252")
+    (tmp_path / "b.html").write_text('<meta charset="windows-1251">Чай.', encoding="cp1251")
+    assert texts(read_corpus(tmp_path)) == {"a.txt": "Zweite Größe.", "b.html": "Чай."}
+
+
 def test_every_skipped_file_is_named_with_its_reason(tmp_path, capfd):
     files = {
         "good.md": b"Fine.",
         "photo.png": b"\x89PNG",
-        "latin.txt": b"caf\xe9",
+        "russian.txt": "Какой чай горячий?".encode("cp1251"),
         "empty.md": b" ",
         "scan.pdf": pdf(""),
         "broken.pdf": b"%PDF-1.4 nonsense",

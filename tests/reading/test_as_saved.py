@@ -233,12 +233,32 @@ def test_an_ambiguous_number_is_refused():
 )
 def test_another_encoding_has_to_be_named(save, text, encoding):
     path = save(f"question\n{text}\n".encode(encoding))
-    assert "line 2: this is not UTF-8" in refusal(path)
+    assert "name its encoding, such as --encoding" in refusal(path)
     assert read(path, encoding=encoding).cases[0].question == text
 
 
-def test_one_bad_byte_does_not_turn_a_utf8_file_into_windows_1252(save):
-    assert "line 3: this is not UTF-8" in refusal(save("question\ncafé\n".encode() + b"caf\xe9\n"))
+def test_a_bad_byte_far_into_a_utf8_file_is_named_by_its_line(save):
+    content = ("question\n" + "café\n" * 1000).encode() + b"caf\xe9\n"
+    assert "line 1002: this is not UTF-8" in refusal(save(content))
+
+
+def test_a_guessed_code_page_is_reported_with_a_sample_of_what_it_gave(save):
+    path = save("question\nGdzie jest Łódź?\n".encode("cp1250"))
+    assert 'read as Windows-1252, which gives "Gdzie jest £ódŸ?"' in read(path).warnings
+    assert read(path, encoding="cp1250").cases[0].question == "Gdzie jest Łódź?"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("plain", [0, 2035, 2036, 2037, 2038, 2039, 3_000_000])
+def test_the_first_accent_may_come_anywhere(save, encoding, plain):
+    question = ("Tea or not " * 300_000)[:plain] + "€5 café?"
+    assert read(save(f"question\n{question}\n".encode(encoding))).cases[0].question == question
+
+
+@pytest.mark.parametrize("text", ["€5", "x=1;y=2 – ½", "`a` | `b` | `c` é", "😀😀", "cafÃ©"])
+def test_valid_utf8_is_never_taken_for_another_encoding(save, text):
+    found = read(save(f"question,answer\r\n{text},a\r\n"))
+    assert (found.cases[0].question, found.warnings) == (text, "")
 
 
 def test_a_database_export_keeps_its_quotes(save):

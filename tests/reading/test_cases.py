@@ -162,7 +162,10 @@ def test_rows_with_ids_stream():
         ("- question: Q\n  question: R\n", 'line 2: "question" is given twice'),
         ("- question: Q\n- question: a: b\n", "line 2: this is not valid YAML"),
         ("q1 0 d7 2\n", "this is a TREC file"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "it is not text"),
+        (
+            b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
+            "it is not UTF-8, UTF-16 or Windows-1252 text, nor a workbook",
+        ),
     ],
 )
 def test_a_bad_file_is_refused_with_its_place_and_cause(save, content, message):

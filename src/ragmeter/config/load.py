@@ -11,6 +11,7 @@ import msgspec
 from ragmeter.config.credentials import hide_credentials
 from ragmeter.config.root import Config, Settings
 from ragmeter.errors import InputError
+from ragmeter.parsing.encoding import decode
 from ragmeter.text.safe import Secrets
 
 DEFAULT_PATH = Path("ragmeter.toml")
@@ -117,12 +118,10 @@ def _read(path: Path) -> str:
         raise InputError(path, None, f"cannot be read: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise InputError(path, None, f"is larger than the limit of {MAX_BYTES >> 20} MiB.")
-    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
     try:
-        return re.sub("\r\n?", "\n", data.decode("utf-16" if utf16 else "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(path, f"line {line}", "is not UTF-8. Save the file as UTF-8.") from None
+        return re.sub("\r\n?", "\n", decode(data))
+    except ValueError as error:
+        raise InputError(path, None, f"{error}. Save the file as UTF-8.") from None
 
 
 def _overlay(filled: Any, written: Any) -> Any:

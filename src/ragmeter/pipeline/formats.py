@@ -1,18 +1,20 @@
 """Turn a file's bytes into text. Each reader raises ValueError with the reason when it cannot."""
 
-import codecs
 import hashlib
 import io
 import logging
 import re
 from html.parser import HTMLParser
 
+from charset_normalizer.utils import any_specified_encoding
+
 from ragmeter.errors import describe, import_extra
+from ragmeter.parsing.encoding import decode
 from ragmeter.text.sentences import word_set
 
 _FRONT_MATTER = re.compile(r"\A---\n(?P<fields>[\w-]+:.*?)\n---\n", re.DOTALL)
 _TITLE = re.compile(r"""^title:[ \t]*["']?(?P<title>.+?)["']?[ \t]*$""", re.MULTILINE)
-_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
+_HEAD_BYTES = 2048  # where a page declares its encoding
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "nav", "svg"})
 _PARAGRAPHS = word_set(
     "address article aside blockquote dl div figure footer form header hr main ol p pre section "
@@ -32,13 +34,11 @@ _OPENINGS = {
 _pdf_texts: dict[bytes, str] = {}
 
 
-def plain_text(data: bytes, encoding: str = "utf-8-sig") -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
+def plain_text(data: bytes, encoding: str | None = None) -> str:
     try:
-        text = data.decode(encoding)
-    except (UnicodeError, LookupError):
-        raise ValueError("it is not UTF-8 text") from None
+        text = decode(data, encoding)
+    except ValueError as error:
+        raise ValueError(f"it {error}") from None
     if "\0" in text:
         raise ValueError("it holds binary data")
     return text.replace("\r\n", "\n")
@@ -56,9 +56,8 @@ def markdown_text(data: bytes) -> str:
 
 def html_text(data: bytes) -> str:
     """Return what a reader sees, with headings, list items and table rows marked as in Markdown."""
-    declared = _CHARSET.search(data[:2048])
     page = _Page()
-    page.feed(plain_text(data, declared[1].decode() if declared else "utf-8-sig").lstrip("\ufeff"))
+    page.feed(plain_text(data, any_specified_encoding(data, _HEAD_BYTES)))
     page.close()
     lines = (line.strip() for line in "".join(page.parts).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))

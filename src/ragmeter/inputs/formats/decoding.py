@@ -5,26 +5,22 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from io import TextIOWrapper
 from typing import IO
 
 from ragmeter.inputs.formats.unpack import opened, peek, scratch
 from ragmeter.inputs.reading import Reading
+from ragmeter.parsing.encoding import WINDOWS_1252, encoding_of
 from ragmeter.parsing.limits import (
     MAX_ROW_BYTES,
     MEGABYTE,
     TOO_LARGE,
 )
+from ragmeter.parsing.values import shown
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_UTF8_CHARACTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
-# Western text has an accent here and there. A run of high bytes is another script.
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{5}|[\x81\x8d\x8f\x90\x9d]")
+_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, such as --encoding cp1251"
+_ACCENTED = re.compile(r".{0,20}[^\x00-\x7f].{0,20}")
 
 
 @contextmanager
@@ -36,8 +32,15 @@ def opened_text(reading: Reading) -> Iterator[IO[bytes]]:
 
 def as_utf8(file: IO[bytes], stack: ExitStack, reading: Reading) -> IO[bytes]:
     """Return a text file as UTF-8, positioned after any byte-order mark."""
-    encoding = reading.options.encoding or _encoding(file, reading)
-    if encoding != "utf-8" or reading.options.encoding:
+    try:
+        encoding = reading.options.encoding or encoding_of(file)
+    except ValueError as error:
+        cause = f"it {error}, nor a workbook, Parquet or gzip. {_NAME_THE_ENCODING}"
+        raise reading.error(None, cause) from None
+    if encoding == "utf_8":
+        for _ in _decoded_blocks(file, encoding, reading):  # only a sample has been checked
+            pass
+    else:
         file = _recoded(file, encoding, scratch(stack), reading)
     file.seek(3 if peek(file, 3) == codecs.BOM_UTF8 else 0)
     return _unfenced(file, stack)
@@ -60,47 +63,6 @@ def _unfenced(file: IO[bytes], stack: ExitStack) -> IO[bytes]:
     return copy
 
 
-def _encoding(file: IO[bytes], reading: Reading) -> str:
-    head = peek(file, 4096)
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    if b"\0" in head[:2] and head[:4].count(0) == 2:
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    line = _first_bad_line(file)
-    if line is None:
-        return "utf-8"
-    if b"\0" in head:
-        raise reading.error(None, "it is not text, a workbook, Parquet or gzip, so it has no cases")
-    file.seek(0)
-    while block := file.read(MEGABYTE):
-        if _OTHER_SCRIPT.search(block) or _UTF8_CHARACTER.search(block):
-            raise reading.error(
-                line,
-                "this is not UTF-8, and the file does not look like Windows-1252 either. Save it "
-                "as UTF-8, or name its encoding, such as --encoding cp1251 or --encoding shift_jis",
-            )
-    reading.warn(
-        f"line {line} is not UTF-8, so the file was read as Windows-1252. "
-        "If it has another encoding, pass --encoding NAME."
-    )
-    return "cp1252"
-
-
-def _first_bad_line(file: IO[bytes]) -> int | None:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    file.seek(0)
-    while True:
-        block = file.read(MEGABYTE)
-        try:
-            if not block.isascii() or decoder.getstate()[0]:
-                decoder.decode(block, final=not block)
-        except UnicodeDecodeError as error:
-            return line_at(file, file.tell() - len(error.object) + error.start)
-        if not block:
-            return None
-
-
 def line_at(file: IO[bytes], offset: int) -> int:
     file.seek(0)
     sizes = (min(MEGABYTE, offset - start) for start in range(0, offset, MEGABYTE))
@@ -108,19 +70,28 @@ def line_at(file: IO[bytes], offset: int) -> int:
 
 
 def _recoded(file: IO[bytes], encoding: str, copy: IO[bytes], reading: Reading) -> IO[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)()
-    file.seek(0)
-    try:
-        while block := file.read(MEGABYTE):
-            copy.write(decoder.decode(block).encode())
-        copy.write(decoder.decode(b"", final=True).encode())
-    except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        raise reading.error(
-            line_at(copy, copy.tell()) + before.count(b"\n"),
-            f"this is not valid {encoding}. Save the file as UTF-8, or pass --encoding NAME",
-        ) from None
+    unconfirmed = encoding == WINDOWS_1252 and not reading.options.encoding
+    for text in _decoded_blocks(file, encoding, reading):
+        copy.write(text.encode(errors="replace"))
+        if unconfirmed and not text.isascii() and (example := _ACCENTED.search(text)):
+            unconfirmed = False
+            reading.warn(
+                f"it is not UTF-8, and was read as Windows-1252, which gives {shown(example[0])}. "
+                "If that is wrong, name its encoding, such as --encoding cp1250."
+            )
     return copy
+
+
+def _decoded_blocks(file: IO[bytes], encoding: str, reading: Reading) -> Iterator[str]:
+    file.seek(0)
+    blocks = iter(partial(file.read, MEGABYTE), b"")
+    try:
+        yield from codecs.iterdecode(blocks, encoding)
+    except UnicodeError as error:
+        unread = len(error.object) - error.start if isinstance(error, UnicodeDecodeError) else 0
+        name = "UTF-8" if encoding == "utf_8" else encoding
+        cause = f"this is not {name}. {_NAME_THE_ENCODING}"
+        raise reading.error(line_at(file, file.tell() - unread), cause) from None
 
 
 def check_line_lengths(file: IO[bytes], reading: Reading) -> None:

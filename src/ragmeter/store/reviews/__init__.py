@@ -4,15 +4,16 @@ Every change takes a lock, reads the file afresh and replaces it in one step. So
 each other or an edit made by hand, and a killed process leaves the old file or the new one.
 """
 
-import codecs
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 
 import msgspec
 
 from ragmeter.errors import InputError, StoppedError
+from ragmeter.parsing.encoding import WINDOWS_1252, decode, encoding_of
 from ragmeter.parsing.values import shown
 from ragmeter.records.review import RUBRIC, Judgment, ReviewSet
 from ragmeter.records.summary import ReviewCounts
@@ -113,7 +114,7 @@ def _editing(folder: Path, form: str | None = None) -> Iterator[Document]:
         document = _read_all(paths) if paths else empty
         path = document.path = folder / f"{_STEM}.{form}" if form else document.path
         yield document
-        if path in paths and _decoded(_content(path))[1]:
+        if path in paths and _decoded(path)[1] == WINDOWS_1252:  # it may be another code page
             _back_up(path)
         write_atomic(path, _FORMS[path.suffix].render(document))
         for other in paths:
@@ -158,7 +159,7 @@ def _read_all(paths: Iterable[Path]) -> Document:
 
 def _read(path: Path) -> Document:
     form = _FORMS.get(path.suffix.lower(), json_form)
-    document: Document = form.parse(_decoded(_content(path))[0], path)
+    document: Document = form.parse(_decoded(path)[0], path)
     normalise(document)
     return document
 
@@ -170,10 +171,11 @@ def _content(path: Path) -> bytes:
         raise InputError(path, None, f"cannot be read: {error.strerror}.") from None
 
 
-def _decoded(content: bytes) -> tuple[str, bool]:
-    """Return the text, and whether its encoding had to be guessed, which may garble a note."""
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def _decoded(path: Path) -> tuple[str, str]:
+    """Return a file's text and its encoding. A garbled note is no reason to lose the judgments."""
+    content = _content(path)
     try:
-        return content.decode("utf-16" if is_wide else "utf-8-sig"), False
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace"), True
+        encoding = encoding_of(BytesIO(content), allow_garbled=True)
+        return decode(content, encoding), encoding
+    except ValueError as error:
+        raise InputError(path, None, f"{error}. Save the file as UTF-8.") from None
