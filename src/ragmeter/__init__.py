@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ragmeter.engine.evaluating import aevaluate, evaluate
     from ragmeter.engine.report import Report, load
     from ragmeter.errors import CallError, InputError, RagmeterError, StoppedError, UnavailableError
-    from ragmeter.metrics.custom import metric
+    from ragmeter.metrics.declare import metric
     from ragmeter.pipeline.indexing import Ingested
     from ragmeter.pipeline.interface import Answer, Pipeline
     from ragmeter.records.case import Case, Turn
@@ -92,7 +92,7 @@ _HOMES = {
     "evaluate": "engine.evaluating",
     "gate": "engine.comparing",
     "load": "engine.report",
-    "metric": "metrics.custom",
+    "metric": "metrics.declare",
 }
 
 if not TYPE_CHECKING:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import ragmeter
 from ragmeter.errors import InputError
 from ragmeter.gating.flips import with_texts
-from ragmeter.metrics.custom import declared
+from ragmeter.metrics.declare import declared
 
 
 def graded(name="grade", **traits):

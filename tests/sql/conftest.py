@@ -2,8 +2,8 @@ import pytest
 
 from ragmeter.config.root import Config
 from ragmeter.config.sections import SqlConfig
-from ragmeter.metrics.base import Sample, Session
-from ragmeter.metrics.sql import METRICS
+from ragmeter.metrics.base import Sample, ScoringContext
+from ragmeter.metrics.registry import BUILT_IN
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 
@@ -26,10 +26,12 @@ def orders(tmp_path_factory):
 def sql_match(orders):
     """Score one query against labels. The tests share a worker, since one takes 0.3 s to start."""
     sql = SqlConfig(tables={"orders": orders}, memory_mb=128, max_rows=20_000)
-    session = Session(Config(sql=sql))
+    session = ScoringContext(Config(sql=sql))
 
     def score(query, **labels):
-        [result] = METRICS[0].score([Sample(Case("q", **labels), Response(sql=query))], session)
+        [result] = BUILT_IN["sql_match"].score(
+            [Sample(Case("q", **labels), Response(sql=query))], session
+        )
         return result
 
     yield score

@@ -29,12 +29,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def facts(metric: Metric) -> dict[str, object]:
-    keys = ("meaning", "needs", "version", "stage", "range", "direction", "default", "advice")
-    return {key: getattr(metric, key) for key in keys}
+    keys = ["meaning", "needs", "version", "stage", "range", "direction", "default", "advice"]
+    keys += ["check", "diagnosis", "criterion"]
+    return {key: getattr(metric, key) for key in keys} | {"needs": list(map(str, metric.needs))}
 
 
 def needs_in_words(metric: Metric) -> str:
-    return "; ".join(need.replace("|", " or ") for need in metric.needs) or "nothing"
+    return "; ".join(str(need).replace("|", " or ") for need in metric.needs) or "nothing"
 
 
 def _blocks(metric: Metric) -> list[Block]:

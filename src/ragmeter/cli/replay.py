@@ -7,7 +7,7 @@ from ragmeter.cli import common, evaluating, output
 from ragmeter.config.load import DEFAULT_PATH, load_config
 from ragmeter.config.root import Config
 from ragmeter.engine.scoring import replay, saved_config
-from ragmeter.metrics.custom import declare_configured
+from ragmeter.metrics.declare import declare_configured
 from ragmeter.records.run import Run
 from ragmeter.store.run_folder import open_run
 

@@ -17,8 +17,8 @@ from typing import Any
 import msgspec
 
 from ragmeter.errors import InputError, StoppedError, describe, import_extra
-from ragmeter.metrics.base import Findings, Metric, Sample, Session, failed
-from ragmeter.metrics.columns import Column
+from ragmeter.metrics.base import Metric, Sample, ScoringContext, ScoringFindings, failed
+from ragmeter.metrics.columns import ScoreColumn
 from ragmeter.metrics.remote import make_job, score_remotely
 from ragmeter.metrics.scorer import Batch
 from ragmeter.records.case import Case
@@ -31,17 +31,15 @@ CONNECT_S = 10
 NO_WORKERS_S = 120
 _MOST_LOCAL_WORKERS = 8
 _TASKS_AHEAD = 4  # for each thread of the cluster
-# It reads the tables on this machine, in a guarded process of its own.
-_STAYS_HERE = ("sql_match",)
 
 
 class Cluster:
     """A connection for one run. `address` is a scheduler's, or "local" to start one here."""
 
-    def __init__(self, address: str, metrics: Sequence[Metric], session: Session) -> None:
+    def __init__(self, address: str, metrics: Sequence[Metric], session: ScoringContext) -> None:
         self._distributed = import_extra("distributed", "dask", "--scheduler")
         self._session, self._address = session, public_url(address)
-        self._metrics = [each for each in metrics if not each.paid and each.name not in _STAYS_HERE]
+        self._metrics = [each for each in metrics if each.portable]
         pickled = _pickled(make_job(self._metrics, session), session.config.folder)
         with ExitStack() as stack:
             self._client = stack.enter_context(self._connect(address, stack))
@@ -72,7 +70,7 @@ class Cluster:
     def close(self) -> None:
         self._stack.close()
 
-    def scored(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, dict[str, Column]]]:
+    def scored(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, dict[str, ScoreColumn]]]:
         """Yield each batch, in order, with the columns that the workers computed for it."""
         waiting: deque[tuple[Batch, list[tuple[int, Any]]]] = deque()
         for batch in batches:
@@ -94,8 +92,8 @@ class Cluster:
 
     def _collect(
         self, batch: Batch, tasks: list[tuple[int, Any]]
-    ) -> tuple[Batch, dict[str, Column]]:
-        columns: dict[str, Column] = {metric.name: [] for metric in self._metrics}
+    ) -> tuple[Batch, dict[str, ScoreColumn]]:
+        columns: dict[str, ScoreColumn] = {metric.name: [] for metric in self._metrics}
         for rows, future in tasks:
             try:
                 part, findings = self._result(future)
@@ -107,11 +105,11 @@ class Cluster:
                 column += part[name]
         return batch, columns
 
-    def _result(self, future: Any) -> tuple[dict[str, Column], Findings]:
+    def _result(self, future: Any) -> tuple[dict[str, ScoreColumn], ScoringFindings]:
         manned_at = monotonic()
         while not self._session.stop.is_set():
             with suppress(TimeoutError):
-                result: tuple[dict[str, Column], Findings] = self._ask(future.result, 1)
+                result: tuple[dict[str, ScoreColumn], ScoringFindings] = self._ask(future.result, 1)
                 return result
             if self._ask(self._client.nthreads):
                 manned_at = monotonic()
@@ -130,7 +128,7 @@ class Cluster:
                 "same releases of Python and ragmeter as this machine."
             ) from None
 
-    def _merge(self, theirs: Findings) -> None:
+    def _merge(self, theirs: ScoringFindings) -> None:
         ours = self._session.findings
         for name, digest in theirs.models.items():
             if (

@@ -11,7 +11,7 @@ from ragmeter.engine.evaluation import Options
 from ragmeter.engine.report import Report
 from ragmeter.engine.scoring import score_rows
 from ragmeter.errors import InputError
-from ragmeter.metrics.custom import metric_of
+from ragmeter.metrics.declare import metric_of
 from ragmeter.metrics.registry import Wanted
 
 if TYPE_CHECKING:

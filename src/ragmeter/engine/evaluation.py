@@ -14,16 +14,15 @@ from ragmeter.engine.freezing import Frozen
 from ragmeter.engine.provenance import git_commit, versions
 from ragmeter.engine.report import Report
 from ragmeter.errors import StoppedError
-from ragmeter.metrics.base import Session
-from ragmeter.metrics.columns import Column
-from ragmeter.metrics.registry import Choice
-from ragmeter.metrics.reply import PASS_RATE
+from ragmeter.metrics.base import ScoringContext
+from ragmeter.metrics.columns import ScoreColumn
+from ragmeter.metrics.registry import MetricSelection
 from ragmeter.metrics.scorer import Batch, Scorer, prepare
 from ragmeter.records.case import Case
 from ragmeter.records.comparison import GateResult
 from ragmeter.records.response import Record
 from ragmeter.records.run import Run, RunInfo
-from ragmeter.records.score import Result
+from ragmeter.records.score import PASS_RATE, Result
 from ragmeter.records.summary import Summary
 from ragmeter.store.files import pretty_json
 from ragmeter.store.run_folder import GATE, SOURCE
@@ -34,7 +33,7 @@ from ragmeter.text.safe import counted
 # Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 # Gives each batch with the columns that were computed for it elsewhere.
-Spread = Callable[[Iterable[Batch]], Iterable[tuple[Batch, dict[str, Column]]]]
+Spread = Callable[[Iterable[Batch]], Iterable[tuple[Batch, dict[str, ScoreColumn]]]]
 
 # A judge's calls drain at the end of every batch, so its batches are large.
 _PAID_BATCH_BYTES = 16 << 20
@@ -90,9 +89,13 @@ def _rare_collections() -> Iterator[None]:
 class Evaluation:
     """One run's scoring. `prepare` comes before the first paid call, and `close` always comes."""
 
-    def __init__(self, config: Config, frozen: Frozen, choice: Choice, options: Options) -> None:
+    def __init__(
+        self, config: Config, frozen: Frozen, choice: MetricSelection, options: Options
+    ) -> None:
         self._config, self._frozen, self._options = config, frozen, options
-        self.session = Session(config, (), lambda: frozen.cases, options.out, options.encoder)
+        self.session = ScoringContext(
+            config, (), lambda: frozen.cases, options.out, options.encoder
+        )
         self._choice = choice
         self._scorer: Scorer
         self._tally: Tally
@@ -189,7 +192,7 @@ class Evaluation:
 
     def _summary(self, writer: RunWriter, info: RunInfo, recorded: dict[str, Any]) -> Summary:
         config, frozen, findings = self._config, self._frozen, self.session.findings
-        choice, infos = self._scorer.choice, self._scorer.infos
+        choice, infos = self._scorer.selection, self._scorer.infos
         summary = self._tally.summary(
             infos, choice.checks, config.interval, config.seed or 0, choice.optional
         )

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ragmeter.errors import InputError
 from ragmeter.inputs.read import ReadNotes
-from ragmeter.metrics.needs import Survey
+from ragmeter.metrics.base import FieldsPresent
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.store.rows import RowFile
@@ -42,7 +42,7 @@ class Frozen:
     reading: str | None = None
     cases: RowFile[Case] = field(default_factory=lambda: RowFile(Case, sort_keys=True))
     records: RowFile[Record] | None = None
-    survey: Survey = field(default_factory=Survey)
+    survey: FieldsPresent = field(default_factory=FieldsPresent)
     splits: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 
 from ragmeter.engine.report import Report
-from ragmeter.gating.flips import STAGES
 from ragmeter.metrics.relevance import Judged, judge_chunks
 from ragmeter.records.case import Case
 from ragmeter.records.comparison import Comparison
 from ragmeter.records.history import History
 from ragmeter.records.response import Context
+from ragmeter.records.score import DIAGNOSES
 from ragmeter.records.sweep import Sweep
 from ragmeter.reports import sweep_tables
 from ragmeter.reports.comparison_tables import comparison_tables
@@ -25,7 +25,6 @@ from ragmeter.reports.html.shell import Shelves, file_page, framed
 from ragmeter.reports.run_blocks import review_line, run_blocks
 from ragmeter.reports.text import to_text
 from ragmeter.store.run_folder import SavedRows
-from ragmeter.summary.failures import ADVICE
 
 Document = dict[str, Any]
 
@@ -55,8 +54,8 @@ def run_document(report: Report) -> Document:
         "flipped_questions": _flipped_questions(report),
         "too_many_errors": report.too_many_errors,
         "reviews": report.path and review_line(report.summary.reviews),
-        "stages": STAGES,
-        "advice": ADVICE,
+        "stages": {name: each.stage for name, each in DIAGNOSES.items() if each.stage},
+        "advice": {name: each.advice for name, each in DIAGNOSES.items()},
     }
 
 
@@ -91,7 +90,7 @@ def comparison_document(comparisons: Sequence[Comparison]) -> Document:
         "title": "Comparison",
         "comparisons": comparisons,
         "marks": [list(_flip_marks(each)) for each in comparisons],
-        "advice": ADVICE,
+        "advice": {name: each.advice for name, each in DIAGNOSES.items()},
     }
 
 

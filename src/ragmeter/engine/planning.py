@@ -12,7 +12,7 @@ from ragmeter.engine.freezing import Frozen, Selection, freeze, select
 from ragmeter.engine.provenance import metric_sources, source_hashes
 from ragmeter.errors import InputError
 from ragmeter.inputs.read import ReadNotes, read_rows
-from ragmeter.metrics.registry import Choice, Wanted, choose, refuse_misspelt_gate
+from ragmeter.metrics.registry import MetricSelection, Wanted, choose, refuse_misspelt_gate
 from ragmeter.records.case import Case
 from ragmeter.records.plan import PlanSummary, TokenEstimate
 from ragmeter.records.response import Usage
@@ -40,7 +40,7 @@ class Plan:
     frozen: Frozen
     all_cases: Iterable[Case]
     target: Target
-    choice: Choice
+    choice: MetricSelection
     sources: dict[str, str]
     fingerprints: dict[str, str]
     level: str | None = None

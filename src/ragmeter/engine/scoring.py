@@ -15,10 +15,10 @@ from ragmeter.engine.report import Report, load
 from ragmeter.errors import InputError
 from ragmeter.inputs.read import ReadNotes, read_rows
 from ragmeter.metrics import ranking
-from ragmeter.metrics.registry import Choice, Wanted, choose, find_metric
-from ragmeter.metrics.reply import PASS_RATE
+from ragmeter.metrics.registry import MetricSelection, Wanted, choose, find_metric
 from ragmeter.records.response import Record, Response
 from ragmeter.records.run import Run, RunInfo
+from ragmeter.records.score import PASS_RATE
 from ragmeter.store.rows import MadeRows
 from ragmeter.store.run_folder import INFO, is_finished, read_json
 from ragmeter.store.run_writer import RunWriter, check_out, claim
@@ -109,7 +109,9 @@ def replay(
     return _score(frozen, config, choice, options, info, sources, **recorded)
 
 
-def _as_before(run: Run, config: Config, frozen: Frozen, *, named: bool) -> tuple[Config, Choice]:
+def _as_before(
+    run: Run, config: Config, frozen: Frozen, *, named: bool
+) -> tuple[Config, MetricSelection]:
     """Choose the metrics, keeping the run's custom ones if their code is loaded."""
     owners = {name: info.parent or name for name, info in run.info.metrics.items()}
     found = {owner: find_metric(owner, config) for owner in owners.values()}
@@ -135,7 +137,7 @@ def _as_before(run: Run, config: Config, frozen: Frozen, *, named: bool) -> tupl
 def _score(
     frozen: Frozen,
     config: Config,
-    choice: Choice,
+    choice: MetricSelection,
     options: Options,
     info: RunInfo,
     sources: dict[str, str],

@@ -9,25 +9,14 @@ from msgspec.structs import replace
 
 from ragmeter.gating.columns import PASS_RATE, Columns, Index
 from ragmeter.records.case import Case
-from ragmeter.records.comparison import Blame, BlamedStage, Comparison, Flip, Flips
+from ragmeter.records.comparison import Blame, Comparison, Flip, Flips
 from ragmeter.records.response import Response
 from ragmeter.records.run import Run
-from ragmeter.records.score import Diagnosis
+from ragmeter.records.score import DIAGNOSES, BlamedStage, Diagnosis
 
 C = TypeVar("C", bound=Comparison)
 
 LISTED_FLIPS = 200
-STAGES: dict[Diagnosis, BlamedStage] = {
-    "error": "serving",
-    "incomplete": "serving",
-    "bad_format": "serving",
-    "retrieval_miss": "retrieval",
-    "over_refusal": "refusing",
-    "missed_refusal": "refusing",
-    "wrong_answer": "answering",
-    "unsupported_claim": "answering",
-    "bad_citation": "citing",
-}
 
 
 class _Cause(NamedTuple):
@@ -79,7 +68,7 @@ def _causes(run: Columns, cases: Index) -> Counter[_Cause]:
         # A reply that cites nothing, or a made-up id, breaks the format. What failed is its citing.
         if diagnosis == "bad_format" and " cites " in (run.reason(case) or ""):
             return _Cause(diagnosis, "citing")
-        return _Cause(diagnosis, STAGES.get(diagnosis))
+        return _Cause(diagnosis, DIAGNOSES[diagnosis].stage)
 
     return Counter(map(cause, cases.tolist()))
 

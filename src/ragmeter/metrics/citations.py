@@ -1,8 +1,7 @@
-"""Metrics of an answer's citations. Only `citation_support` needs a model."""
+"""Metrics of an answer's citations that need no model."""
 
-from ragmeter.metrics.base import Metric, each
-from ragmeter.metrics.local.grounding import citation_support
-from ragmeter.metrics.local.loading import checker
+from ragmeter.metrics.base import Floor
+from ragmeter.metrics.declare import metric
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
@@ -15,7 +14,20 @@ _CITES_NOTHING = Score(None, "the answer cites nothing")
 _QUOTED = 120  # characters in a reason
 
 
+@metric(
+    "citation_validity",
+    needs=("response.answer|response.source_ids", "response.contexts"),
+    stage="reply",
+    check=1,
+    always_checked=True,
+    diagnosis="bad_citation",
+    priority=2,
+    advice="Show each passage's id in the prompt, and ask for those ids only.",
+    default=True,
+    floor=Floor("citations", 0.95),
+)
 def citation_validity(_case: Case, response: Response) -> Score | float:
+    """Share of the cited ids that name one of the contexts."""
     contexts = response.contexts or []
     returned = {each.id: bool(each.contexts) for each in citations(response.answer or "", contexts)}
     for cited in response.source_ids or ():
@@ -29,7 +41,15 @@ def citation_validity(_case: Case, response: Response) -> Score | float:
     return Score(1 - len(unknown) / len(returned), reason, {"unknown": unknown})
 
 
-def _citation_coverage(_case: Case, response: Response) -> Score | float:
+@metric(
+    "citation_coverage",
+    needs="response.answer",
+    diagnosis="bad_citation",
+    criterion="cited",
+    advice="Ask for a citation after every sentence, and show an example in the prompt.",
+)
+def citation_coverage(_case: Case, response: Response) -> Score | float:
+    """Share of the factual sentences and list items that carry a citation."""
     if refused(response):
         return Score(None, "the answer is a refusal")
     answer = response.answer or ""
@@ -41,33 +61,3 @@ def _citation_coverage(_case: Case, response: Response) -> Score | float:
         return 1.0
     reason = f'"{one_line(uncited[0], _QUOTED)}" has no citation'
     return Score(1 - len(uncited) / len(found), reason, {"uncited": uncited})
-
-
-METRICS = [
-    Metric(
-        "citation_validity",
-        each(citation_validity),
-        meaning="Share of the cited ids that name one of the contexts.",
-        advice="Show each passage's id in the prompt, and ask for those ids only.",
-        needs=("response.answer|response.source_ids", "response.contexts"),
-        stage="reply",
-        default=True,
-    ),
-    Metric(
-        "citation_coverage",
-        each(_citation_coverage),
-        meaning="Share of the factual sentences and list items that carry a citation.",
-        advice="Ask for a citation after every sentence, and show an example in the prompt.",
-        needs=("response.answer",),
-    ),
-    Metric(
-        "citation_support",
-        citation_support,
-        meaning="Share of the cited claims that the passages they cite support.",
-        advice="If faithfulness is high, the facts are right and the ids are mixed up: put each "
-        "id right beside its passage in the prompt.",
-        needs=("response.answer", "response.contexts"),
-        prepare=checker,
-        default=True,
-    ),
-]

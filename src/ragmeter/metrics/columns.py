@@ -1,4 +1,4 @@
-"""Running one metric over a batch: the one place where exceptions and bad values become errors."""
+"""Running metrics over a batch: the one place where exceptions and bad values become errors."""
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
@@ -8,27 +8,40 @@ from numbers import Real
 import msgspec
 
 from ragmeter.errors import StoppedError
-from ragmeter.metrics.base import Metric, Sample, Session, failed
-from ragmeter.metrics.needs import having, lacking
+from ragmeter.metrics.base import Metric, Sample, ScoringContext, failed
+from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.records.score import Score
 
 # A bare float is a score with nothing to add, which is most of them.
-Cell = float | Score
-Column = list[Cell | dict[str, Cell]]
+ScoreCell = float | Score
+ScoreColumn = list[ScoreCell | dict[str, ScoreCell]]
 
 CALL_FAILED = failed("the call failed")
 _INCOMPLETE = Score(None, "the reply is incomplete")
 _DECLINED = Score(None, "not applicable")
 
 
+def score_columns(
+    metrics: Sequence[Metric], samples: Sequence[Sample], scoring: ScoringContext
+) -> dict[str, ScoreColumn]:
+    """Run metrics over a batch. This is the heavy part, which a cluster's workers can do."""
+    broken = {}
+    for place, sample in enumerate(samples):
+        if sample.response.error is not None:
+            broken[place] = "error"
+        elif incomplete_reason(sample.response):
+            broken[place] = "incomplete"
+    return {metric.name: score_column(metric, samples, broken, scoring) for metric in metrics}
+
+
 def score_column(
-    metric: Metric, samples: Sequence[Sample], broken: Mapping[int, str], session: Session
-) -> Column:
+    metric: Metric, samples: Sequence[Sample], broken: Mapping[int, str], scoring: ScoringContext
+) -> ScoreColumn:
     """Return a checked cell per sample. `broken` marks samples as "error" or "incomplete"."""
-    column: Column = [CALL_FAILED] * len(samples)
+    column: ScoreColumn = [CALL_FAILED] * len(samples)
     places: Sequence[int] = range(len(samples))
 
-    def keep(met: list[bool], otherwise: Cell) -> None:
+    def keep(met: list[bool], otherwise: ScoreCell) -> None:
         nonlocal places, samples
         if not all(met):
             for place in compress(places, (not each for each in met)):
@@ -37,24 +50,24 @@ def score_column(
 
     # A case's labels decide first: where they rule a metric out, a failed call changes nothing.
     for need in metric.needs:
-        if "response." not in need:
-            keep(having(need, samples), Score(None, lacking(need)))
+        if need.is_on_case:
+            keep(need.met_by_each(samples), Score(None, need.reason_if_unmet))
     if broken:
         keep([broken.get(place) != "error" for place in places], CALL_FAILED)
         if metric.stage != "retrieval":
             keep([place not in broken for place in places], _INCOMPLETE)
     for need in metric.needs:
-        if "response." in need:
-            keep(having(need, samples), Score(None, lacking(need)))
+        if not need.is_on_case:
+            keep(need.met_by_each(samples), Score(None, need.reason_if_unmet))
     if samples:
-        for place, cell in zip(places, _run(metric, samples, session), strict=True):
+        for place, cell in zip(places, _run(metric, samples, scoring), strict=True):
             column[place] = cell
     return column
 
 
-def _run(metric: Metric, samples: Sequence[Sample], session: Session) -> Column:
+def _run(metric: Metric, samples: Sequence[Sample], scoring: ScoringContext) -> ScoreColumn:
     try:
-        values = list(metric.score(samples, session))
+        values = list(metric.score(samples, scoring))
     except StoppedError:
         raise
     except Exception as error:
@@ -70,13 +83,13 @@ def _run(metric: Metric, samples: Sequence[Sample], session: Session) -> Column:
     ]
 
 
-def _checked(value: object, metric: Metric) -> Cell | dict[str, Cell]:
+def _checked(value: object, metric: Metric) -> ScoreCell | dict[str, ScoreCell]:
     if isinstance(value, Score) or not isinstance(value, Mapping):
         return _cell(value, metric)
     return {str(name): _cell(part, metric) for name, part in value.items()} or _DECLINED
 
 
-def _cell(value: object, metric: Metric) -> Cell:
+def _cell(value: object, metric: Metric) -> ScoreCell:
     if value is None:
         return _DECLINED
     if not isinstance(value, Score):
@@ -100,7 +113,7 @@ def _plain(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _number(value: object, metric: Metric) -> Cell:
+def _number(value: object, metric: Metric) -> ScoreCell:
     if type(value) is not float:
         scalar = getattr(value, "shape", None) == ()  # NumPy's bool is no Real
         if not scalar and not isinstance(value, Real):

@@ -1,86 +1,49 @@
 """Naming the first cause of a failure that a case's evidence shows."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from ragmeter.metrics.relevance import Judged, judge_finest, ranking_of
+from ragmeter.metrics.base import Metric
+from ragmeter.metrics.overlap import has_short_reference
+from ragmeter.metrics.relevance import Judged, judge_finest
 from ragmeter.metrics.reply import expected_status_of
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.case import Case
 from ragmeter.records.response import Context, Response
-from ragmeter.records.score import Diagnosis
+from ragmeter.records.score import DIAGNOSES, Diagnosis
 from ragmeter.text.safe import counted
-from ragmeter.text.tokens import has_phrase, token_line
+from ragmeter.text.tokens import has_phrase
 
-SHORT_REFERENCE_TOKENS = 8
-_PLAINLY_SHORT = re.compile(rf"(?:(?:[A-Za-z]++|[0-9]++) ?){{1,{SHORT_REFERENCE_TOKENS}}}")
 _PASSAGE_LENGTH = 60
 # A passage can settle a question without holding these words.
 _VERDICTS = frozenset({"yes", "no", "true", "false"})
-
-# The causes that follow retrieval and refusal, in order, with the checks that show each.
-_LATER_CAUSES: tuple[tuple[Diagnosis, tuple[str, ...]], ...] = (
-    ("unsupported_claim", ("grounded", "faithfulness", "faithfulness_cosine")),
-    (
-        "wrong_answer",
-        (
-            "correctness",
-            "sql_match",
-            "answer_match",
-            "keyword_match",
-            "exact_match",
-            "token_f1",
-            "completeness",
-            "relevance",
-            "answer_relevance",
-            "embedding_similarity",
-            "entity_recall",
-            "entity_precision",
-            "entity_f1",
-        ),
-    ),
-    (
-        "bad_citation",
-        ("citation_validity", "target_source", "citation_support", "citation_coverage"),
-    ),
-)
-
-
-def has_short_reference(case: Case) -> bool:
-    """Tell whether a right answer can be expected to hold a reference word for word."""
-    for reference in case.references:
-        if _PLAINLY_SHORT.fullmatch(reference):
-            return True
-        if token_line(reference).count(" ") - 1 <= SHORT_REFERENCE_TOKENS:
-            return True
-    return False
+_ORDER = {name: place for place, name in enumerate(DIAGNOSES)}
 
 
 def diagnose(
-    case: Case, response: Response, failures: Mapping[str, str], retrieval_checks: set[str]
+    case: Case, response: Response, failures: Sequence[tuple[Metric, str]]
 ) -> tuple[Diagnosis, str]:
-    """Return the cause and a one-line reason. `failures` maps each failed check to its reason."""
-    if "reply_contract" in failures:
-        return "bad_format", failures["reply_contract"]
-    wrong_status = "expected_status" in failures
-    if wrong_status and expected_status_of(case) == "not_in_docs":
-        return "missed_refusal", failures["expected_status"]
-    if miss := _retrieval_miss(case, response):
+    """Return the cause and a one-line reason, given each failed check with its own reason.
+
+    Where retrieval plainly missed, that explains every fault that comes after it.
+    """
+    causes = [(_cause(metric, case), metric.priority, reason) for metric, reason in failures]
+    cause, _, reason = min(causes, key=lambda each: (_ORDER[each[0]], -each[1]))
+    if _ORDER[cause] >= _ORDER["retrieval_miss"] and (miss := _retrieval_miss(case, response)):
         return "retrieval_miss", miss
-    if missed := failures.keys() & retrieval_checks:
-        return "retrieval_miss", failures[min(missed)]
-    if wrong_status:
-        return "over_refusal", _over_refusal(case, response)
-    for cause, names in _LATER_CAUSES:
-        for name in names:
-            for prefix in ("", "judge_", "cascade_"):
-                if reason := failures.get(prefix + name):
-                    return cause, reason
-    return "unknown", next(iter(failures.values()))
+    if cause == "over_refusal" and refused(response):
+        return cause, _over_refusal(case, response)
+    return cause, reason
+
+
+def _cause(metric: Metric, case: Case) -> Diagnosis:
+    # Declining cannot be the fault where it was wanted, so the check failed the other way.
+    if metric.diagnosis == "over_refusal" and case.expected_status == "not_in_docs":
+        return "missed_refusal"
+    return metric.diagnosis or "unknown"
 
 
 def _retrieval_miss(case: Case, response: Response) -> str | None:
-    contexts = ranking_of(response)
+    contexts = response.ranking
     if contexts is None or response.sql or expected_status_of(case) != "answered":
         return None
     judged = judge_finest(case, contexts)
@@ -117,7 +80,7 @@ def _wrong_part(case: Case, response: Response, contexts: Sequence[Context]) -> 
 
 
 def _over_refusal(case: Case, response: Response) -> str:
-    judged = judge_finest(case, ranking_of(response) or [])
+    judged = judge_finest(case, response.ranking or [])
     if isinstance(judged, Judged) and judged.hits:
         return f"it declined with a relevant passage at rank {judged.hits[0][0]}"
     return "it declined a question that has an answer"

@@ -1,10 +1,11 @@
 """Text metrics: what an answer or its contexts share with the labels, word for word."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ragmeter.metrics.base import Metric, Value, each
-from ragmeter.metrics.reply import REPLIED
+from ragmeter.metrics.base import REPLIED, Floor, Value
+from ragmeter.metrics.declare import metric
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.records.score import Score
@@ -12,8 +13,25 @@ from ragmeter.text.citations import without_numbering
 from ragmeter.text.safe import one_line
 from ragmeter.text.tokens import answer_tokens, has_phrase, token_line, word_pairs
 
+SHORT_REFERENCE_TOKENS = 8
+_PLAINLY_SHORT = re.compile(rf"(?:(?:[A-Za-z]++|[0-9]++) ?){{1,{SHORT_REFERENCE_TOKENS}}}")
 _READ_FAILURES = "If retrieval is fine, read the failures: the prompt or the model is to blame."
 _ENTITIES = "Compare the missing and extra entities; add aliases to the extractor."
+
+
+def has_short_reference(case: Case) -> bool:
+    """Tell whether a right answer can be expected to hold a reference word for word."""
+    for reference in case.references:
+        if _PLAINLY_SHORT.fullmatch(reference):
+            return True
+        if token_line(reference).count(" ") - 1 <= SHORT_REFERENCE_TOKENS:
+            return True
+    return False
+
+
+def has_one_answer(case: Case) -> bool:
+    """Tell whether a reference can decide a case. An overview has many answers, a refusal none."""
+    return case.expected_status != "not_in_docs" and not case.is_overview
 
 
 def _wording(response: Response, wanted: Sequence[str]) -> str:
@@ -24,7 +42,45 @@ def _wording(response: Response, wanted: Sequence[str]) -> str:
     return without_numbering(answer, response.contexts or ())
 
 
-def _answer_match(case: Case, response: Response) -> Value:
+@metric(
+    "context_recall",
+    needs=("case.references", "response.contexts"),
+    stage="retrieval",
+    advice="The answer is not in what was retrieved: raise k, or try larger chunks.",
+    default=True,
+    floor=Floor("retrieval", 0.8, rank=5),
+)
+def context_recall(case: Case, response: Response) -> Value:
+    """Share of the reference's word pairs that occur in the contexts."""
+    texts = [context.text for context in response.contexts or ()]
+    if texts and not any(texts):
+        return Score(None, "the contexts have no text")
+    lines = [token_line(text) for text in texts]
+
+    def share(reference: str) -> float:
+        if pairs := word_pairs(reference):
+            phrases = [f" {first} {second} " for first, second in pairs]
+            return sum(any(phrase in line for line in lines) for phrase in phrases) / len(pairs)
+        return float(any(has_phrase(text, reference) for text in texts))
+
+    return max(map(share, case.references))
+
+
+@metric(
+    "answer_match",
+    needs=("case.references", REPLIED),
+    check=1,
+    always_checked=True,
+    checked_on=lambda case: has_one_answer(case) and has_short_reference(case),
+    diagnosis="wrong_answer",
+    priority=2,
+    advice=_READ_FAILURES,
+    default=True,
+    aliases=("string_present",),
+    floor=Floor("answers", 0.7, rank=2),
+)
+def answer_match(case: Case, response: Response) -> Value:
+    """1 when some reference appears in the answer, at token boundaries."""
     answer = response.answer or ""
     if answer in case.references and answer.strip():
         return 1.0
@@ -40,15 +96,33 @@ def _answer_match(case: Case, response: Response) -> Value:
     return Score(0.0, f'the answer lacks "{one_line(case.references[0], 80)}"')
 
 
-def _exact_match(case: Case, response: Response) -> Value:
+@metric(
+    "exact_match",
+    needs=("case.references", REPLIED),
+    diagnosis="wrong_answer",
+    advice="A full sentence never matches a short reference: prefer answer_match or correctness.",
+    default=True,
+)
+def exact_match(case: Case, response: Response) -> Value:
+    """1 when the answer equals a reference, apart from case, punctuation and articles."""
     if response.answer in case.references:
         return 1.0
     answer = answer_tokens(response.answer or "")
     return 1.0 if answer and answer in map(answer_tokens, case.references) else 0.0
 
 
-def _token_f1(case: Case, response: Response) -> Value:
-    """The F1 of SQuAD (Rajpurkar et al., 2016), against the best reference."""
+@metric(
+    "token_f1",
+    needs=("case.references", REPLIED),
+    diagnosis="wrong_answer",
+    advice="Longer answers score lower even when right: check answer_match beside it.",
+    default=True,
+)
+def token_f1(case: Case, response: Response) -> Value:
+    """F1 of the tokens shared by the answer and its closest reference.
+
+    It is the F1 of SQuAD (Rajpurkar et al., 2016).
+    """
     answer = Counter(answer_tokens(response.answer or ""))
     references = (Counter(answer_tokens(reference)) for reference in case.references)
     return max(
@@ -56,7 +130,19 @@ def _token_f1(case: Case, response: Response) -> Value:
     )
 
 
-def _keyword_match(case: Case, response: Response) -> Value:
+@metric(
+    "keyword_match",
+    needs=("case.expected_keywords", REPLIED),
+    check=1,
+    always_checked=True,
+    checked_on=lambda case: not case.is_overview,
+    diagnosis="wrong_answer",
+    priority=1,
+    advice=_READ_FAILURES,
+    default=True,
+)
+def keyword_match(case: Case, response: Response) -> Value:
+    """Share of the expected keywords that the answer contains."""
     keywords = case.expected_keywords
     answer = _wording(response, keywords)
     missing = [word for word in keywords if not has_phrase(answer, word)]
@@ -74,7 +160,28 @@ def _entities(names: list[str] | None) -> dict[str, str]:
     return {token_line(name).strip() or name: name for name in names or ()}
 
 
-def _entity_recall(case: Case, response: Response) -> Value:
+@metric(
+    "entity_precision",
+    needs=("case.expected_entities", "response.entities"),
+    diagnosis="wrong_answer",
+    advice=_ENTITIES,
+    default=True,
+)
+def entity_precision(case: Case, response: Response) -> Value:
+    """Share of the response's entities that were expected; 0 when it found none."""
+    given = _entities(response.entities).keys()
+    return len(given & _entities(case.expected_entities).keys()) / (len(given) or 1)
+
+
+@metric(
+    "entity_recall",
+    needs=("case.expected_entities", f"response.entities|{REPLIED}"),
+    diagnosis="wrong_answer",
+    advice=_ENTITIES,
+    default=True,
+)
+def entity_recall(case: Case, response: Response) -> Value:
+    """Share of the expected entities in the response's entities, or else in its answer."""
     expected = _entities(case.expected_entities)
     if response.entities is None:
         answer = response.answer or ""
@@ -85,95 +192,14 @@ def _entity_recall(case: Case, response: Response) -> Value:
     return _share_found(len(expected), missing, "it did not find")
 
 
-def _entity_precision(case: Case, response: Response) -> Value:
-    given = _entities(response.entities).keys()
-    return len(given & _entities(case.expected_entities).keys()) / (len(given) or 1)
-
-
-def _entity_f1(case: Case, response: Response) -> Value:
+@metric(
+    "entity_f1",
+    needs=("case.expected_entities", "response.entities"),
+    diagnosis="wrong_answer",
+    advice=_ENTITIES,
+    default=True,
+)
+def entity_f1(case: Case, response: Response) -> Value:
+    """Harmonic mean of entity precision and recall."""
     given, expected = _entities(response.entities).keys(), _entities(case.expected_entities).keys()
     return 2 * len(given & expected) / (len(given) + len(expected))
-
-
-def _context_recall(case: Case, response: Response) -> Value:
-    texts = [context.text for context in response.contexts or ()]
-    if texts and not any(texts):
-        return Score(None, "the contexts have no text")
-    lines = [token_line(text) for text in texts]
-
-    def share(reference: str) -> float:
-        if pairs := word_pairs(reference):
-            phrases = [f" {first} {second} " for first, second in pairs]
-            return sum(any(phrase in line for line in lines) for phrase in phrases) / len(pairs)
-        return float(any(has_phrase(text, reference) for text in texts))
-
-    return max(map(share, case.references))
-
-
-METRICS = [
-    Metric(
-        "context_recall",
-        each(_context_recall),
-        "Share of the reference's word pairs that occur in the contexts.",
-        "The answer is not in what was retrieved: raise k, or try larger chunks.",
-        needs=("case.references", "response.contexts"),
-        stage="retrieval",
-        default=True,
-    ),
-    Metric(
-        "answer_match",
-        each(_answer_match),
-        "1 when some reference appears in the answer, at token boundaries.",
-        _READ_FAILURES,
-        needs=("case.references", REPLIED),
-        default=True,
-    ),
-    Metric(
-        "exact_match",
-        each(_exact_match),
-        "1 when the answer equals a reference, apart from case, punctuation and articles.",
-        "A full sentence never matches a short reference: prefer answer_match or correctness.",
-        needs=("case.references", REPLIED),
-        default=True,
-    ),
-    Metric(
-        "token_f1",
-        each(_token_f1),
-        "F1 of the tokens shared by the answer and its closest reference.",
-        "Longer answers score lower even when right: check answer_match beside it.",
-        needs=("case.references", REPLIED),
-        default=True,
-    ),
-    Metric(
-        "keyword_match",
-        each(_keyword_match),
-        "Share of the expected keywords that the answer contains.",
-        _READ_FAILURES,
-        needs=("case.expected_keywords", REPLIED),
-        default=True,
-    ),
-    Metric(
-        "entity_precision",
-        each(_entity_precision),
-        "Share of the response's entities that were expected; 0 when it found none.",
-        _ENTITIES,
-        needs=("case.expected_entities", "response.entities"),
-        default=True,
-    ),
-    Metric(
-        "entity_recall",
-        each(_entity_recall),
-        "Share of the expected entities in the response's entities, or else in its answer.",
-        _ENTITIES,
-        needs=("case.expected_entities", f"response.entities|{REPLIED}"),
-        default=True,
-    ),
-    Metric(
-        "entity_f1",
-        each(_entity_f1),
-        "Harmonic mean of entity precision and recall.",
-        _ENTITIES,
-        needs=("case.expected_entities", "response.entities"),
-        default=True,
-    ),
-]

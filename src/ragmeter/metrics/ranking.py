@@ -1,12 +1,18 @@
-"""Ranking metrics, by chunk and by source. They equal those of trec_eval 10 with `-c`."""
+"""Retrieval metrics from labels, by chunk and by source.
+
+The ranking metrics equal those of trec_eval 10 with `-c`.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf, log2
 from typing import NamedTuple
 
-from ragmeter.metrics.base import Metric, Sample, Session, Value, shared
-from ragmeter.metrics.relevance import Judged, Unjudged, judge_chunks, judge_sources, ranking_of
+from ragmeter.metrics.base import Floor, Metric, Sample, ScoringContext, Value, shared
+from ragmeter.metrics.declare import metric, metric_of
+from ragmeter.metrics.relevance import Judged, Unjudged, judge_chunks, judge_sources
+from ragmeter.records.case import Case
+from ragmeter.records.response import Response
 from ragmeter.records.score import Score
 
 _NAME = re.compile(r"(source_)?(hit|precision|recall|mrr|map|ndcg)(?:@([1-9][0-9]{0,8}))?")
@@ -45,28 +51,44 @@ def _ndcg(judged: Judged, k: float) -> float:
 
 
 class _Measure(NamedTuple):
+    """A formula for any cutoff. `floor` is by source; by chunk, it ranks one lower."""
+
     compute: Callable[[Judged, float], float]
     meaning: str
     advice: str
     needs_k: bool = True
+    criterion: str | None = None
+    floor: Floor | None = None
 
 
 _MEASURES = {
-    "hit": _Measure(_hit, "1 when a relevant {item} is {where}.", _MORE_RECALL),
+    "hit": _Measure(
+        _hit, "1 when a relevant {item} is {where}.", _MORE_RECALL, floor=Floor("retrieval", 0.8)
+    ),
     "precision": _Measure(
         _precision,
         "Relevant {item}s {where}, divided by {k} even when fewer came back.",
         "Lower k, add a reranker or set a score threshold.",
+        criterion="focused",
     ),
-    "recall": _Measure(_recall, "Share of the relevant {item}s that are {where}.", _MORE_RECALL),
+    "recall": _Measure(
+        _recall,
+        "Share of the relevant {item}s that are {where}.",
+        _MORE_RECALL,
+        floor=Floor("retrieval", 0.8, rank=3),
+    ),
     "mrr": _Measure(
-        _reciprocal_rank, "1 / rank of the first relevant {item} {where}.", _BETTER_ORDER, False
+        _reciprocal_rank,
+        "1 / rank of the first relevant {item} {where}.",
+        _BETTER_ORDER,
+        needs_k=False,
+        floor=Floor("retrieval", 0.7),
     ),
     "map": _Measure(
         _average_precision,
         "Precision at each relevant {item} {where}, averaged over all the relevant ones.",
         _BETTER_ORDER,
-        False,
+        needs_k=False,
     ),
     "ndcg": _Measure(
         _ndcg,
@@ -88,13 +110,31 @@ def find(name: str) -> Metric | None:
 def _metric(name: str, by_source: bool, measure: _Measure, cutoff: str | None) -> Metric:
     judge = judge_sources if by_source else judge_chunks
     k = int(cutoff) if cutoff and cutoff.isdigit() else inf
+    labels = "case.relevant_sources" if by_source else "case.relevant|case.evidence"
+    where = f"among the first {cutoff}" if cutoff else "in the ranking"
+    floor = measure.floor
+    if floor and not by_source:
+        floor = floor._replace(rank=floor.rank + 1)
 
-    def score(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+    @metric(
+        name,
+        meaning=measure.meaning.format(
+            item="source" if by_source else "chunk", where=where, k=cutoff
+        ),
+        needs=(labels, "response.contexts|response.retrieved"),
+        stage="retrieval",
+        criterion=measure.criterion,
+        advice=measure.advice,
+        default=name.removeprefix("source_") in _DEFAULTS,
+        takes_samples=True,
+        floor=floor,
+    )
+    def score(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
         def judge_all(new: list[Sample]) -> Iterator[Judged | Unjudged]:
             for sample in new:
-                judged = judge(sample.case, ranking_of(sample.response) or [])
+                judged = judge(sample.case, sample.response.ranking or [])
                 if isinstance(judged, Unjudged) and judged.mismatch:
-                    session.findings.warn(f"Retrieval was not scored where {judged.reason}.")
+                    scoring.findings.warn(f"Retrieval was not scored where {judged.reason}.")
                 yield judged
 
         for judged in shared(samples, judge.__name__, judge_all):
@@ -103,23 +143,10 @@ def _metric(name: str, by_source: bool, measure: _Measure, cutoff: str | None) -
             else:
                 yield measure.compute(judged, k)
 
-    labels = "case.relevant_sources" if by_source else "case.relevant|case.evidence"
-    where = f"among the first {cutoff}" if cutoff else "in the ranking"
-    item = "source" if by_source else "chunk"
-    return Metric(
-        name,
-        score,
-        measure.meaning.format(item=item, where=where, k=cutoff),
-        measure.advice,
-        needs=(labels, "response.contexts|response.retrieved"),
-        stage="retrieval",
-        default=name.removeprefix("source_") in _DEFAULTS,
-    )
+    return metric_of(score)
 
 
-METRICS = [
-    metric for kind in ("", "source_") for name in _DEFAULTS if (metric := find(kind + name))
-]
+METRICS = [found for kind in ("", "source_") for name in _DEFAULTS if (found := find(kind + name))]
 
 # How the reference lists this family: `k` stands for any cutoff.
 PATTERNS = [
@@ -128,3 +155,27 @@ PATTERNS = [
     for name, measure in _MEASURES.items()
     for cutoff in (["k"] if measure.needs_k else [None, "k"])
 ]
+
+
+@metric(
+    "source_coverage",
+    version=2,
+    needs=("case.relevant_sources", "response.contexts|response.source_ids"),
+    stage="retrieval",
+    check=0.5,
+    always_checked=True,
+    offered=lambda _config, present: present.has_overview,
+    advice="Route broad questions to a strategy that takes one passage from each source, "
+    "such as the built-in planner's overview, or raise k for them.",
+    floor=Floor("overview", 0.5),
+)
+def source_coverage(case: Case, response: Response) -> Score:
+    """Share of an overview case's sources that are among the contexts or are cited."""
+    wanted = {source for source, grade in case.relevant_sources.items() if grade > 0}
+    if not case.is_overview or not wanted:
+        return Score(None, "not an overview case")
+    seen = {context.source or context.id for context in response.contexts or ()}
+    missing = sorted(wanted - seen - set(response.source_ids or ()))
+    covered = len(wanted) - len(missing)
+    reason = f"covers {covered} of {len(wanted)} sources"
+    return Score(covered / len(wanted), reason, {"missing": missing})

@@ -1,54 +1,31 @@
-"""Finding metrics by name, and choosing a run's metrics and checks."""
+"""Finding metrics by name, and choosing a run's metrics and checks.
 
-from collections.abc import Callable, Sequence
+Every run imports every family, so a family imports anything heavy inside its functions.
+"""
+
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
-from ragmeter.metrics import citations, coverage, custom, judge, local, overlap, ranking, reply, sql
-from ragmeter.metrics.base import Metric
-from ragmeter.metrics.needs import Survey
+from ragmeter.metrics import citations, declare, judge, local, overlap, ranking, reply, sql
+from ragmeter.metrics.base import FieldsPresent, Metric
 
 Wanted = str | Callable[..., Any]
 
-FAMILIES = (ranking, coverage, reply, overlap, local, citations, sql, judge)
+# A family's metrics are those that it generates, in `METRICS`, and its decorated functions.
+FAMILIES = (ranking, reply, overlap, local, citations, sql, judge)
 BUILT_IN: dict[str, Metric] = {
-    metric.name: metric for family in FAMILIES for metric in family.METRICS
+    metric.name: metric
+    for family in FAMILIES
+    for metric in (*getattr(family, "METRICS", ()), *declare.metrics_in(family))
 }
-
-# ragas's names, where the meaning is the same. The report uses ours.
-ALIASES = {
-    "string_present": "answer_match",
-    "answer_relevancy": "answer_relevance",
-    "response_relevancy": "answer_relevance",
-    "answer_correctness": "correctness",
-    "answer_similarity": "embedding_similarity",
-    "semantic_similarity": "embedding_similarity",
-    "faithfulness_with_hhem": "faithfulness",
-    "context_utilization": "context_precision",
-    "context_precision_without_reference": "context_precision",
-    "llm_context_precision_without_reference": "judge_context_precision",
-    "llm_context_precision_with_reference": "judge_context_precision",
-    "llm_context_recall": "judge_context_recall",
-}
-
-# These run on every case that has their inputs, whatever the run's metrics are.
-_ALWAYS_CHECKED = {
-    "reply_contract": 1.0,
-    "expected_status": 1.0,
-    "target_source": 1.0,
-    "answer_match": 1.0,
-    "keyword_match": 1.0,
-    "citation_validity": 1.0,
-    "sql_match": 1.0,
-    "source_coverage": 0.5,
-}
-_CHECKED_WHEN_SCORED = {"grounded": 0.5, "correctness": 0.5}
+ALIASES = {alias: metric.name for metric in BUILT_IN.values() for alias in metric.aliases}
 
 
 @dataclass(frozen=True)
-class Choice:
+class MetricSelection:
     """What a run scores: the reported `metrics`, and `checks` as names with thresholds.
 
     `hidden` metrics are computed for a check only. `optional` names those that were not asked for:
@@ -65,12 +42,17 @@ class Choice:
 def catalogue(config: Config) -> list[Metric]:
     """Return every metric that can be named, for the reference."""
     named = [metric for metric in BUILT_IN.values() if metric not in ranking.METRICS]
-    own = {each.name: each for each in (*custom.installed_metrics(), *_configured(config))}
+    own = {each.name: each for each in (*declare.installed_metrics(), *_configured(config))}
     return [*ranking.PATTERNS, *named, *reply.PATTERNS, *own.values()]
 
 
 def _configured(config: Config) -> list[Metric]:
-    return [*custom.configured_metrics(config), *judge.rubric_metrics(config)]
+    return [*declare.configured_metrics(config), *judge.rubric_metrics(config)]
+
+
+def find_built_in(name: str) -> Metric | None:
+    """Return the built-in metric that a run saves under a name, without loading a user's code."""
+    return BUILT_IN.get(name) or ranking.find(name)
 
 
 def find_metric(name: str, config: Config) -> Metric | None:
@@ -80,90 +62,116 @@ def find_metric(name: str, config: Config) -> Metric | None:
     for metric in _configured(config):
         if metric.name == name:
             return metric
-    if name in custom.declared:
-        return custom.metric_of(custom.declared[name])
-    if built_in := BUILT_IN.get(ALIASES.get(name, "")) or ranking.find(name):
+    if name in declare.declared:
+        return declare.metric_of(declare.declared[name])
+    if built_in := find_built_in(ALIASES.get(name, name)):
         return built_in
-    installed = {metric.name: metric for metric in custom.installed_metrics()}
+    installed = {metric.name: metric for metric in declare.installed_metrics()}
     return installed.get(name) or reply.find(name)
 
 
 def require_metric(wanted: Wanted, config: Config, key: str = "metrics") -> Metric:
     if callable(wanted):
-        return custom.metric_of(wanted)
+        return declare.metric_of(wanted)
     if metric := find_metric(str(wanted).strip(), config):
         return metric
+    raise _unknown_metric(str(wanted), config, key)
+
+
+def _unknown_metric(
+    name: str, config: Config, key: str, why: str = "", labels: Collection[str] = ()
+) -> InputError:
+    """Return the error for a name under a key of the config, with the nearest name that works."""
     from difflib import get_close_matches
 
-    names = [metric.name.replace("@k", "@5") for metric in catalogue(config)]
-    close = get_close_matches(str(wanted).lower(), [*names, *custom.declared], n=1)
-    hint = (
-        f'Did you mean "{close[0]}"?'
-        if close
-        else "`ragmeter metrics` lists them, and docs/peers.md maps other tools' names."
-    )
-    origin = config.origin if wanted in (*(config.metrics or ()), *config.checks) else key
-    raise InputError(origin, key if origin != key else None, f'unknown metric "{wanted}". {hint}')
+    names = [each.name.replace("@k", "@5") for each in catalogue(config) if not each.label]
+    names += [*declare.declared, *(reply.label_accuracy(label).name for label in labels)]
+    hint = "`ragmeter metrics` lists them, and docs/peers.md maps other tools' names."
+    if close := get_close_matches(name.lower(), names, n=1, cutoff=0.4 if why else 0.6):
+        hint = f'Did you mean "{close[0]}"?'
+    cause = f'unknown metric "{name}"{why}. {hint}'
+    if name in (*(config.metrics or ()), *config.checks):
+        return InputError(config.origin, key, cause)
+    return InputError(key, None, cause)
 
 
-def choose(config: Config, survey: Survey, wanted: Sequence[Wanted] | None = None) -> Choice:
+def choose(
+    config: Config, present: FieldsPresent, wanted: Sequence[Wanted] | None = None
+) -> MetricSelection:
     """Choose the metrics that were asked for, or else those that the rows' fields allow."""
     wanted = config.metrics if wanted is None else wanted
-    labels = [reply.label_accuracy(label) for label in sorted(survey.labels)]
+    built_in = [*BUILT_IN.values(), *map(reply.label_accuracy, sorted(present.labels))]
     own = _configured(config)
-
-    def allowed(metric: Metric) -> bool:
-        if metric.name == "source_coverage" and coverage.OVERVIEW not in survey.categories:
-            return False
-        return survey.allows(metric.needs) and (metric.name != "sql_match" or bool(config.sql))
-
     if wanted is None:
-        offered = (metric for metric in (*BUILT_IN.values(), *labels) if metric.default)
-        defaults = [metric for metric in offered if allowed(metric)]
+        defaults = [each for each in built_in if each.default and _fits(each, config, present)]
         asked = [*defaults, *(metric for metric in own if not metric.paid)]
     else:
         defaults, asked = [], [require_metric(each, config, "metrics") for each in wanted]
     for metric in (*own, *asked):
-        if metric.function and (metric.name in BUILT_IN or ranking.find(metric.name)):
+        if metric.function and find_built_in(metric.name):
             raise InputError("metrics", None, f'"{metric.name}" is built in. Rename your metric.')
     metrics = {metric.name: metric for metric in asked}
 
-    always = [*(BUILT_IN[name] for name in _ALWAYS_CHECKED if name in BUILT_IN), *labels]
-    checks = {metric.name: _ALWAYS_CHECKED.get(metric.name, 1.0) for metric in always}
-    checks |= {name: bar for name, bar in _CHECKED_WHEN_SCORED.items() if name in metrics}
-    configured = [_check(name, metrics, config) for name in config.checks]
-    checks |= config.checks
-    needed = [metric for metric in always if allowed(metric)]
-    hidden = {m.name: m for m in (*needed, *filter(None, configured)) if m.name not in metrics}
+    always = [metric for metric in built_in if metric.always_checked]
+    checks = {each.name: each.check for each in (*always, *asked) if each.check is not None}
+    needed = [metric for metric in always if _fits(metric, config, present)]
+    for name in config.checks:
+        if checked := _configured_check(name, metrics, config):
+            needed.append(checked)
+    hidden = {metric.name: metric for metric in needed if metric.name not in metrics}
     optional = frozenset(metric.name for metric in defaults) - config.checks.keys()
-    return Choice(list(metrics.values()), checks, list(hidden.values()), optional)
+    return MetricSelection(
+        list(metrics.values()), checks | config.checks, list(hidden.values()), optional
+    )
 
 
-def refuse_misspelt_gate(config: Config, choice: Choice) -> None:
-    """Catch a slip in the name of a gated metric, which would otherwise cost the whole run."""
-    gate = config.gate
-    if gate is None or any(metric.function for metric in choice.metrics):  # it names its own scores
-        return
-    from difflib import get_close_matches
-
-    names = [*(metric.name for metric in choice.metrics), *BUILT_IN]
-    for name in (*gate.min, *gate.max, *(gate.metrics or ())):
-        close = get_close_matches(name, names, n=1, cutoff=0.8)
-        if close and find_metric(name, config) is None:
-            cause = f'unknown metric "{name}". Did you mean "{close[0]}"?'
-            raise InputError(config.origin, "gate", cause)
+def _fits(metric: Metric, config: Config, present: FieldsPresent) -> bool:
+    """Tell whether a metric that nobody named has anything to score."""
+    if metric.offered is not None and not metric.offered(config, present):
+        return False
+    return all(map(present.could_meet, metric.needs))
 
 
-def _check(name: str, metrics: dict[str, Metric], config: Config) -> Metric | None:
+def _configured_check(name: str, metrics: dict[str, Metric], config: Config) -> Metric | None:
     """Return the metric behind a configured check, or None if it may be one of several scores."""
-    several = any(metric.function for metric in metrics.values())
     metric = metrics.get(name) or find_metric(name, config)
-    if metric is None and several:
+    has_custom = any(each.function for each in metrics.values())
+    if metric is None and has_custom:
         return None
     metric = metric or require_metric(name, config, "checks")
-    if metric.direction is None or name == reply.PASS_RATE or name != metric.name:
+    if metric.direction is None or metric.after_checks or name != metric.name:
         raise InputError(config.origin, f"checks.{name}", f"{name} cannot be a check.")
     if metric.range and not metric.range[0] <= config.checks[name] <= metric.range[1]:
         cause = f"expected a threshold from {metric.range[0]:g} to {metric.range[1]:g}."
         raise InputError(config.origin, f"checks.{name}", cause)
     return metric
+
+
+def refuse_unknown_labels(
+    config: Config, selection: MetricSelection, labels: Collection[str]
+) -> None:
+    """Refuse a `<label>_accuracy` that no case can satisfy, since it is most likely a slip.
+
+    `labels` are those of the whole set, so that running a few of its cases is never refused.
+    """
+    for key, metrics in (("metrics", selection.metrics), ("checks", selection.hidden)):
+        for metric in metrics:
+            if metric.label is not None and metric.label not in labels:
+                why = f': no case has "{metric.label}" in its expected_labels'
+                raise _unknown_metric(metric.name, config, key, why, labels)
+
+
+def refuse_misspelt_gate(config: Config, selection: MetricSelection) -> None:
+    """Catch a slip in the name of a gated metric, which would otherwise cost the whole run."""
+    gate = config.gate
+    # A custom metric may return scores under any names.
+    if gate is None or any(metric.function for metric in selection.metrics):
+        return
+    from difflib import get_close_matches
+
+    names = [*(metric.name for metric in selection.metrics), *BUILT_IN]
+    for name in (*gate.min, *gate.max, *(gate.metrics or ())):
+        close = get_close_matches(name, names, n=1, cutoff=0.8)
+        if close and find_metric(name, config) is None:
+            cause = f'unknown metric "{name}". Did you mean "{close[0]}"?'
+            raise InputError(config.origin, "gate", cause)

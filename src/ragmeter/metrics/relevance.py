@@ -1,12 +1,11 @@
 """Judging retrieved contexts against a case's labels: chunk ids, evidence or sources."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress, count
 
 from msgspec import Struct
 
 from ragmeter.records.case import Case
-from ragmeter.records.response import Context, Response
+from ragmeter.records.response import Context
 from ragmeter.text.tokens import has_phrase, word_pairs
 
 # A gold passage and a chunk are cut differently, so they match when this much of the shorter one,
@@ -33,10 +32,6 @@ class Unjudged(Struct, frozen=True):
 
     reason: str
     mismatch: bool = False
-
-
-def ranking_of(response: Response) -> list[Context] | None:
-    return response.retrieved if response.contexts is None else response.contexts
 
 
 def judge_chunks(case: Case, contexts: Sequence[Context]) -> Judged | Unjudged:
@@ -83,8 +78,7 @@ def _by_label(
     if keys and all(key is None for key in keys):
         return Unjudged(f"the case has `{label}`, but the contexts have no {field}", mismatch=True)
     ideal = sorted(unseen.values(), reverse=True)
-    named = compress(count(1), keys)  # most places of a long TREC ranking are left blank
-    hits = [(rank, unseen.pop(key)) for rank in named if (key := keys[rank - 1]) in unseen]
+    hits = [(rank, unseen.pop(key)) for rank, key in enumerate(keys, 1) if key in unseen]
     return Judged(hits, ideal, [rank for rank, _ in hits], len(ideal))
 
 

@@ -13,10 +13,9 @@ import msgspec
 
 from ragmeter.config.root import Config
 from ragmeter.config.sections import ModelsConfig
-from ragmeter.metrics.base import Findings, Metric, Sample, Session
-from ragmeter.metrics.columns import Column
+from ragmeter.metrics.base import Metric, Sample, ScoringContext, ScoringFindings
+from ragmeter.metrics.columns import ScoreColumn, score_columns
 from ragmeter.metrics.registry import require_metric
-from ragmeter.metrics.scorer import score_columns
 
 
 @dataclass(frozen=True)
@@ -33,21 +32,21 @@ class Job:
     encoder: Any
 
 
-def make_job(metrics: Sequence[Metric], session: Session) -> Job:
-    config, folders = session.config, {}
+def make_job(metrics: Sequence[Metric], scoring: ScoringContext) -> Job:
+    config, folders = scoring.config, {}
     for role, name in msgspec.structs.asdict(config.models).items():
         folder = config.folder / Path(name).expanduser()
-        if session.findings.models and folder.is_dir():
+        if scoring.findings.models and folder.is_dir():
             from ragmeter.local.files import find_files
 
             paths = find_files(str(folder)).paths
             folders[role] = {relative: path.read_bytes() for relative, path in paths.items()}
     wanted = [metric.function or metric.name for metric in metrics]
-    return Job(wanted, config.models, folders, session.encoder)
+    return Job(wanted, config.models, folders, scoring.encoder)
 
 
-class _Station:
-    """One run on one worker process. Its models load once, and each thread has a session."""
+class _Worker:
+    """One run on one worker process. Its models load once, and each thread has a context."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -64,25 +63,27 @@ class _Station:
         self._metrics = [require_metric(each, self._config) for each in job.metrics]
         self._local = threading.local()
 
-    def score(self, samples: list[Sample]) -> tuple[dict[str, Column], Findings]:
-        if not hasattr(self._local, "session"):
+    def score(self, samples: list[Sample]) -> tuple[dict[str, ScoreColumn], ScoringFindings]:
+        if not hasattr(self._local, "scoring"):
             names = [metric.name for metric in self._metrics]
-            self._local.session = Session(self._config, names, encoder=self._job.encoder)
-        session = self._local.session
-        session.findings = Findings()
-        return score_columns(self._metrics, samples, session), session.findings
+            self._local.scoring = ScoringContext(self._config, names, encoder=self._job.encoder)
+        scoring = self._local.scoring
+        scoring.findings = ScoringFindings()
+        return score_columns(self._metrics, samples, scoring), scoring.findings
 
 
 _opening = threading.Lock()
 
 
 @lru_cache(maxsize=2)
-def _station(pickled_job: bytes) -> _Station:
-    return _Station(pickle.loads(pickled_job))
+def _worker(pickled_job: bytes) -> _Worker:
+    return _Worker(pickle.loads(pickled_job))
 
 
-def score_remotely(pickled_job: bytes, encoded: bytes) -> tuple[dict[str, Column], Findings]:
+def score_remotely(
+    pickled_job: bytes, encoded: bytes
+) -> tuple[dict[str, ScoreColumn], ScoringFindings]:
     """Score one batch of JSON-encoded samples. This is the task that a worker runs."""
     with _opening:
-        station = _station(pickled_job)
-    return station.score(msgspec.json.decode(encoded, type=list[Sample]))
+        worker = _worker(pickled_job)
+    return worker.score(msgspec.json.decode(encoded, type=list[Sample]))

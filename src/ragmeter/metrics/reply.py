@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ragmeter.metrics.base import Metric, Sample, Session, Value, each
+from ragmeter.metrics.base import REPLIED, Floor, Metric, Sample, ScoringContext, Value
+from ragmeter.metrics.declare import metric, metric_of
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.case import Case, Status
 from ragmeter.records.response import Response
-from ragmeter.records.score import Score
+from ragmeter.records.score import PASS_RATE, PASS_VALUES, Score
 
-PASS_RATE = "pass_rate"
-REPLIED = "response.answer|response.status"
+_UNCHECKED = Score(None, "no check applies")
 
 
 def expected_status_of(case: Case) -> Status | None:
@@ -23,7 +23,18 @@ def expected_status_of(case: Case) -> Status | None:
     return "answered" if any(grade > 0 for grade in grades) else None
 
 
-def _reply_contract(_case: Case, response: Response) -> Value:
+@metric(
+    "reply_contract",
+    needs="response.status",
+    stage="reply",
+    check=1,
+    always_checked=True,
+    diagnosis="bad_format",
+    advice="Ask for structured output, and check the cited ids before replying.",
+    default=True,
+)
+def reply_contract(_case: Case, response: Response) -> Value:
+    """1 when `answered` has text and cites only its own contexts, or `not_in_docs` cites none."""
     cited = response.source_ids
     if response.status == "not_in_docs":
         return Score(0.0, f"the status is not_in_docs, yet it cites {cited[0]}") if cited else 1.0
@@ -40,7 +51,23 @@ def _reply_contract(_case: Case, response: Response) -> Value:
     return 1.0
 
 
-def _expected_status(case: Case, response: Response) -> Value:
+@metric(
+    "expected_status",
+    needs=(
+        "case.expected_status|case.references|case.relevant|case.relevant_sources"
+        "|case.evidence|case.expected_value|case.reference_sql",
+        REPLIED,
+    ),
+    stage="reply",
+    check=1,
+    always_checked=True,
+    diagnosis="over_refusal",
+    criterion="correct",
+    advice="See whether the diagnosis is over_refusal or missed_refusal, and move the threshold.",
+    default=True,
+)
+def expected_status(case: Case, response: Response) -> Value:
+    """1 when it answers what the documents can answer, and declines the rest."""
     expected = expected_status_of(case)
     if expected is None:
         return Score(None, "the case expects no status")
@@ -49,7 +76,19 @@ def _expected_status(case: Case, response: Response) -> Value:
     return 1.0 if expected == "answered" else Score(0.0, "it answered an unanswerable question")
 
 
-def _target_source(case: Case, response: Response) -> Value:
+@metric(
+    "target_source",
+    needs=("case.relevant|case.relevant_sources", "response.source_ids"),
+    stage="reply",
+    check=1,
+    always_checked=True,
+    diagnosis="bad_citation",
+    priority=1,
+    advice="If hit@k is high, show the ids next to the passages in the prompt.",
+    default=True,
+)
+def target_source(case: Case, response: Response) -> Value:
+    """1 when some cited id or source is labelled relevant. It says nothing of faithfulness."""
     labels = (*case.relevant.items(), *case.relevant_sources.items())
     relevant = {key for key, grade in labels if grade > 0}
     if not relevant:
@@ -64,11 +103,49 @@ def _target_source(case: Case, response: Response) -> Value:
     return Score(0.0, f"it cites {', '.join(cited[:3]) or 'nothing'}, not {min(relevant)}")
 
 
-def _filled_in_by_the_scorer(samples: Sequence[Sample], _session: Session) -> list[Value]:
-    return [None] * len(samples)
+@metric(
+    "refusal_rate",
+    needs=REPLIED,
+    stage="reply",
+    direction=None,
+    advice="Read it beside expected_status.",
+    default=True,
+)
+def refusal_rate(_case: Case, response: Response) -> Value:
+    """Share of replies that decline. Neither direction is better in itself."""
+    return float(refused(response))
+
+
+@metric(
+    PASS_RATE,
+    stage="reply",
+    criterion="correct",
+    advice="Start with the largest diagnosis.",
+    default=True,
+    takes_samples=True,
+    after_checks=True,
+    floor=Floor("replies", 0.8),
+)
+def pass_rate(samples: Sequence[Sample], _scoring: ScoringContext) -> list[Value]:
+    """Share of cases that pass every check. Errors and incomplete replies do not pass."""
+    values = [PASS_VALUES[sample.outcome or "unchecked"] for sample in samples]
+    return [_UNCHECKED if value is None else value for value in values]
 
 
 def label_accuracy(label: str) -> Metric:
+    """Return the metric for one key of `expected_labels`."""
+
+    @metric(
+        "label_accuracy",
+        meaning=f"1 when the response's {label} label is one of the expected values, in any case.",
+        needs=("case.expected_labels", "response.labels"),
+        stage="reply",
+        check=1,
+        always_checked=True,
+        advice="Read the confusion table, and add examples of the confused kinds to the planner.",
+        default=True,
+        floor=Floor("planner", 0.9, rank=1 if label == "route" else 2),
+    )
     def score(case: Case, response: Response) -> Value:
         accepted, given = case.expected_labels.get(label), response.labels.get(label)
         if not accepted or given is None:
@@ -77,72 +154,14 @@ def label_accuracy(label: str) -> Metric:
             return 1.0
         return Score(0.0, f"the {label} is {given}, not {' or '.join(accepted)}")
 
-    return Metric(
-        f"{label}_accuracy",
-        each(score),
-        f"1 when the response's {label} label is one of the expected values, in any case.",
-        "Read the confusion table, and add examples of the confused kinds to the planner.",
-        needs=("case.expected_labels", "response.labels"),
-        stage="reply",
-        default=True,
-    )
+    # A label may be any text, which the decorator would not take for a name.
+    return replace(metric_of(score), name=f"{label}_accuracy", label=label)
 
 
 def find(name: str) -> Metric | None:
+    """Return the metric for a name such as `route_accuracy`."""
     label = name.removesuffix("_accuracy")
     return label_accuracy(label) if label and label != name else None
 
-
-METRICS = [
-    Metric(
-        "reply_contract",
-        each(_reply_contract),
-        "1 when `answered` has text and cites only its own contexts, or `not_in_docs` cites none.",
-        "Ask for structured output, and check the cited ids before replying.",
-        needs=("response.status",),
-        stage="reply",
-        default=True,
-    ),
-    Metric(
-        "expected_status",
-        each(_expected_status),
-        "1 when it answers what the documents can answer, and declines the rest.",
-        "See whether the diagnosis is over_refusal or missed_refusal, and move the threshold.",
-        needs=(
-            "case.expected_status|case.references|case.relevant|case.relevant_sources"
-            "|case.evidence|case.expected_value|case.reference_sql",
-            REPLIED,
-        ),
-        stage="reply",
-        default=True,
-    ),
-    Metric(
-        "target_source",
-        each(_target_source),
-        "1 when some cited id or source is labelled relevant. It says nothing of faithfulness.",
-        "If hit@k is high, show the ids next to the passages in the prompt.",
-        needs=("case.relevant|case.relevant_sources", "response.source_ids"),
-        stage="reply",
-        default=True,
-    ),
-    Metric(
-        "refusal_rate",
-        each(lambda _case, response: float(refused(response))),
-        "Share of replies that decline. Neither direction is better in itself.",
-        "Read it beside expected_status.",
-        needs=(REPLIED,),
-        stage="reply",
-        direction=None,
-        default=True,
-    ),
-    Metric(
-        PASS_RATE,
-        _filled_in_by_the_scorer,
-        "Share of cases that pass every check. Errors and incomplete replies do not pass.",
-        "Start with the largest diagnosis.",
-        stage="reply",
-        default=True,
-    ),
-]
 
 PATTERNS = [replace(label_accuracy("<label>"), default=False)]

@@ -8,197 +8,63 @@ from typing import Any
 from msgspec import Struct
 
 from ragmeter.errors import UnavailableError
-from ragmeter.metrics.base import Metric, Sample, Session, failed
-from ragmeter.metrics.columns import Cell, Column, score_column
-from ragmeter.metrics.coverage import OVERVIEW
-from ragmeter.metrics.custom import NAME
-from ragmeter.metrics.diagnosis import diagnose, has_short_reference
-from ragmeter.metrics.registry import BUILT_IN, Choice
-from ragmeter.metrics.reply import PASS_RATE
+from ragmeter.metrics.base import Metric, Sample, ScoringContext, failed
+from ragmeter.metrics.columns import ScoreCell, ScoreColumn, score_columns
+from ragmeter.metrics.declare import NAME
+from ragmeter.metrics.diagnosis import diagnose
+from ragmeter.metrics.registry import BUILT_IN, MetricSelection
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.records.case import Case
-from ragmeter.records.response import Record, Response
+from ragmeter.records.response import Record
 from ragmeter.records.score import Diagnosis, MetricInfo, Outcome, Result, Score
 from ragmeter.text.safe import one_line
 
 # Records, each with its case beside it.
 Batch = tuple[list[Case], list[Record]]
 
-_PASS_VALUE: dict[Outcome, float | None] = {"passed": 1.0, "unchecked": None}
 _REASON_LENGTH = 300
-_WORDING_CHECKS = frozenset({"answer_match", "correctness", "keyword_match"})
 
 
-def prepare(choice: Choice, session: Session, lenient: bool = False) -> Choice:
+def prepare(
+    selection: MetricSelection, scoring: ScoringContext, lenient: bool = False
+) -> MetricSelection:
     """Get every metric ready before any spending. A default one that cannot run is set aside."""
-    not_run = dict(choice.not_run)
-    session.metrics = [metric.name for metric in (*choice.metrics, *choice.hidden)]
-    for metric in (*choice.metrics, *choice.hidden):
+    not_run = dict(selection.not_run)
+    every = (*selection.metrics, *selection.hidden)
+    scoring.metrics = [metric.name for metric in every]
+    for metric in every:
         try:
             if metric.prepare is not None:
-                metric.prepare(session)
+                metric.prepare(scoring)
         except UnavailableError as error:
-            needed = metric.name not in choice.optional or choice.checks.get(metric.name) == 1
+            needed = metric.name not in selection.optional or metric.always_checked
             if needed and not lenient:
                 raise
             not_run[metric.name] = str(error)
-    session.metrics = [name for name in session.metrics if name not in not_run]
-    checks = {name: bar for name, bar in choice.checks.items() if name not in not_run}
-    if "correctness" in checks and "answer_match" not in session.config.checks:
-        del checks["answer_match"]
-    metrics = [metric for metric in choice.metrics if metric.name not in not_run]
-    return replace(choice, metrics=metrics, checks=checks, not_run=not_run)
+    scoring.metrics = [name for name in scoring.metrics if name not in not_run]
+    checks = {name: bar for name, bar in selection.checks.items() if name not in not_run}
+    for metric in every:
+        cruder = metric.replaces
+        if cruder and metric.name in checks and cruder not in scoring.config.checks:
+            checks.pop(cruder, None)
+    metrics = [metric for metric in selection.metrics if metric.name not in not_run]
+    return replace(selection, metrics=metrics, checks=checks, not_run=not_run)
 
 
-def broken_samples(samples: Sequence[Sample]) -> dict[int, str]:
-    """Mark the places of failed calls and of incomplete replies."""
-    broken = {}
-    for place, sample in enumerate(samples):
-        if sample.response.error is not None:
-            broken[place] = "error"
-        elif incomplete_reason(sample.response):
-            broken[place] = "incomplete"
-    return broken
-
-
-def score_columns(
-    metrics: Sequence[Metric], samples: Sequence[Sample], session: Session
-) -> dict[str, Column]:
-    """Run metrics over a batch. This is the heavy part, which a cluster's workers can do."""
-    broken = broken_samples(samples)
-    return {metric.name: score_column(metric, samples, broken, session) for metric in metrics}
-
-
-class Scorer:
-    """Turns records into results for a prepared choice.
-
-    `infos` describes the reported scores, and `known` those behind the checks too.
-    """
-
-    def __init__(self, choice: Choice, session: Session) -> None:
-        self.choice, self.session = choice, session
-        self.infos = {metric.name: _info(metric) for metric in choice.metrics}
-        every = (*choice.metrics, *choice.hidden)
-        self.metrics = [metric for metric in every if metric.name != PASS_RATE]
-        self.known = {metric.name: _info(metric) for metric in every}
-        self._prices = session.config.target.prices if session.config.target else None
-
-    def score(
-        self,
-        cases: Sequence[Case],
-        records: Sequence[Record],
-        done: dict[str, Column] | None = None,
-    ) -> list[Result]:
-        """Score one record per case. `done` holds the columns that were computed elsewhere."""
-        samples = [Sample(c, r.response, r.trial) for c, r in zip(cases, records, strict=True)]
-        done = done or {}
-        remaining = [metric for metric in self.metrics if metric.name not in done]
-        done = done | score_columns(remaining, samples, self.session)
-        columns: dict[str, list[Any]] = {}
-        for metric in self.metrics:
-            columns |= self._spread(metric, done[metric.name])
-        rows = [_Row() for _ in cases]
-        for name, column in columns.items():
-            self._enter(name, column, cases, rows)
-        return list(map(self._result, cases, records, rows))
-
-    def _spread(self, metric: Metric, column: Column) -> dict[str, list[Any]]:
-        """Give each of several named scores a column. None stands where a row has no such cell."""
-        if metric.function is None:
-            return {metric.name: column}
-        spread: dict[str, list[Cell | None]] = {metric.name: [None] * len(column)}
-        for place, cell in enumerate(column):
-            parts = cell if isinstance(cell, dict) else {metric.name: cell}
-            if taken := [name for name in parts if not self._claim(name, metric)]:
-                parts = {metric.name: failed(f'"{taken[0]}" is taken or is no name for a score')}
-            for name, part in parts.items():
-                spread.setdefault(name, [None] * len(column))[place] = part
-        return spread
-
-    def _claim(self, name: str, metric: Metric) -> bool:
-        if name not in self.known and name not in BUILT_IN and NAME.fullmatch(name):
-            self.known[name] = _info(metric, parent=metric.name)
-            if metric.name in self.infos:
-                self.infos[name] = self.known[name]
-        return name == metric.name or (
-            name in self.known and self.known[name].parent == metric.name
-        )
-
-    def _enter(
-        self, name: str, column: Sequence[Cell | None], cases: Sequence[Case], rows: list["_Row"]
-    ) -> None:
-        """Write one score into every row, with the verdict of its check."""
-        reported, bar = name in self.infos, self.choice.checks.get(name)
-        meets = le if self.known[name].direction == "lower" else ge
-        on_wording = name in _WORDING_CHECKS
-        for cell, case, row in zip(column, cases, rows, strict=True):
-            if cell is None:
-                continue
-            value = cell if isinstance(cell, float) else row.take(name, cell, reported)
-            if reported:
-                row.scores[name] = value
-            if bar is None or value is None or (on_wording and not _applies(name, case)):
-                continue
-            row.checks[name] = passed = meets(value, bar)
-            if not passed:
-                said = None if isinstance(cell, float) else cell.reason
-                row.failures[name] = said or f"{name} is {value:.2f}; the check is {bar:g}"
-
-    def _result(self, case: Case, record: Record, row: "_Row") -> Result:
-        outcome, diagnosis, reason = self._outcome(case, record.response, row)
-        if PASS_RATE in self.infos:
-            row.scores[PASS_RATE] = _PASS_VALUE.get(outcome, 0.0)
-            if outcome == "unchecked":
-                row.reasons[PASS_RATE] = "no check applies"
-        hide, usage = self.session.config.secrets.hide_in, record.response.usage
-        return Result(
-            record.id,
-            record.trial,
-            outcome,
-            diagnosis,
-            row.scores,
-            reason and one_line(hide(reason), _REASON_LENGTH),
-            row.reasons and hide(row.reasons),
-            row.errors,
-            row.skipped,
-            row.details and hide(row.details),
-            row.checks,
-            case.group,
-            case.category,
-            case.critical,
-            case.twin_of,
-            None if record.cached else record.latency_ms,
-            None if record.cached else usage,
-            self._prices.cost(usage) if self._prices and not record.cached else None,
-            record.cached,
-        )
-
-    def _outcome(
-        self, case: Case, response: Response, row: "_Row"
-    ) -> tuple[Outcome, Diagnosis | None, str | None]:
-        if response.error is not None:
-            return "error", "error", response.error or "the call failed"
-        if row.first_error:
-            return "error", "error", row.first_error
-        if reason := incomplete_reason(response):
-            return "incomplete", "incomplete", reason
-        if not row.failures:
-            return "passed" if row.checks else "unchecked", None, None
-        retrieval = {name for name in row.failures if self.known[name].stage == "retrieval"}
-        return "failed", *diagnose(case, response, row.failures, retrieval)
-
-
-class _Row(Struct, gc=False):
-    """One trial's scores while they are gathered. `failures` gives each failed check's reason."""
+class _Draft(Struct, gc=False):
+    """One trial's result while it is gathered. `failures` has each failed check with its reason."""
 
     scores: dict[str, float | None] = {}
     checks: dict[str, bool] = {}
-    failures: dict[str, str] = {}
+    failures: list[tuple[Metric, str]] = []
     reasons: dict[str, str] = {}
     details: dict[str, dict[str, Any]] = {}
     errors: list[str] = []
     skipped: list[str] = []
     first_error: str = ""
+    outcome: Outcome = "unchecked"
+    diagnosis: Diagnosis | None = None
+    reason: str | None = None
 
     def take(self, name: str, score: Score, reported: bool) -> float | None:
         """Keep what a score says beyond its value, and return the value."""
@@ -209,25 +75,147 @@ class _Row(Struct, gc=False):
                 self.reasons[name] = score.reason or score.missing or "not applicable"
             if score.details:
                 self.details[name] = score.details
-            if score.missing:
-                (self.errors if score.missing == "error" else self.skipped).append(name)
+            if score.missing == "error":
+                self.errors.append(name)
+            elif score.missing:
+                self.skipped.append(name)
         return score.value
 
+    def settle(self, sample: Sample) -> None:
+        """Decide the outcome and its cause, once every check is in."""
+        response = sample.response
+        if response.error is not None:
+            self.outcome = self.diagnosis = "error"
+            self.reason = response.error or "the call failed"
+        elif self.first_error:
+            self.outcome = self.diagnosis = "error"
+            self.reason = self.first_error
+        elif reason := incomplete_reason(response):
+            self.outcome = self.diagnosis = "incomplete"
+            self.reason = reason
+        elif self.failures:
+            self.outcome = "failed"
+            self.diagnosis, self.reason = diagnose(sample.case, response, self.failures)
+        elif self.checks:
+            self.outcome = "passed"
+        sample.outcome = self.outcome
 
-def _applies(check: str, case: Case) -> bool:
-    """Tell whether a check on the answer's wording is fair for a case.
 
-    An overview has no one right wording, a refusal no reference, and a long reference is not
-    repeated word for word.
+class Scorer:
+    """Turns records into results for a prepared selection.
+
+    `metrics` are those that run before the checks. `infos` describes the reported scores, and
+    `known` those behind the checks too.
     """
-    if case.category == OVERVIEW and case.relevant_sources:
-        return False
-    if check == "keyword_match":
-        return True
-    return case.expected_status != "not_in_docs" and (
-        check == "correctness" or has_short_reference(case)
-    )
 
+    def __init__(self, selection: MetricSelection, scoring: ScoringContext) -> None:
+        self.selection, self._scoring = selection, scoring
+        every = (*selection.metrics, *selection.hidden)
+        self.metrics = [metric for metric in every if not metric.after_checks]
+        self._after_checks = [metric for metric in every if metric.after_checks]
+        self.infos = {metric.name: metric.info() for metric in selection.metrics}
+        self.known: dict[str, MetricInfo] = {metric.name: metric.info() for metric in every}
+        self._prices = scoring.config.target.prices if scoring.config.target else None
 
-def _info(metric: Metric, parent: str | None = None) -> MetricInfo:
-    return MetricInfo(metric.version, metric.stage, metric.range, metric.direction, parent)
+    def score(
+        self,
+        cases: Sequence[Case],
+        records: Sequence[Record],
+        done: dict[str, ScoreColumn] | None = None,
+    ) -> list[Result]:
+        """Score one record per case. `done` holds the columns that were computed elsewhere."""
+        samples = [Sample(c, r.response, r.trial) for c, r in zip(cases, records, strict=True)]
+        done = done or {}
+        remaining = [metric for metric in self.metrics if metric.name not in done]
+        done = done | score_columns(remaining, samples, self._scoring)
+        drafts = [_Draft() for _ in cases]
+        for metric in self.metrics:
+            for name, column in self._by_name(metric, done[metric.name]).items():
+                self._enter(metric, name, column, cases, drafts)
+        for draft, sample in zip(drafts, samples, strict=True):
+            draft.settle(sample)
+        for metric in self._after_checks:
+            values: list[Any] = list(metric.score(samples, self._scoring))
+            self._enter(metric, metric.name, values, cases, drafts)
+        return list(map(self._result, cases, records, drafts))
+
+    def _by_name(self, metric: Metric, column: ScoreColumn) -> dict[str, list[Any]]:
+        """Give each of several named scores a column. None stands where a row has no such cell."""
+        if metric.function is None:
+            return {metric.name: column}
+        columns: dict[str, list[ScoreCell | None]] = {metric.name: [None] * len(column)}
+        for place, cell in enumerate(column):
+            parts = cell if isinstance(cell, dict) else {metric.name: cell}
+            if taken := [name for name in parts if not self._register(name, metric)]:
+                parts = {metric.name: failed(f'"{taken[0]}" is taken or is no name for a score')}
+            for name, part in parts.items():
+                if name not in columns:
+                    columns[name] = [None] * len(column)
+                columns[name][place] = part
+        return columns
+
+    def _register(self, name: str, metric: Metric) -> bool:
+        """Record that a metric returns a score of this name, and tell whether it may."""
+        if name == metric.name:
+            return True
+        if name not in self.known and name not in BUILT_IN and NAME.fullmatch(name):
+            self.known[name] = metric.info(parent=metric.name)
+            if metric.name in self.infos:
+                self.infos[name] = self.known[name]
+            if metric.check is not None:
+                self.selection.checks.setdefault(name, self.selection.checks[metric.name])
+        return name in self.known and self.known[name].parent == metric.name
+
+    def _enter(
+        self,
+        metric: Metric,
+        name: str,
+        column: Sequence[ScoreCell | None],
+        cases: Sequence[Case],
+        drafts: list[_Draft],
+    ) -> None:
+        """Write one of a metric's scores into every draft, with the verdict of its check."""
+        reported, bar = name in self.infos, self.selection.checks.get(name)
+        meets = le if metric.direction == "lower" else ge
+        checked_on = metric.checked_on
+        for cell, case, draft in zip(column, cases, drafts, strict=True):
+            if cell is None:
+                continue
+            value = cell if isinstance(cell, float) else draft.take(name, cell, reported)
+            if reported:
+                draft.scores[name] = value
+            if bar is None or value is None or (checked_on and not checked_on(case)):
+                continue
+            draft.checks[name] = passed = meets(value, bar)
+            if not passed:
+                reason = None if isinstance(cell, float) else cell.reason
+                reason = reason or f"{name} is {value:.2f}; the check is {bar:g}"
+                draft.failures.append((metric, reason))
+
+    def _result(self, case: Case, record: Record, draft: _Draft) -> Result:
+        hide = self._scoring.config.secrets.hide_in
+        latency_ms = usage = cost = None
+        if not record.cached:
+            latency_ms, usage = record.latency_ms, record.response.usage
+            cost = self._prices.cost(usage) if self._prices else None
+        return Result(
+            id=record.id,
+            trial=record.trial,
+            outcome=draft.outcome,
+            diagnosis=draft.diagnosis,
+            scores=draft.scores,
+            reason=draft.reason and one_line(hide(draft.reason), _REASON_LENGTH),
+            reasons=draft.reasons and hide(draft.reasons),
+            errors=draft.errors,
+            skipped=draft.skipped,
+            details=draft.details and hide(draft.details),
+            checks=draft.checks,
+            group=case.group,
+            category=case.category,
+            critical=case.critical,
+            twin_of=case.twin_of,
+            latency_ms=latency_ms,
+            usage=usage,
+            cost=cost,
+            cached=record.cached,
+        )

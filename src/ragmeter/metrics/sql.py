@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from ragmeter.errors import InputError, StoppedError
-from ragmeter.metrics.base import Metric, Sample, Session, failed
+from ragmeter.metrics.base import Floor, Sample, ScoringContext, failed
+from ragmeter.metrics.declare import metric
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.case import Case
 from ragmeter.records.score import Score
@@ -18,8 +19,8 @@ _SHOWN_ROWS = 5
 class _Tables:
     """The database of one run, with its rules for comparing."""
 
-    def __init__(self, session: Session) -> None:
-        config = session.config
+    def __init__(self, scoring: ScoringContext) -> None:
+        config = scoring.config
         if config.sql is None:
             raise InputError(
                 config.origin,
@@ -38,34 +39,51 @@ class _Tables:
         return self.matcher.against_rows(got, self.reference(case.reference_sql))
 
 
-def _check_references(session: Session) -> None:
+def _check_references(scoring: ScoringContext) -> None:
     """Run every reference query, so that a broken one is found before any call is paid for."""
-    tables = session.resource(_Tables)
-    for case in session.cases():
+    tables = scoring.resource(_Tables)
+    for case in scoring.cases():
         if not case.reference_sql or case.twin_of:
             continue
         try:
             rows = tables.reference(case.reference_sql)
         except QueryError as error:
-            origin = session.config.cases or "the cases"
+            origin = scoring.config.cases or "the cases"
             raise InputError(origin, f'case "{case.id}"', f"reference_sql {error}") from error
         if case.expected_value is not None and tables.difference(rows, case):
-            session.findings.warn("reference_sql disagrees with expected_value, which was used")
+            scoring.findings.warn("reference_sql disagrees with expected_value, which was used")
         elif case.expected_value is None and not rows.rows:
-            session.findings.warn("reference_sql returns no rows, as many wrong queries do")
+            scoring.findings.warn("reference_sql returns no rows, as many wrong queries do")
 
 
-def _sql_match(samples: Sequence[Sample], session: Session) -> Iterator[Score]:
-    tables = session.resource(_Tables)
+@metric(
+    "sql_match",
+    needs="case.expected_value|case.reference_sql",
+    check=1,
+    always_checked=True,
+    diagnosis="wrong_answer",
+    priority=3,
+    advice="Read the reasons. If queries do not run, give the generator the schema. If their "
+    "rows are wrong, give it the columns' values and meanings.",
+    default=True,
+    offered=lambda config, _present: config.sql is not None,
+    portable=False,  # the tables are on this machine
+    takes_samples=True,
+    prepare=_check_references,
+    floor=Floor("Text2SQL", 0.8),
+)
+def sql_match(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Score]:
+    """The response's SQL returns the expected value, or the reference query's rows."""
+    tables = scoring.resource(_Tables)
     for sample in samples:
-        if session.stop.is_set():
+        if scoring.stop.is_set():
             raise StoppedError("scoring was interrupted.")
         if sample.response.sql is not None:
             yield _score(tables, sample.case, sample.response.sql)
         elif refused(sample.response):  # or declining the hard questions would raise the mean
             yield Score(0.0, "it declined, and wrote no query")
         else:
-            session.findings.warn("sql_match leaves out responses that have no sql")
+            scoring.findings.warn("sql_match leaves out responses that have no sql")
             yield Score(None, "the response has no sql")
 
 
@@ -80,17 +98,3 @@ def _score(tables: _Tables, case: Case, sql: str) -> Score:
         return failed(f"reference_sql {error}")
     details = {"rows": len(got.rows), "first_rows": [shown(row) for row in got.rows[:_SHOWN_ROWS]]}
     return Score(float(not difference), difference and f"the query returns {difference}", details)
-
-
-METRICS = [
-    Metric(
-        "sql_match",
-        _sql_match,
-        meaning="The response's SQL returns the expected value, or the reference query's rows.",
-        advice="Read the reasons. If queries do not run, give the generator the schema. If their "
-        "rows are wrong, give it the columns' values and meanings.",
-        needs=("case.expected_value|case.reference_sql",),
-        prepare=_check_references,
-        default=True,
-    )
-]

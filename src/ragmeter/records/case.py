@@ -46,6 +46,14 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
     twin_kind: str | None = None
     metadata: dict[str, Any] = {}
 
+    @property
+    def is_overview(self) -> bool:
+        """Whether it asks about a whole corpus, and so is judged by its sources, not its wording.
+
+        It follows from other fields and is not saved, so it has no part in a set's hash.
+        """
+        return bool(self.relevant_sources) and (self.category or "").casefold() == "overview"
+
 
 def field_of(case: Case, name: str) -> Any:
     """Return a field or a metadata value. `hop_depth` also finds a column typed as "Hop Depth"."""

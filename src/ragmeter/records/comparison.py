@@ -5,13 +5,12 @@ from typing import Any, Literal
 from msgspec import Struct, field, to_builtins
 
 from ragmeter.records.response import Response
-from ragmeter.records.score import Diagnosis, Direction, Outcome, Stage
+from ragmeter.records.score import BlamedStage, Diagnosis, Direction, Outcome, Stage
 
 Verdict = Literal["pass", "warn", "fail"]
 MetricVerdict = Literal["regressed", "improved", "inconclusive"]
 # From best to worst. "unmeasured" means that a rule could not be applied.
 Status = Literal["pass", "warn", "fail", "unmeasured"]
-BlamedStage = Literal["serving", "retrieval", "refusing", "answering", "citing"]
 ChangeKind = Literal["config", "model", "content", "version"]
 FindingKind = Literal[
     "min",

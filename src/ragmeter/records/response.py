@@ -1,6 +1,6 @@
 """What a system answered, and how the call went."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -26,8 +26,19 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     reasoning_tokens: int | None = None
 
 
-class Response(Struct, frozen=True, omit_defaults=True, gc=False):
-    """A system's reply. None means that a field was not given, which differs from empty."""
+class _KeywordFields(Struct, frozen=True, kw_only=True, gc=False):
+    """The fields of a response that are passed by name alone. They follow the others."""
+
+    reasoning: str | None = None
+    extra: dict[str, Any] = {}
+
+
+class Response(_KeywordFields, frozen=True, omit_defaults=True, gc=False):
+    """A system's reply. None means that a field was not given, which differs from empty.
+
+    `reasoning` is thinking text, which is never scored as the answer. `extra` holds every key of
+    the reply that no other field takes.
+    """
 
     answer: str | None = None
     contexts: list[Context] | None = None
@@ -41,6 +52,11 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     usage: Usage | None = None
     timings: dict[str, float] = {}
     error: str | None = None
+
+    @property
+    def ranking(self) -> list[Context] | None:
+        """What retrieval is judged on: the contexts, or without them what was retrieved."""
+        return self.retrieved if self.contexts is None else self.contexts
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -1,14 +1,17 @@
-"""Scores, and the verdict on one case."""
+"""Scores, the stages and diagnoses that they belong to, and the result of one case."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert, to_builtins
 
 from ragmeter.records.response import Usage
 
 Stage = Literal["retrieval", "reply", "answer"]
 Direction = Literal["higher", "lower"]
 Outcome = Literal["passed", "failed", "incomplete", "error", "unchecked"]
+BlamedStage = Literal["serving", "retrieval", "refusing", "answering", "citing"]
 Diagnosis = Literal[
     "error",
     "incomplete",
@@ -21,6 +24,77 @@ Diagnosis = Literal[
     "bad_citation",
     "unknown",
 ]
+
+PASS_RATE = "pass_rate"
+# What an outcome adds to the pass rate. A case that nothing checked is no part of it.
+PASS_VALUES: dict[Outcome, float | None] = {
+    "passed": 1.0,
+    "failed": 0.0,
+    "incomplete": 0.0,
+    "error": 0.0,
+    "unchecked": None,
+}
+
+
+class StageInfo(NamedTuple):
+    """A stage's heading, and the diagnosis and review criterion of a metric that names none."""
+
+    title: str
+    diagnosis: Diagnosis | None
+    criterion: str | None
+
+
+STAGES: dict[Stage, StageInfo] = {
+    "retrieval": StageInfo("Retrieval", "retrieval_miss", "sufficient"),
+    # Reply checks state facts about a reply's form, on which people have no opinion.
+    "reply": StageInfo("Reply checks", None, None),
+    "answer": StageInfo("Answer quality", None, "correct"),
+}
+
+
+class DiagnosisInfo(NamedTuple):
+    """The stage that a comparison blames for a diagnosis, and what to do about it."""
+
+    stage: BlamedStage | None
+    advice: str
+
+
+# In order of precedence: a case with several faults gets the first.
+DIAGNOSES: dict[Diagnosis, DiagnosisInfo] = {
+    "error": DiagnosisInfo(
+        "serving",
+        "Fix the cause of the errors, then call only those cases with `run --retry-errors`.",
+    ),
+    "incomplete": DiagnosisInfo(
+        "serving", "Raise the output token limit, or ask for shorter answers."
+    ),
+    "bad_format": DiagnosisInfo(
+        "serving", "Ask for structured output, and check the status and cited ids before replying."
+    ),
+    "missed_refusal": DiagnosisInfo(
+        "refusing",
+        "Tell the model to decline when the passages lack the answer, or set a minimum retrieval "
+        "score.",
+    ),
+    "retrieval_miss": DiagnosisInfo(
+        "retrieval", "Raise k, or try hybrid retrieval, a reranker or another chunk size."
+    ),
+    "over_refusal": DiagnosisInfo(
+        "refusing", "Loosen the rule for declining: the passage was there."
+    ),
+    "unsupported_claim": DiagnosisInfo(
+        "answering", "Tell the model to use only the passages, and lower its temperature."
+    ),
+    "wrong_answer": DiagnosisInfo(
+        "answering", "Send fewer and better passages, or try a stronger model or prompt."
+    ),
+    "bad_citation": DiagnosisInfo(
+        "citing", "Show each passage's id in the prompt, and ask for the one that was used."
+    ),
+    "unknown": DiagnosisInfo(None, "Read a few of them with `report --case ID`."),
+}
+# Those that a failed check can give. The others are outcomes of their own.
+CHECK_DIAGNOSES = [name for name in DIAGNOSES if name not in PASS_VALUES]
 
 
 class Score(Struct, frozen=True, gc=False):
@@ -35,11 +109,37 @@ class Score(Struct, frozen=True, gc=False):
     missing: Literal["error", "skipped"] | None = None
 
 
+class EvidenceSpan(Struct, frozen=True):
+    """A stretch of the text of the context at index `context`."""
+
+    context: int
+    start: int
+    end: int
+
+
+class CheckedClaim(Struct, frozen=True, omit_defaults=True):
+    """A stretch of the answer with its verdict. A judge gives no `score` and no `evidence`."""
+
+    text: str
+    start: int
+    end: int
+    verdict: Literal["supported", "unsupported", "contradicted"]
+    score: float | None = None
+    evidence: list[EvidenceSpan] | None = None
+
+
+def claim_details(claims: Iterable[CheckedClaim]) -> dict[str, Any]:
+    """Return the details of a score that rests on claims. `Result.claims` reads them."""
+    return {"claims": to_builtins(list(claims))}
+
+
 class MetricInfo(Struct, frozen=True):
     """What a run saves about a metric, so that reading its scores needs none of its code.
 
     `parent` names the metric that returned this one among several scores. When the parent fails
-    on a case, the result lists the error under the parent's name.
+    on a case, the result lists the error under the parent's name. The fields after it are what
+    the metric declared, and have their defaults in a run that did not save them. The thresholds
+    that a run used are in its summary.
     """
 
     version: int = 1
@@ -47,6 +147,16 @@ class MetricInfo(Struct, frozen=True):
     range: tuple[float, float] | None = (0.0, 1.0)
     direction: Direction | None = "higher"
     parent: str | None = None
+    check: float | None = None
+    diagnosis: Diagnosis | None = None
+    criterion: str | None = None
+    default: bool = False
+    paid: bool = False
+    portable: bool = True
+
+
+# Every run has a pass rate, whether or not it lists it among its metrics.
+PASS_RATE_INFO = MetricInfo(stage="reply")
 
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -76,3 +186,11 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     usage: Usage | None = None
     cost: float | None = None
     cached: bool = False
+
+    def claims(self) -> list[CheckedClaim]:
+        """Return the claims of the first metric that checked any."""
+        for details in self.details.values():
+            with suppress(ValidationError):  # a user's metric may keep anything under that key
+                if claims := convert(details.get("claims", []), list[CheckedClaim]):
+                    return claims
+        return []

@@ -3,22 +3,13 @@
 from collections.abc import Sequence
 
 from ragmeter.errors import InputError
+from ragmeter.metrics.registry import find_built_in
 from ragmeter.parsing.values import shown
 from ragmeter.records.response import Context, Response
 from ragmeter.records.review import RUBRIC
 from ragmeter.records.run import Run
+from ragmeter.records.score import STAGES
 
-_METRICS = {
-    "correct": "pass_rate expected_status",
-    "grounded": "faithfulness faithfulness_cosine grounded judge_faithfulness cascade_grounded",
-    "relevant": "answer_relevance judge_relevance",
-    "complete": "judge_completeness",
-    "cited": "citation_coverage citation_support judge_citation_support",
-    "focused": "precision source_precision context_precision judge_context_precision",
-}
-_CRITERIA = {metric: name for name, metrics in _METRICS.items() for metric in metrics.split()}
-# The other reply checks state facts about a reply's form, on which people have no opinion.
-_BY_STAGE = {"answer": "correct", "retrieval": "sufficient"}
 _OF_CONTEXTS = ("sufficient", "focused")
 _OF_BOTH = ("grounded", "cited")
 
@@ -28,8 +19,12 @@ def criterion_of(metric: str, run: Run) -> str | None:
     if metric in _judge_rubrics(run):
         return metric
     info = run.info.metrics[metric]
-    by_stage = _BY_STAGE.get(info.stage) if info.direction else None
-    return _CRITERIA.get(metric.partition("@")[0], by_stage)
+    if info.criterion is not None:
+        return info.criterion
+    # A run of release 0.1.0 did not save it.
+    if built_in := find_built_in(metric):
+        return built_in.criterion
+    return STAGES[info.stage].criterion if info.direction else None
 
 
 def rubric_for(run: Run, wanted: Sequence[str], own: dict[str, str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from ragmeter.records.case import Case
 from ragmeter.records.response import NOT_ASKED
-from ragmeter.records.score import MetricInfo, Outcome, Result
+from ragmeter.records.score import DIAGNOSES, Diagnosis, MetricInfo, Outcome, Result
 from ragmeter.records.summary import Failure
 from ragmeter.text.safe import one_line
 
@@ -15,25 +15,11 @@ _CAUSES_SHOWN = 5
 _CAUSES_COUNTED = 1000
 _SHARE = ((0.0, 1.0), "higher")
 
-ADVICE = {
-    "error": "Fix the cause of the errors, then call only those cases with `run --retry-errors`.",
-    "incomplete": "Raise the output token limit, or ask for shorter answers.",
-    "bad_format": "Ask for structured output, and check the status and cited ids before replying.",
-    "missed_refusal": "Tell the model to decline when the passages lack the answer, or set a "
-    "minimum retrieval score.",
-    "retrieval_miss": "Raise k, or try hybrid retrieval, a reranker or another chunk size.",
-    "over_refusal": "Loosen the rule for declining: the passage was there.",
-    "unsupported_claim": "Tell the model to use only the passages, and lower its temperature.",
-    "wrong_answer": "Send fewer and better passages, or try a stronger model or prompt.",
-    "bad_citation": "Show each passage's id in the prompt, and ask for the one that was used.",
-    "unknown": "Read a few of them with `report --case ID`.",
-}
-
 
 class Failures:
     def __init__(self) -> None:
         self._outcomes = Counter(dict.fromkeys(get_args(Outcome), 0))
-        self._diagnoses: Counter[str] = Counter()
+        self._diagnoses: Counter[Diagnosis] = Counter()
         self._causes: Counter[str] = Counter()
         self._worst: list[tuple[tuple[bool, bool, float], Failure]] = []
 
@@ -76,7 +62,7 @@ class Failures:
         return {
             "outcomes": dict(self._outcomes),
             "diagnoses": diagnoses,
-            "advice": ADVICE[next(iter(diagnoses))] if diagnoses else None,
+            "advice": DIAGNOSES[self._diagnoses.most_common(1)[0][0]].advice if diagnoses else None,
             "error_causes": dict(self._causes.most_common(_CAUSES_SHOWN)),
             "worst": [failure for _, failure in self._worst],
         }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ragmeter.metrics import ranking
-from ragmeter.metrics.base import Sample, Session
+from ragmeter.metrics.base import Sample, ScoringContext
 from ragmeter.pipeline.engine import as_contexts
 from ragmeter.pipeline.evidence import Hit
 from ragmeter.records.case import Case
@@ -27,7 +27,7 @@ def scores(name: str, cases: Sequence[Case], rankings: Rankings) -> Floats:
     metric = ranking.find(name)
     assert metric is not None
     responses = (Response(contexts=as_contexts(hits)) for hits in rankings)
-    values = metric.score(list(map(Sample, cases, responses)), Session())
+    values = metric.score(list(map(Sample, cases, responses)), ScoringContext())
     return np.array([value if isinstance(value, float) else nan for value in values])
 
 

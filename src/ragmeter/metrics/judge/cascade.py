@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from ragmeter.metrics.base import Metric, Sample, Session
+from ragmeter.metrics.base import Metric, Sample, ScoringContext
 from ragmeter.metrics.columns import score_column
 from ragmeter.metrics.judge.criteria import Cascade
 from ragmeter.metrics.local import METRICS as LOCAL_METRICS
@@ -15,12 +15,14 @@ def _local_metric(cascade: Cascade) -> Metric:
     return next(metric for metric in LOCAL_METRICS if metric.name == cascade.local)
 
 
-def prepare_local(cascade: Cascade, session: Session) -> None:
+def prepare_local(cascade: Cascade, session: ScoringContext) -> None:
     if prepare := _local_metric(cascade).prepare:
         prepare(session)
 
 
-def local_scores(cascade: Cascade, samples: Sequence[Sample], session: Session) -> list[Score]:
+def local_scores(
+    cascade: Cascade, samples: Sequence[Sample], session: ScoringContext
+) -> list[Score]:
     broken = {
         at: "incomplete" for at, each in enumerate(samples) if incomplete_reason(each.response)
     }

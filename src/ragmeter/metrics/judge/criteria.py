@@ -10,13 +10,12 @@ from msgspec.structs import replace
 from ragmeter.config.provider import JudgeConfig
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
-from ragmeter.metrics.base import Sample
+from ragmeter.metrics.base import Need, Sample
 from ragmeter.metrics.judge import tasks
 from ragmeter.metrics.judge.material import Material
 from ragmeter.metrics.judge.tasks import PROMPT_VERSION, Pose, Task
-from ragmeter.metrics.needs import has
 from ragmeter.metrics.reply_kind import incomplete_reason
-from ragmeter.records.score import Score, Stage
+from ragmeter.records.score import Diagnosis, Score, Stage
 
 _ANSWER = "response.answer|response.status"
 _CONTEXTS = "response.contexts"
@@ -34,6 +33,9 @@ class Criterion:
     advice: str
     stage: Stage = "answer"
     version: int = PROMPT_VERSION
+    diagnosis: Diagnosis | None = None
+    reviewed_as: str | None = None
+    aliases: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -42,7 +44,7 @@ class Criterion:
     def applies(self, sample: Sample) -> bool:
         if self.stage != "retrieval" and incomplete_reason(sample.response):
             return False
-        return all(has(need, sample) for need in self.needs)
+        return all(Need.parse(need).met_by(sample) for need in self.needs)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ _FAITHFULNESS = Criterion(
     (_ANSWER, _CONTEXTS),
     "The share of the answer's claims that the judge finds supported by the contexts.",
     "Read the unsupported claims, and tell the generator to use the contexts alone.",
+    diagnosis="unsupported_claim",
+    reviewed_as="grounded",
 )
 _CORRECTNESS = Criterion(
     "correctness",
@@ -72,6 +76,7 @@ _CORRECTNESS = Criterion(
     (_ANSWER,),
     "The judge's grade for agreement with a reference, or without one with its own knowledge.",
     "Check retrieval first. If the right passage was there, work on the generator.",
+    diagnosis="wrong_answer",
 )
 CRITERIA = [
     _FAITHFULNESS,
@@ -82,6 +87,8 @@ CRITERIA = [
         "Average precision over the contexts that the judge finds useful.",
         "Rerank, so that the useful contexts come first.",
         "retrieval",
+        reviewed_as="focused",
+        aliases=("llm_context_precision_without_reference", "llm_context_precision_with_reference"),
     ),
     Criterion(
         "context_recall",
@@ -90,6 +97,7 @@ CRITERIA = [
         "The share of a reference's sentences that the judge finds in the contexts.",
         "Retrieve more, or check that the corpus holds the missing facts.",
         "retrieval",
+        aliases=("llm_context_recall",),
     ),
     Criterion(
         "relevance",
@@ -97,6 +105,8 @@ CRITERIA = [
         (_ANSWER,),
         "The judge's grade for how directly the answer addresses the question.",
         "Look for refusals, and for answers that retell the contexts.",
+        diagnosis="wrong_answer",
+        reviewed_as="relevant",
     ),
     _CORRECTNESS,
     Criterion(
@@ -105,6 +115,8 @@ CRITERIA = [
         (_ANSWER,),
         "The share of a reference's sentences in the answer, or without one the judge's grade.",
         "If the contexts hold what is missing, allow longer answers. If not, retrieve more.",
+        diagnosis="wrong_answer",
+        reviewed_as="complete",
     ),
     Criterion(
         "citation_support",
@@ -112,6 +124,8 @@ CRITERIA = [
         (_ANSWER, _CONTEXTS),
         "The share of citing claims that the judge finds supported by the contexts that they cite.",
         "Label the contexts clearly in the generator's prompt, and ask for a citation per claim.",
+        diagnosis="bad_citation",
+        reviewed_as="cited",
     ),
 ]
 CASCADES = [
@@ -131,7 +145,15 @@ def rubrics(config: Config) -> list[Criterion]:
         version = crc32(json.encode([PROMPT_VERSION, rubric])) % 999_999 + 1
         pose, advice = tasks.of_rubric(rubric), "Read the judge's reasons."
         found.append(
-            Criterion(task, pose, (_ANSWER, *shown), rubric.criteria, advice, version=version)
+            Criterion(
+                task,
+                pose,
+                (_ANSWER, *shown),
+                rubric.criteria,
+                advice,
+                version=version,
+                reviewed_as=f"judge_{task}",
+            )
         )
     return found
 

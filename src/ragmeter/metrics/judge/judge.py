@@ -10,7 +10,7 @@ from time import perf_counter
 from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.errors import StoppedError
 from ragmeter.llm.client import Provider
-from ragmeter.metrics.base import Sample, Session, failed
+from ragmeter.metrics.base import Sample, ScoringContext, failed
 from ragmeter.metrics.judge import cascade
 from ragmeter.metrics.judge.caller import Caller
 from ragmeter.metrics.judge.criteria import Cascade, agenda_of
@@ -28,7 +28,7 @@ _READY_AHEAD = 8  # prompts that are built before a call can go, so that no slot
 class Judge:
     """A session's resource. Making it checks the provider, before anything is spent."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ScoringContext) -> None:
         config = session.config
         agenda = agenda_of(config, session.metrics)
         assert agenda is not None

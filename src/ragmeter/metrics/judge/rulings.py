@@ -6,7 +6,7 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from ragmeter.errors import CallError, StoppedError
-from ragmeter.metrics.base import Findings, Sample, failed
+from ragmeter.metrics.base import Sample, ScoringFindings, failed
 from ragmeter.metrics.judge.caller import Caller
 from ragmeter.metrics.judge.cascade import is_unsure, judge_verdict, local_verdict
 from ragmeter.metrics.judge.criteria import Agenda, Cascade
@@ -22,7 +22,9 @@ Scores = dict[str, Score]
 class Rulings:
     """Rules on a run's cases, and counts the calls saved and the spread of repeats."""
 
-    def __init__(self, agenda: Agenda, caller: Caller, seed: int, findings: Findings) -> None:
+    def __init__(
+        self, agenda: Agenda, caller: Caller, seed: int, findings: ScoringFindings
+    ) -> None:
         self._agenda, self._config, self.caller = agenda, agenda.config, caller
         self._seed, self._findings = seed, findings
         self.spreads: dict[str, Spread] = defaultdict(Spread)

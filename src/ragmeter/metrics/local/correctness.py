@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ragmeter.metrics.base import Sample, Session, Value
+from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value
+from ragmeter.metrics.declare import metric
 from ragmeter.metrics.local.loading import checker, in_steps, warn_of_languages
+from ragmeter.metrics.overlap import has_one_answer
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.score import Score
 from ragmeter.text.claims import prose
@@ -12,10 +14,27 @@ from ragmeter.text.safe import one_line
 _QUOTED = 120  # characters of a reference in a reason
 
 
-def correctness(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+@metric(
+    "correctness",
+    needs=("case.references", REPLIED),
+    check=0.5,
+    checked_on=has_one_answer,
+    replaces="answer_match",
+    diagnosis="wrong_answer",
+    priority=4,
+    advice="See first whether the right passage was retrieved. If it was, change the prompt "
+    "or the generator. If the answer is right, add its wording to the references.",
+    default=True,
+    aliases=("answer_correctness",),
+    takes_samples=True,
+    prepare=checker,
+    floor=Floor("answers", 0.7),
+)
+def correctness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Probability that the answer agrees with a reference; 0.5 is the verdict."""
     from ragmeter.local.agreement import Attempt
 
-    for step in in_steps(samples, session):
+    for step in in_steps(samples, scoring):
         known = [_without_model(sample) for sample in step]
         rest = [sample for sample, score in zip(step, known, strict=True) if score is None]
         attempts = [
@@ -26,8 +45,8 @@ def correctness(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
             )
             for sample in rest
         ]
-        judged = (_score(*agreement) for agreement in checker(session).agreements(attempts))
-        warn_of_languages(rest, session, "entailment")
+        judged = (_score(*agreement) for agreement in checker(scoring).agreements(attempts))
+        warn_of_languages(rest, scoring, "entailment")
         yield from (score or next(judged) for score in known)
 
 

@@ -1,13 +1,14 @@
 """Metrics that check an answer's claims against its contexts."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ragmeter.metrics.base import Sample, Session, Value, shared
+from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value, shared
+from ragmeter.metrics.declare import metric
 from ragmeter.metrics.local.loading import checker, in_steps, warn_of_languages
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.response import Response
-from ragmeter.records.score import Score
+from ragmeter.records.score import CheckedClaim, EvidenceSpan, Score, claim_details
 from ragmeter.text.citations import named_contexts
 from ragmeter.text.claims import Claim, claims, whole_claims
 from ragmeter.text.safe import one_line
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
     from ragmeter.local.checker import Support
 
 _QUOTED = 120  # characters of a claim in a reason
+_STAY_WITH_THE_CONTEXTS = (
+    "Read the failing claims. If their facts are in no context, improve retrieval; otherwise tell "
+    "the generator to use only the contexts, and to decline when they do not hold the answer."
+)
 
 
 class _Checked(NamedTuple):
@@ -36,8 +41,21 @@ def unchecked(response: Response) -> Score | None:
     return None
 
 
-def faithfulness(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
-    for sample, checked in zip(samples, _against_all(samples, session), strict=True):
+@metric(
+    "faithfulness",
+    needs=(REPLIED, "response.contexts"),
+    diagnosis="unsupported_claim",
+    criterion="grounded",
+    advice=_STAY_WITH_THE_CONTEXTS,
+    default=True,
+    aliases=("faithfulness_with_hhem",),
+    takes_samples=True,
+    prepare=checker,
+    floor=Floor("answers", 0.8),
+)
+def faithfulness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Share of the answer's claims that the contexts support."""
+    for sample, checked in zip(samples, _against_all(samples, scoring), strict=True):
         if isinstance(checked, Score):
             yield checked
         elif checked.whole:
@@ -46,8 +64,22 @@ def faithfulness(samples: Sequence[Sample], session: Session) -> Iterator[Value]
             yield _score(_share_supported(checked), checked, sample, "the contexts")
 
 
-def grounded(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
-    for sample, checked in zip(samples, _against_all(samples, session), strict=True):
+@metric(
+    "grounded",
+    needs=(REPLIED, "response.contexts"),
+    check=0.5,
+    diagnosis="unsupported_claim",
+    criterion="grounded",
+    priority=1,
+    advice=_STAY_WITH_THE_CONTEXTS,
+    default=True,
+    takes_samples=True,
+    prepare=checker,
+    floor=Floor("answers", 0.8, rank=2),
+)
+def grounded(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Probability that the contexts support the whole answer; 0.5 is the verdict."""
+    for sample, checked in zip(samples, _against_all(samples, scoring), strict=True):
         if isinstance(checked, Score):
             yield checked
         else:
@@ -55,10 +87,22 @@ def grounded(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
             yield _score(weakest, checked, sample, "the contexts")
 
 
-def citation_support(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+@metric(
+    "citation_support",
+    needs=("response.answer", "response.contexts"),
+    diagnosis="bad_citation",
+    criterion="cited",
+    advice="If faithfulness is high, the facts are right and the ids are mixed up: put each "
+    "id right beside its passage in the prompt.",
+    default=True,
+    takes_samples=True,
+    prepare=checker,
+)
+def citation_support(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Share of the cited claims that the passages they cite support."""
     from ragmeter.local.support import Check
 
-    for step in in_steps(samples, session):
+    for step in in_steps(samples, scoring):
         skips = [unchecked(sample.response) for sample in step]
         cited = [
             [] if skip else _cited_claims(s.response) for s, skip in zip(step, skips, strict=True)
@@ -68,8 +112,8 @@ def citation_support(samples: Sequence[Sample], session: Session) -> Iterator[Va
             for sample, each in zip(step, cited, strict=True)
             for claim, texts in each
         ]
-        supports = iter(checker(session).supports(checks))
-        warn_of_languages(step, session, "entailment")
+        supports = iter(checker(scoring).supports(checks))
+        warn_of_languages(step, scoring, "entailment")
         for sample, skip, each in zip(step, skips, cited, strict=True):
             checked = _Checked([(claim, next(supports)[0]) for claim, _ in each])
             if each:
@@ -98,17 +142,17 @@ def _cited_claims(response: Response) -> list[tuple[Claim, list[str]]]:
     ]
 
 
-def _against_all(samples: Sequence[Sample], session: Session) -> list[_Checked | Score]:
+def _against_all(samples: Sequence[Sample], scoring: ScoringContext) -> list[_Checked | Score]:
     def compute(new: list[Sample]) -> Iterator[_Checked | Score]:
-        for step in in_steps(new, session):
+        for step in in_steps(new, scoring):
             skips = [unchecked(sample.response) for sample in step]
-            checked = _check([s for s, skip in zip(step, skips, strict=True) if not skip], session)
+            checked = _check([s for s, skip in zip(step, skips, strict=True) if not skip], scoring)
             yield from (skip or next(checked) for skip in skips)
 
     return shared(samples, "claims", compute)
 
 
-def _check(samples: Sequence[Sample], session: Session) -> Iterator[_Checked]:
+def _check(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[_Checked]:
     from ragmeter.local.support import Check
 
     checks, found = [], []
@@ -119,8 +163,8 @@ def _check(samples: Sequence[Sample], session: Session) -> Iterator[_Checked]:
         found.append((each, not extracted))
         texts = [context.text for context in contexts]
         checks.append(Check([claim.statement for claim in each], texts, sample.case.question))
-    supports = checker(session).supports(checks)
-    warn_of_languages(samples, session, "entailment")
+    supports = checker(scoring).supports(checks)
+    warn_of_languages(samples, scoring, "entailment")
     for (each, whole), support in zip(found, supports, strict=True):
         yield _Checked(list(zip(each, support, strict=True)), whole)
 
@@ -131,7 +175,7 @@ def _share_supported(checked: _Checked) -> float:
 
 def _score(value: float, checked: _Checked, sample: Sample, against: str) -> Score:
     answer = sample.response.answer or ""
-    details = {"claims": [_saved(answer, claim, support) for claim, support in checked.claims]}
+    details = claim_details(_saved(answer, claim, support) for claim, support in checked.claims)
     failing = [pair for pair in checked.claims if pair[1].verdict != "supported"]
     if not failing:
         return Score(value, None, details)
@@ -143,15 +187,12 @@ def _score(value: float, checked: _Checked, sample: Sample, against: str) -> Sco
     return Score(value, reason, details)
 
 
-def _saved(answer: str, claim: Claim, support: "Support") -> dict[str, Any]:
-    return {
-        "text": answer[claim.start : claim.end],
-        "start": claim.start,
-        "end": claim.end,
-        "verdict": support.verdict,
-        "score": round(support.score, 4),
-        "evidence": [
-            {"context": each.context, "start": each.start, "end": each.end}
-            for each in support.evidence
-        ],
-    }
+def _saved(answer: str, claim: Claim, support: "Support") -> CheckedClaim:
+    return CheckedClaim(
+        text=answer[claim.start : claim.end],
+        start=claim.start,
+        end=claim.end,
+        verdict=support.verdict,
+        score=round(support.score, 4),
+        evidence=[EvidenceSpan(each.context, each.start, each.end) for each in support.evidence],
+    )

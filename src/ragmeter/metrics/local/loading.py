@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from ragmeter.errors import StoppedError, UnavailableError
-from ragmeter.metrics.base import Sample, Session, shared
+from ragmeter.metrics.base import Sample, ScoringContext, shared
 from ragmeter.text.language import foreign_language
 
 if TYPE_CHECKING:
@@ -22,40 +22,40 @@ _MULTILINGUAL = {
 }
 
 
-def embedder(session: Session) -> "Embedder":
+def embedder(scoring: ScoringContext) -> "Embedder":
     from ragmeter.local.encoders import load_embedder
 
-    return _once(session, "embedding", lambda: load_embedder(session.config, session.encoder))
+    return _once(scoring, "embedding", lambda: load_embedder(scoring.config, scoring.encoder))
 
 
-def checker(session: Session) -> "Checker":
-    return session.resource(_checker)
+def checker(scoring: ScoringContext) -> "Checker":
+    return scoring.resource(_checker)
 
 
-def reranker(session: Session) -> "Reranker":
+def reranker(scoring: ScoringContext) -> "Reranker":
     from ragmeter.local.encoders import load_reranker
 
-    return _once(session, "reranker", lambda: load_reranker(session.config))
+    return _once(scoring, "reranker", lambda: load_reranker(scoring.config))
 
 
-def in_steps(samples: Sequence[T], session: Session) -> Iterator[Sequence[T]]:
+def in_steps(samples: Sequence[T], scoring: ScoringContext) -> Iterator[Sequence[T]]:
     """Yield a few samples at a time, to show progress and to let a stopped run end soon."""
     for start in range(0, len(samples), _STEP):
-        if session.stop.is_set():
+        if scoring.stop.is_set():
             raise StoppedError("Scoring was stopped.")
-        session.progress(start)
+        scoring.progress(start)
         yield samples[start : start + _STEP]
 
 
-def warn_of_languages(samples: Sequence[Sample], session: Session, role: str) -> None:
+def warn_of_languages(samples: Sequence[Sample], scoring: ScoringContext, role: str) -> None:
     """Warn, once for each case, when the model in a role does not read the case's language."""
-    model = cast("Model", session.resource(_loaded)[role])
+    model = cast("Model", scoring.resource(_loaded)[role])
 
     def check(new: list[Sample]) -> Iterator[None]:
         for sample in new:
             text = f"{sample.response.answer or ''} {sample.case.question}"
             if language := foreign_language(text):
-                session.findings.warn(
+                scoring.findings.warn(
                     f"{model.name} reads only English, so its scores for text in {language} are "
                     f'unreliable. Set {role} = "{_MULTILINGUAL[role]}" under [models].'
                 )
@@ -65,32 +65,32 @@ def warn_of_languages(samples: Sequence[Sample], session: Session, role: str) ->
         shared(samples, f"{role} language", check)
 
 
-def _checker(session: Session) -> "Checker":
+def _checker(scoring: ScoringContext) -> "Checker":
     from ragmeter.local.checker import DEFAULT_WEIGHTS, Checker, fitted_weights
     from ragmeter.local.encoders import load_entailment
 
-    model = _once(session, "entailment", lambda: load_entailment(session.config))
+    model = _once(scoring, "entailment", lambda: load_entailment(scoring.config))
     weights = fitted_weights(model)
     if weights is None:
-        session.findings.warn(
+        scoring.findings.warn(
             f"The checker's weights were not fitted for {model.name}, so grounded and correctness "
             "may not be calibrated. Compare them with your own labels.",
             0,
         )
-    return Checker(model, embedder(session), weights or DEFAULT_WEIGHTS)
+    return Checker(model, embedder(scoring), weights or DEFAULT_WEIGHTS)
 
 
-def _loaded(_session: Session) -> dict[str, "Model | UnavailableError"]:
+def _loaded(_scoring: ScoringContext) -> dict[str, "Model | UnavailableError"]:
     return {}
 
 
-def _once(session: Session, role: str, load: Callable[[], M]) -> M:
+def _once(scoring: ScoringContext, role: str, load: Callable[[], M]) -> M:
     """Load a model once. A failure is kept too, or each metric would wait for a dead hub again."""
-    loaded = session.resource(_loaded)
+    loaded = scoring.resource(_loaded)
     if role not in loaded:
         try:
             model = loaded[role] = load()
-            session.findings.models[model.name] = model.digest
+            scoring.findings.models[model.name] = model.digest
         except UnavailableError as error:
             loaded[role] = error
     if isinstance(found := loaded[role], UnavailableError):

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from ragmeter.metrics.base import Sample, Session, Value
+from ragmeter.metrics.base import Sample, ScoringContext, Value
+from ragmeter.metrics.declare import metric
 from ragmeter.metrics.local.loading import in_steps, reranker, warn_of_languages
 from ragmeter.metrics.relevance import Judged, judge_finest
 from ragmeter.records.case import Case
@@ -12,17 +13,31 @@ from ragmeter.records.score import Score
 _RELEVANT_LOGIT = 0.0  # where the reranker's own probability is one half
 
 
-def prepare(session: Session) -> None:
+def prepare(scoring: ScoringContext) -> None:
     """Load the model only if some case will need it."""
-    if not all(map(_needs_no_model, session.cases())):
-        reranker(session)
+    if not all(map(_needs_no_model, scoring.cases())):
+        reranker(scoring)
 
 
-def context_precision(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
-    for step in in_steps(samples, session):
-        known = [_without_model(sample, session) for sample in step]
+@metric(
+    "context_precision",
+    needs="response.contexts",
+    stage="retrieval",
+    criterion="focused",
+    advice="Irrelevant passages come before relevant ones: add a reranker.",
+    default=True,
+    aliases=("context_utilization", "context_precision_without_reference"),
+    takes_samples=True,
+    prepare=prepare,
+)
+def context_precision(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Mean precision at the rank of each relevant context, by the case's labels or else by a
+    reranking model.
+    """
+    for step in in_steps(samples, scoring):
+        known = [_without_model(sample, scoring) for sample in step]
         rest = [sample for sample, score in zip(step, known, strict=True) if score is None]
-        judged = _by_model(rest, session)
+        judged = _by_model(rest, scoring)
         yield from (score or next(judged) for score in known)
 
 
@@ -31,11 +46,11 @@ def _needs_no_model(case: Case) -> bool:
     return bool(labelled) or case.expected_status == "not_in_docs"
 
 
-def _without_model(sample: Sample, session: Session) -> Score | None:
+def _without_model(sample: Sample, scoring: ScoringContext) -> Score | None:
     contexts = sample.response.contexts or []
     judged = judge_finest(sample.case, contexts)
     if isinstance(judged, Judged):
-        return _score([rank for rank, _ in judged.hits], "labels", session)
+        return _score([rank for rank, _ in judged.hits], "labels", scoring)
     if _needs_no_model(sample.case) and not judged.mismatch:
         return Score(None, judged.reason)
     if contexts and not any(context.text for context in contexts):
@@ -43,20 +58,20 @@ def _without_model(sample: Sample, session: Session) -> Score | None:
     return None
 
 
-def _by_model(samples: Sequence[Sample], session: Session) -> Iterator[Score]:
-    model = reranker(session)
-    warn_of_languages(samples, session, "reranker")
+def _by_model(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Score]:
+    model = reranker(scoring)
+    warn_of_languages(samples, scoring, "reranker")
     pairs = [[(s.case.question, c.text) for c in s.response.contexts or ()] for s in samples]
     logits = iter(model.score([pair for each in pairs for pair in each]))
     for each in pairs:
         ranks = [rank for rank in range(1, len(each) + 1) if next(logits) >= _RELEVANT_LOGIT]
-        yield _score(ranks, "model", session)
+        yield _score(ranks, "model", scoring)
 
 
-def _score(ranks: list[int], source: str, session: Session) -> Score:
+def _score(ranks: list[int], source: str, scoring: ScoringContext) -> Score:
     """Average the precision at the rank of each relevant context."""
-    origin = "the cases' labels" if source == "labels" else f"the model {reranker(session).name}"
-    session.findings.note(f"context_precision took relevance from {origin}.")
+    origin = "the cases' labels" if source == "labels" else f"the model {reranker(scoring).name}"
+    scoring.findings.note(f"context_precision took relevance from {origin}.")
     details = {"source": source, "relevant_ranks": ranks}
     if not ranks:
         return Score(0.0, f"no context is relevant, by the {source}", details)

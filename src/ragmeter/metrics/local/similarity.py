@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ragmeter.metrics.base import Sample, Session, Value
+from ragmeter.metrics.base import REPLIED, Sample, ScoringContext, Value
+from ragmeter.metrics.declare import metric
 from ragmeter.metrics.local.grounding import unchecked
 from ragmeter.metrics.local.loading import embedder, in_steps, warn_of_languages
 from ragmeter.metrics.reply_kind import refused
@@ -16,25 +17,59 @@ _LONGEST_CONTEXT = 1200  # characters; a longer one is compared part by part
 Comparison = tuple[Sequence[str], Sequence[str]]
 
 
-def answer_relevance(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+@metric(
+    "answer_relevance",
+    needs=REPLIED,
+    diagnosis="wrong_answer",
+    criterion="relevant",
+    advice="Look for refusals and answers that drift. A very short answer scores low even "
+    "when it is right.",
+    default=True,
+    aliases=("answer_relevancy", "response_relevancy"),
+    takes_samples=True,
+    prepare=embedder,
+)
+def answer_relevance(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Cosine of the question and the answer; at most 0.2 for a refusal."""
     pairs = [([sample.response.answer or ""], [sample.case.question]) for sample in samples]
-    for sample, [cosine] in zip(samples, _best_cosines(pairs, samples, session), strict=True):
+    for sample, [cosine] in zip(samples, _best_cosines(pairs, samples, scoring), strict=True):
         if refused(sample.response) or not (sample.response.answer or "").strip():
             yield Score(min(cosine, _REFUSAL_CAP), "the answer is a refusal or is empty")
         else:
             yield cosine
 
 
-def embedding_similarity(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+@metric(
+    "embedding_similarity",
+    needs=("case.references", "response.answer"),
+    diagnosis="wrong_answer",
+    advice="A cosine sees the topic and not the facts: confirm a change with correctness.",
+    default=True,
+    aliases=("answer_similarity", "semantic_similarity"),
+    takes_samples=True,
+    prepare=embedder,
+)
+def embedding_similarity(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Cosine of the answer and the closest reference."""
     pairs = [([sample.response.answer or ""], sample.case.references) for sample in samples]
-    return (cosine for [cosine] in _best_cosines(pairs, samples, session))
+    return (cosine for [cosine] in _best_cosines(pairs, samples, scoring))
 
 
-def faithfulness_cosine(samples: Sequence[Sample], session: Session) -> Iterator[Value]:
+@metric(
+    "faithfulness_cosine",
+    needs=(REPLIED, "response.contexts"),
+    diagnosis="unsupported_claim",
+    criterion="grounded",
+    advice="It misses a changed number or a negation: confirm a change with faithfulness.",
+    takes_samples=True,
+    prepare=embedder,
+)
+def faithfulness_cosine(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """Share of the answer's sentences whose cosine with some context is 0.55 or more."""
     skips = [unchecked(sample.response) for sample in samples]
     wanted = [sample for sample, skip in zip(samples, skips, strict=True) if not skip]
     pairs = [(sentences(sample.response.answer or ""), _passages(sample)) for sample in wanted]
-    found = _best_cosines(pairs, wanted, session)
+    found = _best_cosines(pairs, wanted, scoring)
     for skip in skips:
         yield skip or _share_similar(next(found))
 
@@ -53,11 +88,11 @@ def _passages(sample: Sample) -> list[str]:
 
 
 def _best_cosines(
-    comparisons: Sequence[Comparison], samples: Sequence[Sample], session: Session
+    comparisons: Sequence[Comparison], samples: Sequence[Sample], scoring: ScoringContext
 ) -> Iterator[list[float]]:
     """Yield, for each text on a comparison's left, its highest cosine with one on the right."""
-    model = embedder(session)
-    warn_of_languages(samples, session, "embedding")
-    for step in in_steps(comparisons, session):
+    model = embedder(scoring)
+    warn_of_languages(samples, scoring, "embedding")
+    for step in in_steps(comparisons, scoring):
         for cosines in model.cosines(step):
             yield cosines.max(axis=1, initial=0.0).clip(max=1.0).tolist()
