@@ -37,10 +37,11 @@ class CallError(RagmeterError):
     """One call to a target or a provider failed.
 
     `raw` is whatever came back. `retryable` says that the same request could succeed later, and
-    `retry_after_s` how long the server asked us to wait.
+    `retry_after_s` how long the server asked us to wait. `status` is that of an HTTP error.
     """
 
     exit_code = 3
+    status: int | None = None
 
     def __init__(
         self,

@@ -50,7 +50,6 @@ def test_a_minute_of_429_costs_only_the_call_that_met_it(role, retries, counts):
     assert done.json["calls" if role.name == "target" else "judge"]["wait_ms"] > 0
 
 
-@pytest.mark.parametrize("role", ["target"], indirect=True)
 def test_a_429_also_holds_the_calls_that_were_waiting_for_their_pace(role):
     role.fault = limited_for_a_minute(role)
     role.write(4, requests_per_minute=120, concurrency=2)
@@ -65,3 +64,23 @@ def test_a_wait_of_hours_stops_the_run_and_a_resume_goes_on(role):
     assert "The server asks for a wait of 7,200 s" in stopped.err
     assert role.counts(ragmeter(*RUN, "--resume")) == (0, 1, 6, 0)
     assert len(role.asked()) == 7
+
+
+@pytest.mark.parametrize(("good", "sent"), [(0, 10), (1, 51)])
+def test_a_server_that_never_works_or_goes_down_stops_the_run_with_its_cause(role, good, sent):
+    role.fault = lambda request: request.number > good and fake.Reply({"error": "bad key"}, 401)
+    role.write(70, concurrency=1)
+    done = ragmeter(*RUN)
+    assert (done.code, len(role.asked()), "bad key" in done.err) == (3, sent, True)
+    assert role.name in done.json["stopped"]
+
+
+def test_max_cost_holds_however_many_calls_could_go_at_once(role):
+    prices = {"input": 1, "output": 10}  # 0.002 a call
+    limit = {"max_cost": 0.007}
+    if role.name == "target":
+        usage = {"input_tokens": 1000, "output_tokens": 100}
+        role.fault = lambda _request: {"answer": "Oslo", "usage": usage}
+        limit = {"top": limit}
+    role.write(20, concurrency=16, prices=prices, **limit)
+    assert (role.counts(ragmeter(*RUN)), len(role.asked())) == ((3, 1, 3, 17), 3)

@@ -165,10 +165,25 @@ def test_the_call_cap_stops_it_and_a_second_run_goes_on(generate):
     with model(about_the_focus) as server:
         configure(server.url, "max_calls = 4")
         report, _ = generate("--count", 6, "--kinds", "single_fact", code=3)
-        assert "max_calls = 4 is reached" in report["stderr"]
+        assert "reached its cap of 4 calls (max_calls)" in report["stderr"]
         assert len(server.requests) == 4
         report, rows = generate("--count", 6, "--kinds", "single_fact")
     assert (report["spend"]["cached"], len(rows)) == (4, 6)
+
+
+def test_max_cost_stops_it_before_the_call_that_would_pass_it(generate):
+    def priced(request):
+        message = json.loads(request.json["messages"][-1]["content"])
+        choice = {"message": {"content": json.dumps(about_the_focus(message))}}
+        return {"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}
+
+    with FakeServer(priced) as server:
+        Path("ragmeter.toml").write_text(
+            f'max_cost = 0.005\n[generator]\nprovider = "openai"\nmodel = "m"\n'
+            f'base_url = "{server.url}"\nprices = {{ input = 1, output = 10 }}'
+        )
+        report, _ = generate("--count", 6, "--kinds", "single_fact", code=3)
+    assert ("(max_cost)" in report["stderr"], len(server.requests)) == (True, 2)
 
 
 def test_a_provider_that_is_down_or_refuses_every_call_stops_it(generate):

@@ -14,7 +14,9 @@ from support.command import finish, ragmeter, start_ragmeter, write_jsonl
 from support.fake_judge import completion, judge, shown, verdicts
 
 from ragmeter.config.provider import JudgeConfig
-from ragmeter.metrics.judge.spend import Spend
+from ragmeter.llm.client import Provider
+from ragmeter.metrics.judge.calls import JudgeCalls
+from ragmeter.text.safe import Secrets
 
 METRICS = ["judge_context_precision", "judge_relevance"]
 PRICES = {"input": 1, "output": 10}  # 0.002 a call
@@ -103,13 +105,6 @@ def test_a_fault_fails_its_case_alone_and_is_not_retried(server, judged, action,
     assert cause in report["results"][1]["reason"]
 
 
-def test_a_judge_that_is_down_stops_the_run(server, judged):
-    server.handler = lambda request: fake.Reply({"error": "bad key"}, 401)
-    report = judged(rows(200), METRICS, concurrency=1)
-    assert (counts(report), len(server.requests)) == ((None, 0, 200), 50)
-    assert "bad key" in report["stopped"]
-
-
 def test_replies_out_of_order_stay_with_their_cases(server, judged):
     everyone = threading.Barrier(4, timeout=30)
 
@@ -177,6 +172,10 @@ def test_without_a_target_the_top_level_max_calls_bounds_the_judge(server, judge
     assert counts(judged(rows(5), METRICS, top={"max_calls": 2})) == (1, 2, 3)
 
 
+def test_without_a_target_the_top_level_max_cost_bounds_the_judge(server, judged):
+    assert counts(judged(rows(5), METRICS, top={"max_cost": 0.005}, prices=PRICES)) == (1, 2, 3)
+
+
 def test_max_calls_stops_the_run_and_a_resume_pays_for_the_rest_only(server, tmp_path):
     code, report = run(project(tmp_path, server, 10, "max_calls = 4"))
     assert (code, counts(report), len(server.requests)) == (3, (1, 4, 6), 4)
@@ -235,6 +234,7 @@ def test_plan_estimates_the_judge_offline(server, tmp_path):
 
 def test_the_sample_journal_opens(tmp_path):
     shutil.copy(Path(__file__).parents[1] / "samples" / "judge-1.jsonl", tmp_path / "judge.jsonl")
-    with closing(Spend(JudgeConfig(model="m"), tmp_path)) as spend:
-        totals = spend.totals(0, 0)
+    settings = JudgeConfig(model="m")
+    with closing(JudgeCalls(settings, Provider(settings, Secrets()), None, tmp_path)) as calls:
+        totals = calls.totals(0, 0)
     assert (totals.calls, totals.usage.input_tokens, totals.latency_ms.mean) == (2, 1000, 250)

@@ -1,36 +1,44 @@
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
-from ragmeter.calls import pacer as module
-from ragmeter.calls.pacer import Pacer
+from ragmeter.calls import limits
+from ragmeter.calls.limits import Pacer
+
+CLOCK = SimpleNamespace(now=1000.0)
 
 
 @pytest.fixture(autouse=True)
-def clock(monkeypatch):
-    """Time that passes only by sleeping."""
-    clock = SimpleNamespace(now=1000.0)
-
-    async def sleep(seconds):
-        clock.now += seconds
-
-    monkeypatch.setattr(module, "monotonic", lambda: clock.now)
-    monkeypatch.setattr(module, "asyncio", SimpleNamespace(sleep=sleep))
-    monkeypatch.setattr(module, "_traffic", {})
-    return clock
+def _clock(monkeypatch):
+    """Time that passes only by waiting."""
+    CLOCK.now = 1000.0
+    monkeypatch.setattr(limits, "monotonic", lambda: CLOCK.now)
+    monkeypatch.setattr(limits, "_traffic", {})
 
 
 def waits(pacer, *tokens):
-    return [asyncio.run(pacer.acquire(amount)) for amount in tokens]
+    waited = []
+    for amount in tokens:
+        began = CLOCK.now
+        while delay := pacer.take(amount):
+            CLOCK.now += delay
+        waited.append(CLOCK.now - began)
+    return waited
 
 
-def test_the_window_rolls(clock):
+def test_requests_are_spaced_evenly_and_a_pause_earns_no_burst():
     pacer = Pacer("a", requests_per_minute=2)
     assert waits(pacer, 0) == [0]
-    clock.now += 40
-    assert waits(pacer, 0, 0, 0) == [0, 20.25, 40]
+    CLOCK.now += 400
+    assert waits(pacer, 0, 0, 0) == [0, 30.125, 30.125]
+
+
+def test_a_late_timer_does_not_lower_the_rate():
+    pacer = Pacer("a", requests_per_minute=2)
+    pacer.take()
+    CLOCK.now += 30.125 + 2**-8
+    assert waits(pacer, 0, 0) == [0, 30.125 - 2**-8]
 
 
 def test_less_than_one_request_a_minute():

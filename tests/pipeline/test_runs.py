@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 from support.fake_ollama import chats, embedded, ollama
-from support.fake_server import FakeServer
+from support.fake_server import FakeServer, rate_limited
 
 import ragmeter
 from ragmeter.cli.main import main
 from ragmeter.config.load import config_from_dict
+from ragmeter.errors import StoppedError
 from ragmeter.levels.ablations import ablation_tables
 from ragmeter.records.case import Case
 
@@ -60,6 +61,22 @@ def test_hidden_sources_are_as_good_as_not_indexed(docs, store):
         ("not_in_docs", 5),
         ("not_in_docs", 0),
     ]
+
+
+def test_a_remote_embedders_indexing_is_capped_and_retried(docs):
+    def busy_at_first(request):
+        is_first = request.path == "/api/embed" and len(embedded(server)) == len(
+            request.json["input"]
+        )
+        return rate_limited(0) if is_first else ollama()(request)
+
+    with FakeServer(busy_at_first) as server:
+        embedder = {"model": "embed", "base_url": server.url, "retries": 1}
+        config = target(docs, retriever="dense", embedder=embedder, chunk_size=60)
+        with pytest.raises(StoppedError, match=r"the embedder reached its cap of 2 calls"):
+            evaluate(ROWS, config | {"max_calls": 2})
+        first, second = (each.json for each in server.requests if each.path == "/api/embed")
+    assert first == second
 
 
 def test_a_generators_calls_are_capped_and_in_the_ledger(docs, tmp_path):

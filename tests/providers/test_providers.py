@@ -6,10 +6,10 @@ import hmac
 import json
 
 import pytest
-from support.fake_server import FakeServer, Reply, rate_limited, refused_url
+from support.fake_server import FakeServer, Reply, refused_url
 
 from ragmeter.config.provider import ProviderConfig
-from ragmeter.errors import CallError, StoppedError, UnavailableError
+from ragmeter.errors import CallError, UnavailableError
 from ragmeter.llm.base import Prompt
 from ragmeter.llm.client import Provider
 from ragmeter.records.case import Turn
@@ -250,18 +250,6 @@ def test_the_temperature_is_0_where_the_model_allows_it(provider, keys, expected
 
 def test_missing_usage_stays_missing():
     assert ask("openai", {"choices": [{"message": {"content": "Hi"}}]})[0].usage is None
-
-
-def test_a_retry_waits_as_long_as_the_server_asks():
-    sent = []
-    completion, _ = ask("openai", rate_limited("0.2"), openai(), retries=1, sent=sent)
-    assert sent[1].at - sent[0].at >= 0.19
-    assert completion.wait_ms > 0
-
-
-def test_a_wait_of_hours_stops_the_work():
-    with pytest.raises(StoppedError, match="a wait of 7,200 s"):
-        ask("openai", rate_limited(7200))
 
 
 def test_ollama_is_told_never_to_cut_the_prompt():

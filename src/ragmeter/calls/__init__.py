@@ -1,1 +1,1 @@
-"""HTTP calls and their pacing, shared by targets and providers."""
+"""Paid calls: one budget, pacer, retry loop and worker pool, and the HTTP client under them."""

@@ -26,23 +26,28 @@ def excerpt(content: bytes) -> str:
 def parse_json(content: bytes) -> Any:
     """Parse a reply. NaN and Infinity, which Python servers write, are read as missing."""
     try:
-        data = _decode(content.removeprefix(_BOM))
-        if content.count(b"[") + content.count(b"{") <= MAX_DEPTH or not _too_deep(data):
-            return data
+        data = json.loads(content, parse_constant=lambda _name: None)
+        too_deep = content.count(b"[") + content.count(b"{") > MAX_DEPTH and _too_deep(data)
     except RecursionError:
-        pass
+        too_deep = True
     except ValueError:
         raise CallError(_not_json(content), raw=excerpt(content)) from None
-    raise CallError(f"the reply is nested deeper than {MAX_DEPTH} levels", raw=excerpt(content))
-
-
-def _decode(content: bytes) -> Any:
+    if too_deep:
+        raise CallError(f"the reply is nested deeper than {MAX_DEPTH} levels", raw=excerpt(content))
     try:
-        return msgspec.json.decode(content)
-    except msgspec.DecodeError:
-        data = json.loads(content, parse_constant=lambda _: None)
-    # Half of a surrogate pair is legal in JSON, but no UTF-8 file could hold it.
-    return msgspec.json.decode(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+        msgspec.json.encode(data)
+    except UnicodeEncodeError:
+        return _without_half_pairs(data)
+    return data
+
+
+def _without_half_pairs(value: Any) -> Any:
+    """Replace each half of a surrogate pair, which is legal in JSON but cannot be saved."""
+    if isinstance(value, dict):
+        return {_without_half_pairs(key): _without_half_pairs(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_half_pairs(item) for item in value]
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _too_deep(data: Any) -> bool:
@@ -56,7 +61,7 @@ def _too_deep(data: Any) -> bool:
 
 
 def _not_json(content: bytes) -> str:
-    start = content[:200].lstrip()
+    start = content[:200].removeprefix(_BOM).lstrip()
     if not start:
         return "the reply is empty, where JSON was expected"
     if start.startswith(b"<"):

@@ -16,6 +16,7 @@ CountOrZero = Annotated[int, Meta(ge=0)]
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
 Amount = Annotated[float, Meta(ge=0, le=1e15)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Retries = Annotated[int, Meta(ge=0, le=20)]
 Concurrency = Annotated[int, Meta(ge=1, le=4096)]
 
 

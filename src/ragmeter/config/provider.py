@@ -11,12 +11,26 @@ from ragmeter.config.base import (
     CountOrZero,
     Positive,
     Prices,
+    Retries,
     Section,
     Share,
     check_url,
 )
 
 _DIGEST = re.compile(r"(sha256:)?[0-9a-f]{12,64}")
+_RUBRIC_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+
+Text = Annotated[str, Meta(pattern=r"\S")]
+ProviderName = Literal["ollama", "openai", "azure", "anthropic", "gemini", "bedrock"]
+# Each provider's subclass of Api, which is imported on first use.
+API_CLASSES: dict[ProviderName, str] = {
+    "ollama": "ragmeter.llm.ollama:Ollama",
+    "openai": "ragmeter.llm.openai:OpenAI",
+    "azure": "ragmeter.llm.openai:Azure",
+    "anthropic": "ragmeter.llm.anthropic:Anthropic",
+    "gemini": "ragmeter.llm.gemini:Gemini",
+    "bedrock": "ragmeter.llm.bedrock:Bedrock",
+}
 
 
 class ProviderConfig(Section, frozen=True, kw_only=True):
@@ -26,7 +40,7 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
     server rejects, and `body` adds keys to each request, such as `reasoning_effort` or `think`.
     """
 
-    provider: Literal["ollama", "openai", "azure", "anthropic", "gemini", "bedrock"] = "ollama"
+    provider: ProviderName = "ollama"
     model: Annotated[str, Meta(min_length=1)]
     base_url: str | None = None
     api_key_env: str | None = None
@@ -40,7 +54,7 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
     body: dict[str, Any] = {}
     concurrency: Concurrency = 4
     timeout_s: Positive = 300.0
-    retries: Annotated[int, Meta(ge=0, le=20)] = 0
+    retries: Retries = 0
     requests_per_minute: Positive | None = None
     tokens_per_minute: Positive | None = None
     prices: Prices | None = None
@@ -62,10 +76,6 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
             raise ValueError("digest must be 12 to 64 hex digits, as `ollama list` shows")
         if self.api_key_env is not None and not self.api_key_env.isidentifier():
             raise ValueError("api_key_env must name an environment variable, not hold the key")
-
-
-_RUBRIC_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-Text = Annotated[str, Meta(pattern=r"\S")]
 
 
 class Rubric(Section, frozen=True, kw_only=True):

@@ -17,16 +17,10 @@ from ragmeter.config.sections import (
     SweepConfig,
 )
 from ragmeter.config.target import (
-    HttpConfig,
-    MockConfig,
-    OpenAIConfig,
-    PipelineConfig,
-    PythonConfig,
+    AnyTarget,
 )
 from ragmeter.errors import InputError
 from ragmeter.text.safe import Secrets
-
-AnyTarget = HttpConfig | OpenAIConfig | PythonConfig | PipelineConfig | MockConfig
 
 
 class Settings(Section, frozen=True, kw_only=True):
@@ -63,8 +57,12 @@ class Settings(Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.reproducible and self.seed is None:
             raise ValueError("reproducible = true needs a seed. Add one, such as seed = 7")
-        if self.max_cost is not None and (self.target is None or self.target.prices is None):
+        if self.max_cost is None:
+            return
+        if self.target is not None and self.target.prices is None:
             raise ValueError("max_cost bounds the target's cost, so it needs prices in [target]")
+        if not any(table and table.prices for table in (self.target, self.judge, self.generator)):
+            raise ValueError("max_cost needs prices in [target], [judge] or [generator]")
 
 
 class Config(Settings, frozen=True, kw_only=True):

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -12,6 +12,7 @@ from ragmeter.config.base import (
     CountOrZero,
     Positive,
     Prices,
+    Retries,
     Section,
     Share,
     check_url,
@@ -21,9 +22,16 @@ from ragmeter.config.sections import ModelName
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response, Usage
 
-_OUTSIDE = ("http", "openai", "python")
 _SENDABLE = ("id", "category")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+# The recorder paces, retries and prices a question's calls. Inside the pipeline they would go
+# uncounted. Only the embedder makes calls of its own, while it indexes.
+_RECORDER_KEYS = {
+    "generator": ("concurrency", "retries", "requests_per_minute", "tokens_per_minute", "prices"),
+    "embedder": ("concurrency", "prices"),
+}
+
+IndexName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,99}\Z")]
 
 
 class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
@@ -34,9 +42,14 @@ class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
     The expected tokens of one call, apart from the question, serve the plan's estimate only.
     """
 
+    # The kind's subclass of Target, as "module:class".
+    implementation: ClassVar[str]
+    # False where the target's fingerprint covers all that decides its answers.
+    cache_needs_version: ClassVar[bool] = True
+
     concurrency: Concurrency = 4
     timeout_s: Positive = 60.0
-    retries: Annotated[int, Meta(ge=0, le=20)] = 0
+    retries: Retries = 0
     requests_per_minute: Positive | None = None
     metadata: list[str] = []
     prices: Prices | None = None
@@ -49,7 +62,7 @@ class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
         for name in self.metadata:
             if name in Case.__struct_fields__ and name not in _SENDABLE:
                 raise ValueError(f'metadata names "{name}", but labels never reach a target')
-        if self.cache and self.version is None and self.kind in _OUTSIDE:
+        if self.cache and self.version is None and self.cache_needs_version:
             raise ValueError(
                 'cache = true needs a version, such as version = "${GIT_SHA}", because a '
                 "redeployed system looks the same from here"
@@ -80,6 +93,8 @@ class RemoteConfig(TargetConfig, frozen=True, kw_only=True):
 class HttpConfig(RemoteConfig, frozen=True, kw_only=True, tag="http"):
     """A JSON API. In `body`, `{{question}}`, `{{history}}` and `{{NAME}}` are filled in."""
 
+    implementation = "ragmeter.targets.http:HttpTarget"
+
     url: str
     body: dict[str, Any] | None = None
 
@@ -90,6 +105,8 @@ class HttpConfig(RemoteConfig, frozen=True, kw_only=True, tag="http"):
 
 class OpenAIConfig(RemoteConfig, frozen=True, kw_only=True, tag="openai"):
     """A chat completions API that returns its contexts. `body` adds keys to each request."""
+
+    implementation = "ragmeter.targets.openai:OpenAITarget"
 
     base_url: str
     model: str
@@ -107,6 +124,8 @@ class OpenAIConfig(RemoteConfig, frozen=True, kw_only=True, tag="openai"):
 class PythonConfig(TargetConfig, frozen=True, kw_only=True, tag="python"):
     """A function, as "module:function". Calls run one at a time unless `concurrency` says more."""
 
+    implementation = "ragmeter.targets.python:PythonTarget"
+
     callable: str
     concurrency: Concurrency = 1
 
@@ -114,13 +133,10 @@ class PythonConfig(TargetConfig, frozen=True, kw_only=True, tag="python"):
 class MockConfig(TargetConfig, frozen=True, kw_only=True, tag="mock"):
     """Canned responses, found by case id or by question."""
 
+    implementation = "ragmeter.targets.mock:MockTarget"
+    cache_needs_version = False
+
     responses: Path
-
-
-IndexName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,99}\Z")]
-
-# The recorder paces, retries and prices calls. Done inside the pipeline, they would go uncounted.
-_RECORDER_KEYS = ("concurrency", "retries", "requests_per_minute", "tokens_per_minute", "prices")
 
 
 class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
@@ -130,6 +146,9 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
     is a number of documents to pick before any chunk. `embedder` and `generator` name providers;
     without them, embeddings come from a local model and answers are quoted from the chunks.
     """
+
+    implementation = "ragmeter.pipeline.target:PipelineTarget"
+    cache_needs_version = False
 
     corpus: Path
     index: IndexName | None = None
@@ -171,7 +190,7 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
         if self.embedder and self.embedding_model:
             raise ValueError("give embedding_model for a local model or embedder, not both")
         for name, provider in (("generator", self.generator), ("embedder", self.embedder)):
-            for key in _RECORDER_KEYS:
+            for key in _RECORDER_KEYS[name]:
                 if provider and getattr(provider, key) != getattr(ProviderConfig(model=name), key):
                     raise ValueError(
                         f"{name} cannot have {key}. Set concurrency, retries, requests_per_minute "
@@ -183,3 +202,6 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
         """How chunks are found, such as "hybrid+rerank"."""
         first = "source_first+" if self.source_first else ""
         return first + self.retriever + ("+rerank" if self.rerank else "")
+
+
+AnyTarget = HttpConfig | OpenAIConfig | PythonConfig | PipelineConfig | MockConfig

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from ragmeter.config.load import config_from_dict, load_config, with_settings
 from ragmeter.config.root import Config
+from ragmeter.config.target import PythonConfig
 from ragmeter.engine.evaluation import Options
 from ragmeter.engine.report import Report
 from ragmeter.engine.scoring import score_rows
@@ -139,11 +140,14 @@ class _Job:
         from ragmeter.targets.python import PythonTarget
 
         config, function = self._config, self._function
+        target = None
+        if function is not None and isinstance(config.target, PythonConfig):
+            target = PythonTarget(config, config.target, function, on_this_loop)
         return make_plan(
             config,
             Selection(include_held_out=self._keywords.get("include_held_out", False)),
             cases=read_cases(config, self._cases),
-            target=None if function is None else PythonTarget(config, function, on_this_loop),
+            target=target,
             metrics=self._metrics,
         )
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from ragmeter.config.credentials import hide_credentials
 from ragmeter.config.root import Config
-from ragmeter.config.target import MockConfig, RemoteConfig
+from ragmeter.config.target import RemoteConfig
 from ragmeter.engine.freezing import Frozen, Selection, freeze, select
 from ragmeter.engine.provenance import metric_sources, source_hashes
 from ragmeter.errors import InputError
@@ -18,18 +17,12 @@ from ragmeter.records.plan import PlanSummary, TokenEstimate
 from ragmeter.records.response import Usage
 from ragmeter.records.target import Target
 from ragmeter.store.files import sha256_of
+from ragmeter.targets import make_target
 from ragmeter.text.safe import Secrets, counted, public_url
 
 CHARACTERS_PER_TOKEN = 4
 # Raising one of these is how a stopped run goes on, so a resume does not count it as a change.
 LIMITS = ("max_calls", "max_cost", "max_wall_s")
-# Loaded by name: the core never imports the pipeline, and a run imports only the kind it uses.
-_TARGET_MODULES = {
-    "http": "ragmeter.targets.http",
-    "openai": "ragmeter.targets.openai",
-    "python": "ragmeter.targets.python",
-    "pipeline": "ragmeter.pipeline.target",
-}
 
 
 @dataclass(frozen=True)
@@ -60,20 +53,6 @@ class Plan:
         return sha256_of(
             [self.frozen.cases.sha256, self.fingerprints, self.config.saved, self.level]
         )
-
-
-def make_target(config: Config) -> Target:
-    """Return the config's target, unopened."""
-    if config.target is None:
-        raise InputError(config.origin, None, "has no [target], so there is no system to ask.")
-    config.require_environment("target")
-    if isinstance(config.target, MockConfig):
-        from ragmeter.inputs.responses import read_responses
-        from ragmeter.targets.mock import MockTarget
-
-        return MockTarget(list(read_responses(config.target.responses)))
-    target: Target = import_module(_TARGET_MODULES[config.target.kind]).make_target(config)
-    return target
 
 
 def read_cases(config: Config, source: object = None) -> Frozen:
@@ -107,7 +86,9 @@ def make_plan(
     """
     every = cases or read_cases(config)
     target = target or make_target(config)
-    frozen = every if selection is None else _selected(every, selection, config)
+    frozen = (
+        every if selection is None else _selected(every, selection, config, target.hides_sources)
+    )
     choice = choose(config, frozen.survey, metrics)
     refuse_misspelt_gate(config, choice)
     sources = target.sources() | metric_sources(config, (*choice.metrics, *choice.hidden))
@@ -121,7 +102,7 @@ def make_plan(
     return Plan(config, frozen, every.cases, target, choice, sources, fingerprints, level)
 
 
-def _selected(every: Frozen, selection: Selection, config: Config) -> Frozen:
+def _selected(every: Frozen, selection: Selection, config: Config, can_hide: bool) -> Frozen:
     def chosen() -> Iterable[Case]:
         return select(every.cases, selection, every.origin)
 
@@ -130,7 +111,6 @@ def _selected(every: Frozen, selection: Selection, config: Config) -> Frozen:
     else:
         from ragmeter.inputs.twins import with_twins
 
-        can_hide = config.target is not None and config.target.kind == "pipeline"
         frozen = freeze(with_twins(chosen, config.robustness, config.seed or 0, can_hide=can_hide))
     frozen.name, frozen.reading, frozen.warnings = every.name, every.reading, every.warnings
     if every.splits["held_out"] and not selection.include_held_out:
@@ -170,7 +150,9 @@ def describe_plan(plan: Plan) -> PlanSummary:
     if plan.call_cap < plan.calls:
         warnings.append(f"max_calls is {plan.call_cap:,}, so the run will stop before its end.")
     names = [metric.name for metric in (*plan.choice.metrics, *plan.choice.hidden)]
-    judge = estimate_judging(config, names, frozen.cases, config.trials)
+    judge = estimate_judging(
+        config, names, frozen.cases, config.trials, contexts=plan.target.contexts_per_answer
+    )
     notes = [*filter(None, [frozen.reading]), *frozen.notes]
     return PlanSummary(
         name=config.saved.get("name"),

@@ -4,9 +4,8 @@ import asyncio
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AsyncExitStack, closing, contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from functools import partial
-from time import perf_counter
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -22,11 +21,8 @@ from ragmeter.records.run import RunInfo
 from ragmeter.records.target import TargetFacts
 from ragmeter.store.run_folder import is_finished
 from ragmeter.store.run_writer import RunWriter, check_out, claim
-from ragmeter.targets.accounts import Accounts
-from ragmeter.targets.asks import asks_for
-from ragmeter.targets.caller import Caller
-from ragmeter.targets.recorder import Recorder
-from ragmeter.text.safe import HIDDEN, counted
+from ragmeter.targets.recorder import record
+from ragmeter.text.safe import counted
 
 T = TypeVar("T")
 
@@ -64,9 +60,6 @@ async def arun_plan(plan: Plan, options: Options, retry: EarlierRun | None = Non
         stack.push_async_callback(plan.target.close)
         facts = await plan.target.open()
         info = _info(plan, facts, earlier, retry)
-        cache = _cache(plan, facts)
-        if cache is not None:
-            stack.callback(cache.close)
         stack.enter_context(claim(out, resume=options.resume))
         if out and is_finished(out):  # another process ended it meanwhile
             return load(out)
@@ -74,7 +67,7 @@ async def arun_plan(plan: Plan, options: Options, retry: EarlierRun | None = Non
         score = partial(evaluation.score, writer, config.trials)
         scoring = None if plan.target.in_process else in_background(score)
         try:
-            recorded = await _record(plan, writer, options, cache, retry, scoring is not None)
+            recorded = await _record(plan, writer, options, facts, retry, scoring is not None)
         except BaseException:
             evaluation.session.stop.set()
             if scoring is not None:
@@ -110,56 +103,40 @@ def _info(
     return replace(info, created=earlier.created, parent=earlier.parent)
 
 
-def _cache(plan: Plan, facts: TargetFacts) -> Any:
-    if plan.config.target is None or not plan.config.target.cache:
-        return None
-    from ragmeter.targets.response_cache import ResponseCache
-
-    tables = {key: value for key, value in plan.fingerprints.items() if key.startswith("table:")}
-    identity = plan.target.fingerprint() | plan.target.sources() | facts.models | tables
-    return ResponseCache(plan.config, identity)
-
-
 async def _record(
     plan: Plan,
     writer: RunWriter,
     options: Options,
-    cache: Any,
+    facts: TargetFacts,
     retry: EarlierRun | None,
     overlap: bool,
 ) -> dict[str, Any]:
     """Make the calls, and return the summary's fields about them."""
-    config, started = plan.config, perf_counter()
-    assert config.target is not None
-    with closing(Accounts(config, writer.folder, plan.calls)) as accounts, _quick_turns(overlap):
-        recorder = Recorder(
-            config,
-            Caller(plan.target, config, accounts, plan.call_cap),
-            accounts,
+    tables = {key: value for key, value in plan.fingerprints.items() if key.startswith("table:")}
+    with _quick_turns(overlap):
+        recorded = await record(
+            plan.target,
+            plan.config,
+            plan.frozen.cases,
             writer.records,
-            cache,
-            retry.good_records(plan.calls) if retry else None,
-            lambda done: options.progress("recording", done, plan.calls),
+            calls=plan.calls,
+            folder=writer.folder,
+            identity=plan.target.fingerprint() | plan.target.sources() | facts.models | tables,
+            reusable=retry.good_records(plan.calls) if retry else None,
+            on_progress=lambda done: options.progress("recording", done, plan.calls),
         )
-        stopped = await recorder.record(asks_for(plan.frozen.cases, config.target, config.trials))
-    calls, notes, warnings = accounts.totals(), [], []
+    calls, notes, warnings = recorded.calls, [], []
     if retry is not None:
         asked = counted(plan.calls - calls.reused, "failed call")
         notes.append(f"Retried {asked} of {retry.folder}, and reused its other {calls.reused:,}.")
         if changes := plan_changes(retry.info, plan):
             warnings.append(f"The reused responses predate a change of {'; '.join(changes)}.")
-    if accounts.censored:
-        warnings.append(
-            f"{counted(accounts.censored, 'response')} held a credential or the value of a "
-            f"${{NAME}}, which was replaced by {HIDDEN} before scoring."
-        )
-    wall_ms = round((perf_counter() - started) * 1000, 3)
     return {
-        "stopped": stopped,
+        "stopped": recorded.stopped,
         "calls": calls,
-        "wall_ms": wall_ms,
+        "wall_ms": recorded.wall_ms,
         "notes": notes,
-        "warnings": warnings,
+        "warnings": warnings + recorded.warnings,
     }
 
 

@@ -2,27 +2,31 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from math import inf
-from typing import Any, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec.structs import replace
 
+from ragmeter.calls.caller import is_outage
+from ragmeter.calls.limits import Budget
+from ragmeter.calls.pool import Pool
 from ragmeter.config.provider import JudgeConfig, ProviderConfig
 from ragmeter.config.root import Config
 from ragmeter.errors import CallError, InputError, RagmeterError, StoppedError
 from ragmeter.generate.checks import RejectedError
 from ragmeter.generate.output import Spend
-from ragmeter.llm.base import Completion, Prompt
-from ragmeter.llm.client import Provider
+from ragmeter.llm.base import Completion, Prompt, strict_object
+from ragmeter.llm.client import CompletionCall, Provider
 from ragmeter.llm.replies import read_object
+from ragmeter.records.response import Usage
 from ragmeter.store.cache import Cache, cache_key
 
 T = TypeVar("T")
 R = TypeVar("R")
+Limit = TypeVar("Limit", int, float)
 
-_MOST_FAILURES_IN_A_ROW = 5
+_EXPECTED_OUTPUT_TOKENS = 60
 _RESUME = "Replies so far are saved: run the same command again to go on."
 
 
@@ -37,15 +41,23 @@ class Model:
 
     def __init__(self, settings: ProviderConfig, config: Config, seed: int) -> None:
         self.name = config.secrets.hide(f"{settings.provider}/{settings.model}")
-        self.spend = Spend()
         self._settings, self._config, self._seed = settings, config, seed
-        limits = (config, settings if isinstance(settings, JudgeConfig) else config)
-        self._max_calls = min((c.max_calls for c in limits if c.max_calls is not None), default=inf)
-        self._max_cost = min((c.max_cost for c in limits if c.max_cost is not None), default=inf)
-        if self._max_cost < inf and settings.prices is None:
+        max_calls, max_cost = config.max_calls, config.max_cost
+        if isinstance(settings, JudgeConfig):
+            max_calls = _lower(max_calls, settings.max_calls)
+            max_cost = _lower(max_cost, settings.max_cost)
+        if max_cost is not None and settings.prices is None:
             raise InputError(config.origin, "max_cost", f"needs the prices of {self.name}.")
-        self._failures = 0
+        self._budget = Budget("the generator", max_calls, max_cost, settings.prices)
+        self._cached = 0
+        self._last_error = ""
         self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    @property
+    def spend(self) -> Spend:
+        budget, tokens = self._budget, self._budget.tokens
+        input_tokens, output_tokens = tokens.get("input_tokens"), tokens.get("output_tokens")
+        return Spend(budget.calls, self._cached, input_tokens, output_tokens, budget.cost)
 
     async def __aenter__(self) -> "Model":
         self._provider = Provider(self._settings, self._config.secrets)
@@ -55,9 +67,14 @@ class Model:
         except BaseException:
             await self._provider.close()
             raise
+        self._caller = self._provider.caller(self._budget)
+        self._pool = Pool(self._settings.concurrency)
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._caller.stop("interrupted")
+        await self._pool.close()
+        self._caller.close()
         self._cache.close()
         await self._provider.close()
 
@@ -65,17 +82,12 @@ class Model:
         """Return the reply as `shape`, a Struct. One that is of no use raises RejectedError."""
         fields = msgspec.structs.fields(shape)  # type: ignore[arg-type]
         properties = {field.name: msgspec.json.schema(field.type) for field in fields}
-        schema = {
-            "type": "object",
-            "properties": properties,
-            "required": list(properties),
-            "additionalProperties": False,
-        }
-        prompt = Prompt(system=system, user=user, schema=schema, seed=self._seed)
+        prompt = Prompt(system=system, user=user, schema=strict_object(properties), seed=self._seed)
         key = cache_key(*self._provider.identity(prompt))
         async with self._asking.setdefault(key, asyncio.Lock()):  # a corpus may repeat itself
             if (saved := self._cache.get(key)) is not None:
-                self.spend.cached += 1
+                self._cached += 1
+                self._caller.answered = True
                 completion = msgspec.json.decode(saved, type=Completion)
             else:
                 completion = await self._send(prompt)
@@ -92,47 +104,35 @@ class Model:
     ) -> list[R | RejectedError]:
         """Run jobs side by side. After a stop, let those under way save their replies."""
         results: dict[int, R | RejectedError] = {}
-        stops: list[RagmeterError] = []
-        pending = enumerate(jobs)
 
-        async def work() -> None:
-            while not stops and (job := next(pending, None)):
-                try:
-                    results[job[0]] = await write(job[1])
-                except RejectedError as rejected:
-                    results[job[0]] = rejected
-                except RagmeterError as error:
-                    stops.append(error)
+        async def work(place: int) -> None:
+            if self._caller.stopped:
+                return
+            try:
+                results[place] = await write(jobs[place])
+            except RejectedError as rejected:
+                results[place] = rejected
+            except RagmeterError as error:
+                self._caller.stop(str(error))
 
-        await asyncio.gather(*(work() for _ in jobs[: self._settings.concurrency]))
-        if stops:
-            raise StoppedError(f"{str(stops[0]).rstrip('.')}. {_RESUME}")
-        return [results[at] for at in range(len(jobs))]
+        await self._pool.submit(work, range(len(jobs)))
+        if stopped := self._caller.stopped:
+            raise StoppedError(f"{stopped.rstrip('.')}.{self._last_error} {_RESUME}")
+        return [results[place] for place in range(len(jobs))]
 
     async def _send(self, prompt: Prompt) -> Completion:
         """Stop on a fault that may pass, so that a resumed run equals an undisturbed one."""
+        call = CompletionCall(self._provider, prompt)
+        if prices := self._settings.prices:
+            call.expected_cost = prices.cost(Usage(call.expected_tokens, _EXPECTED_OUTPUT_TOKENS))
         try:
-            completion = await self._provider.complete(prompt, self._count_call)
+            return await self._caller.call(call)
         except CallError as error:
-            self._failures += 1
-            if error.retryable or self._failures >= _MOST_FAILURES_IN_A_ROW:
+            if error.retryable or is_outage(error):
                 raise StoppedError(f"{self.name}: {error}") from None
+            self._last_error = f" The last call that failed said: {error}."
             raise RejectedError(f"the call failed: {error}") from None
-        self._failures = 0
-        spend, usage, prices = self.spend, completion.usage, self._settings.prices
-        if usage is not None:
-            spend.input_tokens = _plus(spend.input_tokens, usage.input_tokens)
-            spend.output_tokens = _plus(spend.output_tokens, usage.output_tokens)
-            spend.cost = _plus(spend.cost, prices.cost(usage) if prices else None)
-        return completion
-
-    def _count_call(self, _waited_ms: float) -> None:
-        if self.spend.calls >= self._max_calls:
-            raise StoppedError(f"max_calls = {self._max_calls} is reached")
-        if (self.spend.cost or 0) >= self._max_cost:
-            raise StoppedError(f"max_cost = {self._max_cost:g} is reached")
-        self.spend.calls += 1
 
 
-def _plus(total: Any, amount: float | None) -> Any:
-    return total if amount is None else (total or 0) + amount
+def _lower(first: Limit | None, second: Limit | None) -> Limit | None:
+    return min((limit for limit in (first, second) if limit is not None), default=None)

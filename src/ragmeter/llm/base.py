@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from urllib.parse import urlsplit
@@ -24,8 +25,8 @@ Finish = Literal["stop", "length", "content_filter"]
 class Prompt(Struct, frozen=True, kw_only=True):
     """One request. `history` comes between `system` and `user`.
 
-    For `schema` to suit every provider, each object in it must require all of its properties and
-    set `additionalProperties` to false. Providers may ignore it, so check what comes back.
+    Build each object in `schema` with `strict_object`. Providers may ignore the schema, so check
+    what comes back.
     """
 
     user: str
@@ -48,27 +49,34 @@ class Prompt(Struct, frozen=True, kw_only=True):
 
     def messages(self) -> list[Json]:
         """Return the system text and the conversation as chat messages."""
-        turns = [Turn("system", self.system)] * bool(self.system) + self.turns()
+        turns = self.turns()
+        if self.system:
+            turns.insert(0, Turn("system", self.system))
         return [{"role": turn.role, "content": turn.content} for turn in turns]
 
 
 class Completion(Struct, frozen=True):
-    """A model's reply, without its thinking. "content_filter" also stands for a refusal.
-
-    `wait_ms` is the time on the pacer and between attempts, which is no part of `latency_ms`.
-    """
+    """A model's reply, without its thinking. "content_filter" also stands for a refusal."""
 
     text: str
     finish_reason: Finish = "stop"
     usage: Usage | None = None
     raw: Any = None
-    latency_ms: float = 0.0
-    wait_ms: float = 0.0
 
 
 def estimate_tokens(text: str) -> int:
     """Guess a text's tokens without a tokeniser: one for four bytes."""
     return len(text.encode(errors="replace")) // 4 + 1
+
+
+def strict_object(properties: Json) -> Json:
+    """Return the schema of an object with just these properties, as every provider accepts it."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def total(*counts: Any) -> int | None:
@@ -134,6 +142,10 @@ class Api(ABC):
         content = json.encode(body)
         headers = {"Content-Type": "application/json", **self.headers(content)}
         return await http.post(self.url(), content, headers, self.config.timeout_s)
+
+    async def embed(self, http: "HttpClient", texts: Sequence[str]) -> list[list[float]]:
+        """Make one attempt, and return a vector for each text."""
+        raise UnavailableError('Embeddings need provider = "ollama".')
 
     def at(self, path: str, query: str = "") -> str:
         """Return the address of a path. The base URL may already end in the path's first part."""

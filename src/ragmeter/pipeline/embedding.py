@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
+from ragmeter.calls.limits import Budget
 from ragmeter.config.root import Config
 from ragmeter.config.target import PipelineConfig
 from ragmeter.errors import CallError
-from ragmeter.llm.client import Provider
+from ragmeter.llm.client import EmbeddingCall, Provider
 from ragmeter.pipeline.vectors import Vectors, unit_rows
 from ragmeter.store.cache import Cache, cache_key
 
@@ -24,7 +26,8 @@ class Embeddings:
     """One embedding model. `computed` counts the chunks that it has been run on.
 
     With a named index or `cache_vectors`, each chunk's vector is saved as soon as it is made, so
-    that a killed job, another variant or the next day's run never makes it again.
+    that a killed job, another variant or the next day's run never makes it again. `budget`
+    bounds the calls that embed chunks remotely. A question's is part of the target's own call.
     """
 
     _model: "Embedder | Provider"
@@ -35,6 +38,7 @@ class Embeddings:
         self._cache: Cache | None = None
         self.name = self.digest = ""
         self.computed = 0
+        self.budget = Budget("the embedder")
 
     async def open(self) -> None:
         config, settings = self._config, self._settings
@@ -57,7 +61,12 @@ class Embeddings:
         return f"{self.name} ({self.digest[:12]})"
 
     async def of_question(self, question: str) -> Vectors:
-        vector: Vectors = (await self._compute([self._settings.query_instruction + question]))[0]
+        texts = [self._settings.query_instruction + question]
+        if isinstance(self._model, Provider):
+            vectors = self._checked(await self._model.embed(texts))
+        else:
+            vectors = await self._compute(texts)
+        vector: Vectors = vectors[0]
         return vector
 
     async def of_chunks(self, texts: Sequence[str]) -> Vectors:
@@ -81,7 +90,10 @@ class Embeddings:
     async def _compute(self, texts: list[str]) -> Vectors:
         if not isinstance(self._model, Provider):
             return await asyncio.to_thread(self._model.embed, texts, remember=False)
-        rows = await self._model.embed(texts)
+        with closing(self._model.caller(self.budget)) as caller:
+            return self._checked(await caller.call(EmbeddingCall(self._model, texts)))
+
+    def _checked(self, rows: list[list[float]]) -> Vectors:
         if len({len(row) for row in rows}) != 1 or not rows[0]:
             raise CallError(f"{self.name} returned empty vectors, or vectors of several lengths")
         return unit_rows(np.array(rows, np.float32))

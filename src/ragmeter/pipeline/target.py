@@ -3,24 +3,29 @@
 from functools import cached_property
 
 from ragmeter.config.root import Config
+from ragmeter.config.target import PipelineConfig
+from ragmeter.llm.client import Provider
 from ragmeter.pipeline.chunks import chunk_documents
 from ragmeter.pipeline.documents import Corpus, read_corpus
 from ragmeter.pipeline.engine import Engine, Timings, timed
 from ragmeter.records.target import Ask, Reply, Target, TargetFacts
 
 
-def make_target(config: Config) -> Target:
-    return PipelineTarget(config)
-
-
 class PipelineTarget(Target):
     """The corpus is read once, so what the plan hashed is what gets indexed."""
 
-    def __init__(self, config: Config) -> None:
+    hides_sources = True
+
+    def __init__(self, config: Config, settings: PipelineConfig) -> None:
         self._config = config
         self._engine = Engine(config)
         self._setup_ms: Timings = {}
-        self.uses_tokens = self._engine.settings.generator is not None
+        self.uses_tokens = settings.generator is not None
+        self.contexts_per_answer = settings.k
+        if settings.generator is not None:
+            self.service = Provider(settings.generator, config.secrets).service
+        if embeddings := self._engine.indexer.embeddings:
+            embeddings.budget.max_calls = config.max_calls
 
     @cached_property
     def _corpus(self) -> Corpus:

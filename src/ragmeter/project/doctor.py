@@ -1,25 +1,24 @@
 """One trial call: what was sent, what came back, and what was made of it."""
 
-import asyncio
 from time import perf_counter
 from typing import Any
 
 from msgspec import Struct
 
 from ragmeter.calls.blocking import run_blocking
-from ragmeter.calls.faults import StatusError
 from ragmeter.config.root import Config
 from ragmeter.config.target import RemoteConfig
 from ragmeter.engine.freezing import Selection, select
-from ragmeter.engine.planning import make_target, read_cases
+from ragmeter.engine.planning import read_cases
 from ragmeter.errors import CallError
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.project.field_paths import suggest_paths
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.records.target import Ask, Target
-from ragmeter.targets.asks import asks_for
+from ragmeter.targets import make_target
 from ragmeter.targets.paths import mapped_fields, read_response
+from ragmeter.targets.recorder import ask_once, asks_for
 from ragmeter.text.safe import one_line
 
 _STAND_IN = Case("What topics can you answer questions about?", id="doctor")
@@ -47,10 +46,10 @@ def check_target(
     target = make_target(config)
     assert config.target is not None
     case, notes, warnings = _choose_case(config, question, case_id)
-    ask = next(asks_for([case], config.target, 1))
+    ask = next(asks_for([case], target, config.target, 1))
     raw, response, fault, latency_ms = run_blocking(_call(target, ask, config.target.timeout_s))
     error = None if fault is None else str(fault).partition(" (`ragmeter doctor`")[0]
-    fields = {} if isinstance(fault, StatusError) else _better_paths(raw, response)
+    fields = {} if fault and fault.status else _better_paths(raw, response)
     if not isinstance(config.target, RemoteConfig):
         notes += [f'Return what is now at "{path}" as "{name}".' for name, path in fields.items()]
         fields = {}
@@ -95,12 +94,10 @@ async def _call(
         await target.open()
         started = perf_counter()
         try:
-            reply = await asyncio.wait_for(target.call(ask), timeout_s + 0.25)
+            reply = await ask_once(target, ask, timeout_s)
             raw, response = reply.raw, reply.response
         except CallError as failure:
             raw, error = failure.raw, failure
-        except TimeoutError:
-            error = CallError(f"timed out after {timeout_s:g} s (timeout_s)")
         return raw, response, error, round((perf_counter() - started) * 1000, 1)
     finally:
         await target.close()

@@ -35,12 +35,23 @@ class TargetFacts(Struct):
 
 
 class Target(ABC):
-    """A system under test. Its constructor is cheap and offline, because `plan` calls it."""
+    """A system under test. Its constructor takes the config and its `[target]` table.
+
+    The constructor is cheap and offline, because `plan` calls it.
+    """
 
     # False for a target that calls no model, so that the plan estimates no tokens for it.
     uses_tokens = True
     # True where its work competes with ours for the processor, so scoring waits for the last call.
     in_process = True
+    # The URL that it calls, if any. All calls to one URL share their pace and its rate limits.
+    service: str | None = None
+    # True if it can answer without the sources that a twin names in `without_sources`.
+    hides_sources = False
+    # True if the case's id, and not only its question, decides the answer.
+    answers_by_id = False
+    # How many contexts an answer has, where that is known before the first call.
+    contexts_per_answer: int | None = None
 
     def fingerprint(self) -> dict[str, str]:
         """Return hashes of what the config only points at, such as {"corpus": sha256}."""

@@ -1,29 +1,38 @@
-"""A target behind any JSON API."""
+"""A target behind any JSON API, and what it shares with the other targets behind HTTP."""
 
 import re
 from typing import Any
 
 import msgspec
 
+from ragmeter.calls.http import HttpClient
 from ragmeter.config.root import Config
 from ragmeter.config.target import HttpConfig
 from ragmeter.errors import CallError, InputError
 from ragmeter.records.response import Response
 from ragmeter.records.target import Ask, Reply, Target
 from ragmeter.targets.paths import mapped_fields, read_response
-from ragmeter.targets.remote import RemoteTarget
 
 _SLOT = re.compile(r"\{\{\s*([^{}\s]+)\s*\}\}")
 
 
-def make_target(config: Config) -> Target:
-    assert isinstance(config.target, HttpConfig)
-    return HttpTarget(config, config.target)
+class RemoteTarget(Target):
+    """A target that works on another machine, so that scoring here does not slow it down."""
+
+    in_process = False
+
+    def __init__(self, config: Config, url: str) -> None:
+        self.service = url
+        self.secrets = config.secrets
+        self.client = HttpClient(config.secrets)
+
+    async def close(self) -> None:
+        await self.client.close()
 
 
 class HttpTarget(RemoteTarget):
     def __init__(self, config: Config, settings: HttpConfig) -> None:
-        super().__init__(config)
+        super().__init__(config, settings.url)
         self._settings = settings
         if settings.body is not None:
             slots = set(_SLOT.findall(msgspec.json.encode(settings.body).decode()))

@@ -1,21 +1,24 @@
 """Canned responses from a file."""
 
+from ragmeter.config.root import Config
+from ragmeter.config.target import MockConfig
 from ragmeter.errors import CallError
+from ragmeter.inputs.responses import read_responses
 from ragmeter.records.response import Response
 from ragmeter.records.target import Ask, Reply, Target
 from ragmeter.store.files import sha256_of
-
-Canned = tuple[str | None, str | None, Response]
 
 
 class MockTarget(Target):
     """Answers by case id, or else by question. A case's rows serve its trials in turn."""
 
-    def __init__(self, rows: list[Canned]) -> None:
-        self._rows = rows
+    answers_by_id = True
+
+    def __init__(self, config: Config, settings: MockConfig) -> None:
+        self._rows = list(read_responses(settings.responses))
         self._by_id: dict[str | None, list[Response]] = {}
         self._by_question: dict[str | None, list[Response]] = {}
-        for case_id, question, response in rows:
+        for case_id, question, response in self._rows:
             self._by_id.setdefault(case_id, []).append(response)
             self._by_question.setdefault(question, []).append(response)
 

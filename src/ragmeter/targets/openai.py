@@ -10,9 +10,9 @@ from ragmeter.calls.http import Stream
 from ragmeter.config.root import Config
 from ragmeter.config.target import OpenAIConfig
 from ragmeter.errors import CallError, InputError
-from ragmeter.records.target import Ask, Reply, Target, TargetFacts
+from ragmeter.records.target import Ask, Reply, TargetFacts
+from ragmeter.targets.http import RemoteTarget
 from ragmeter.targets.paths import follow, mapped_fields, read_response
-from ragmeter.targets.remote import RemoteTarget
 
 # Looked for in the reply, its choice and its message. The last is Azure's "on your data".
 _CONTEXT_PATHS = (
@@ -26,14 +26,9 @@ _CONTEXT_PATHS = (
 _OTHER_EXTENSIONS = ("retrieved", "status", "source_ids", "labels", "entities", "sql", "timings")
 
 
-def make_target(config: Config) -> Target:
-    assert isinstance(config.target, OpenAIConfig)
-    return OpenAITarget(config, config.target)
-
-
 class OpenAITarget(RemoteTarget):
     def __init__(self, config: Config, settings: OpenAIConfig) -> None:
-        super().__init__(config)
+        super().__init__(config, settings.base_url)
         self._origin, self._settings = config.origin, settings
         self._headers = dict(settings.headers)
         base = urlsplit(settings.base_url)

@@ -22,10 +22,6 @@ from ragmeter.records.target import Ask, Reply, Target, TargetFacts
 from ragmeter.targets.paths import read_response
 
 
-def make_target(config: Config) -> Target:
-    return PythonTarget(config)
-
-
 class PythonTarget(Target):
     """Calls `function`, or else the one that the config names, imported when the run starts.
 
@@ -33,9 +29,14 @@ class PythonTarget(Target):
     `on_this_loop` it runs on the caller's, to which its clients may be bound.
     """
 
-    def __init__(self, config: Config, function: object = None, on_this_loop: bool = False) -> None:
-        assert isinstance(config.target, PythonConfig)
-        self._config, self._spec = config, config.target.callable
+    def __init__(
+        self,
+        config: Config,
+        settings: PythonConfig,
+        function: object = None,
+        on_this_loop: bool = False,
+    ) -> None:
+        self._config, self._spec, self._metadata = config, settings.callable, settings.metadata
         self._given, self._on_this_loop = function, on_this_loop
         self._function: Callable[..., Any]
         self._threads = _DaemonPool()
@@ -58,8 +59,7 @@ class PythonTarget(Target):
             given = import_object(self._spec, self._config, "target.callable")
         try:
             self._function = as_function(given)
-            assert self._config.target is not None
-            _check_signature(self._function, self._config.target.metadata)
+            _check_signature(self._function, self._metadata)
         except TypeError as error:
             raise self._error(f'"{self._spec}" cannot be asked a question: {error}.') from None
         return TargetFacts()

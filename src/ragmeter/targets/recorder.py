@@ -1,145 +1,281 @@
-"""Recording a whole run: calls go out side by side, and records come back in the cases' order."""
+"""Recording a run: calls go out side by side, and records come back in the cases' order."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from time import monotonic
+from itertools import chain
+from pathlib import Path
+from time import monotonic, perf_counter
+from typing import TYPE_CHECKING
 
+import msgspec
+
+from ragmeter.calls.caller import Call, Caller
+from ragmeter.calls.limits import Budget, NotSentError
+from ragmeter.calls.pool import GRACE_S, Pool
 from ragmeter.config.root import Config
-from ragmeter.records.response import NOT_ASKED, Record, Response
-from ragmeter.records.target import Ask
+from ragmeter.config.target import TargetConfig
+from ragmeter.errors import CallError, StoppedError, describe
+from ragmeter.records.case import Case, field_of
+from ragmeter.records.response import NOT_ASKED, Record, Response, Usage
+from ragmeter.records.summary import Calls
+from ragmeter.records.target import Ask, Reply, Target
 from ragmeter.store.rows import RowFile
-from ragmeter.targets.accounts import Accounts
-from ragmeter.targets.caller import Caller
-from ragmeter.targets.response_cache import ResponseCache
+from ragmeter.targets.ledger import LedgerWriter
+from ragmeter.text.safe import HIDDEN, counted
 
-# The run stops when this many first calls all fail and none has succeeded.
-DEAD_AFTER = 10
-# After Ctrl-C, calls under way are paid for, so they get this long to end and be saved.
-GRACE_S = 3.0
+if TYPE_CHECKING:
+    from ragmeter.targets.cache import ResponseCache
+
 # How many finished records may wait in memory behind one slow call.
 _MOST_WAITING = 20_000
 _TICK_S = 0.05
 _SYNC_EVERY_S = 1.0
+# Lets the HTTP client's own timeout come first, since it can say more.
+_TIMEOUT_MARGIN_S = 0.25
+
+
+class Recorded(msgspec.Struct, frozen=True):
+    """How a recording went. `stopped` says why it ended early, if it did."""
+
+    calls: Calls
+    wall_ms: float
+    stopped: str | None
+    warnings: list[str]
+
+
+async def record(
+    target: Target,
+    config: Config,
+    cases: Iterable[Case],
+    out: RowFile[Record],
+    *,
+    calls: int,
+    folder: Path | None,
+    identity: Mapping[str, str],
+    reusable: Iterator[Record | None] | None = None,
+    on_progress: Callable[[int], None] = lambda _done: None,
+) -> Recorded:
+    """Add one record to `out` for each case and trial, `calls` in all. The target must be open.
+
+    The ledger goes to `folder`, and one that is there already is resumed. `identity` has the
+    digests that tell the response cache when the target has changed. `reusable` gives, for each
+    call in order, an earlier run's record or None.
+    """
+    settings, started = config.target, perf_counter()
+    assert settings is not None
+    budget = Budget("the target", config.max_calls, config.max_cost, settings.prices)
+    with ExitStack() as stack:
+        caller = stack.enter_context(closing(Caller(settings, budget, target.service)))
+        cache = None
+        if settings.cache:
+            from ragmeter.targets.cache import ResponseCache  # slow to import
+
+            cache = ResponseCache(config, identity, by_id=target.answers_by_id)
+            stack.callback(cache.close)
+        ledger = stack.enter_context(closing(LedgerWriter(folder, calls, caller, config.secrets)))
+        recorder = _Recorder(target, config, settings, caller, ledger, cache, reusable, out)
+        asks = asks_for(cases, target, settings, config.trials)
+        stopped = await recorder.record(asks, on_progress)
+    warnings = []
+    if recorder.censored:
+        warnings.append(
+            f"{counted(recorder.censored, 'response')} held a credential or the value of a "
+            f"${{NAME}}, which was replaced by {HIDDEN} before scoring."
+        )
+    wall_ms = round((perf_counter() - started) * 1000, 3)
+    return Recorded(ledger.totals(), wall_ms, stopped, warnings)
+
+
+def asks_for(
+    cases: Iterable[Case], target: Target, settings: TargetConfig, trials: int
+) -> Iterator[Ask]:
+    """Yield every call of a run in order. Nothing else of a case ever reaches a target."""
+    names = list(settings.metadata)
+    if target.hides_sources:
+        names.append("without_sources")
+    for case in cases:
+        metadata = {name: value for name in names if (value := field_of(case, name)) is not None}
+        for trial in range(1, trials + 1):
+            yield Ask(case.id, trial, case.question, case.history, metadata)
+
+
+async def ask_once(target: Target, ask: Ask, timeout_s: float) -> Reply:
+    """Make one attempt. A timeout, and any exception but a stop, becomes a CallError."""
+    margin_s = 0.0 if target.in_process else _TIMEOUT_MARGIN_S
+    try:
+        async with asyncio.timeout(timeout_s + margin_s):
+            return await target.call(ask)
+    except (CallError, StoppedError):
+        raise
+    except TimeoutError:
+        raise CallError(f"timed out after {timeout_s:g} s (timeout_s)", retryable=True) from None
+    except Exception as error:
+        raise CallError(describe(error)) from error
+
+
+class _TargetCall(Call[Reply]):
+    """One question, each attempt at which is in the ledger before it is sent."""
+
+    def __init__(
+        self, target: Target, ledger: LedgerWriter, index: int, ask: Ask, timeout_s: float
+    ) -> None:
+        self._target, self._ledger, self._timeout_s = target, ledger, timeout_s
+        self._index, self._ask = index, ask
+        self.attempt = ledger.earlier.open_attempts.get(index, 1)
+        self.resend = index in ledger.earlier.in_flight
+
+    async def send(self) -> Reply:
+        return await ask_once(self._target, self._ask, self._timeout_s)
+
+    def usage(self, reply: Reply) -> Usage | None:
+        return reply.response.usage
+
+    def is_answer(self, reply: Reply) -> bool:
+        return reply.response.error is None
+
+    def before_sending(self) -> None:
+        request = self._target.request(self._ask)
+        self._ledger.log(
+            "request",
+            self._index,
+            self._ask,
+            attempt=self.attempt,
+            resend=self.resend,
+            request=request,
+        )
+
+    def before_retry(self, error: CallError) -> None:
+        self._ledger.log(
+            "reply", self._index, self._ask, attempt=self.attempt, raw=error.raw, error=str(error)
+        )
 
 
 @dataclass
-class Recorder:
+class _Recorder:
     """Settles every call once: from the ledger, from an earlier run, from the cache, or by asking.
 
-    `reusable` gives, for each call in order, an earlier run's record or None.
+    `censored` counts the answers in which a secret was hidden.
     """
 
+    target: Target
     config: Config
+    settings: TargetConfig
     caller: Caller
-    accounts: Accounts
+    ledger: LedgerWriter
+    cache: "ResponseCache | None"
+    reusable: Iterator[Record | None] | None
     out: RowFile[Record]
-    cache: ResponseCache | None = None
-    reusable: Iterator[Record | None] | None = None
-    on_progress: Callable[[int], None] = lambda _done: None
-    _waiting: dict[int, Record] = field(default_factory=dict)
+    censored: int = 0
     _unsettled: dict[int, Ask] = field(default_factory=dict)
+    _waiting: dict[int, Record] = field(default_factory=dict)
     _written: int = 0
-    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _first_errors: dict[int, str | None] = field(default_factory=dict)
 
-    async def record(self, asks: Iterable[Ask]) -> str | None:
+    async def record(self, asks: Iterable[Ask], on_progress: Callable[[int], None]) -> str | None:
         """Fill `out` with one record per call. Return why the run stopped early, if it did."""
-        assert self.config.target is not None
         jobs = enumerate(asks)
-        workers = [
-            asyncio.create_task(self._work(jobs)) for _ in range(self.config.target.concurrency)
-        ]
+        pool, grace_s = Pool(self.settings.concurrency), 0.0
         try:
-            await self._watch(workers)
+            await self._watch(pool.submit(self._work, self._until_stopped(jobs)), on_progress)
         except asyncio.CancelledError:
             self.caller.stop("interrupted")
-            await asyncio.wait(workers, timeout=GRACE_S)
+            grace_s = GRACE_S
             raise
         finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+            await pool.close(grace_s)
         return self._give_up(jobs)
 
-    async def _watch(self, workers: list["asyncio.Task[None]"]) -> None:
-        """Until the workers end: show progress, hand records on, and keep the wall limit."""
+    def _until_stopped(self, jobs: Iterator[tuple[int, Ask]]) -> Iterator[tuple[int, Ask]]:
+        while not self.caller.stopped and (job := next(jobs, None)):
+            yield job
+
+    async def _watch(
+        self, done: "asyncio.Future[None]", on_progress: Callable[[int], None]
+    ) -> None:
+        """Until the calls are done: show progress, hand records on, and keep the wall limit."""
         started = synced = monotonic()
-        running = set(workers)
-        while running:
-            ended, running = await asyncio.wait(
-                running, timeout=_TICK_S, return_when=asyncio.FIRST_EXCEPTION
-            )
-            for worker in ended:
-                worker.result()
+        max_wall_s = self.config.max_wall_s
+        while True:
+            await asyncio.wait([done], timeout=_TICK_S)
+            if done.done():
+                done.result()
             self.out.flush()
-            self.on_progress(self._written + len(self._waiting))
-            if running and monotonic() - started > self.config.max_wall_s:
-                self.caller.stop(
-                    f"the wall limit of {self.config.max_wall_s:g} s passed (max_wall_s)"
-                )
+            on_progress(self._written + len(self._waiting))
+            if done.done():
+                return
+            if monotonic() - started > max_wall_s:
+                self.caller.stop(f"the wall limit of {max_wall_s:g} s passed (max_wall_s)")
                 return
             if monotonic() - synced > _SYNC_EVERY_S:
-                await asyncio.to_thread(self.accounts.sync)
+                await asyncio.to_thread(self.ledger.sync)
                 synced = monotonic()
 
-    async def _work(self, jobs: Iterator[tuple[int, Ask]]) -> None:
-        while True:
-            # One call starts per turn of the loop. Otherwise the workers move in lockstep, and each
-            # call's clock runs while the others are built.
-            async with self._turn:
-                await asyncio.sleep(0)
-            if self.caller.stopped or (job := next(jobs, None)) is None:
-                return
-            index, ask = job
-            self._unsettled[index] = ask
-            if record := self._known(index, ask) or await self._ask(index, ask):
-                self._settle(index, record)
-            while len(self._waiting) > _MOST_WAITING and not self.caller.stopped:
-                await asyncio.sleep(_TICK_S)
+    async def _work(self, job: tuple[int, Ask]) -> None:
+        index, ask = job
+        self._unsettled[index] = ask
+        if found := self._known(index, ask) or await self._ask(index, ask):
+            self._settle(index, found)
+        while len(self._waiting) > _MOST_WAITING and not self.caller.stopped:
+            await asyncio.sleep(_TICK_S)
 
     def _known(self, index: int, ask: Ask) -> Record | None:
         reusable = next(self.reusable) if self.reusable else None
-        if saved := self.accounts.earlier.record(index):
+        if saved := self.ledger.earlier.record(index):
             return saved
         if reusable:
-            self.accounts.log("reused", index, ask, record=reusable)
+            self.ledger.log("reused", index, ask, record=reusable)
             return reusable
         if self.cache and (response := self.cache.get(ask)):
-            record = Record(ask.id, response, ask.trial, attempts=0, cached=True)
-            self.accounts.log("cached", index, ask, record=record)
-            return record
+            cached = Record(ask.id, response, ask.trial, attempts=0, cached=True)
+            self.ledger.log("cached", index, ask, record=cached)
+            return cached
         return None
 
     async def _ask(self, index: int, ask: Ask) -> Record | None:
-        if len(self._first_errors) < DEAD_AFTER:
-            self._first_errors[index] = None
-        record = await self.caller.call(index, ask)
-        if record is None:
+        """Return the call's outcome, saved, or None if the run stopped before it had one."""
+        call = _TargetCall(self.target, self.ledger, index, ask, self.settings.timeout_s)
+        try:
+            reply = await self.caller.call(call)
+        except CallError as error:
+            reply = Reply(Response(error=str(error)), error.raw)
+        except NotSentError:
             return None
-        if record.response.error is None:
-            if self.cache:
-                self.cache.put(ask, record.response)
-        elif index in self._first_errors and not self.accounts.answered:
-            self._first_errors[index] = record.response.error
-            if sum(map(bool, self._first_errors.values())) == DEAD_AFTER:
-                self.caller.stop(f"the first {DEAD_AFTER} calls all failed")
-        return record
+        response = self._without_secrets(reply.response)
+        wait_ms = round(call.wait_ms, 3)
+        outcome = Record(ask.id, response, ask.trial, call.latency_ms, wait_ms, call.attempt)
+        self.ledger.log("reply", index, ask, attempt=call.attempt, raw=reply.raw, record=outcome)
+        if self.cache and response.error is None:
+            self.cache.put(ask, response)
+        return outcome
 
-    def _settle(self, index: int, record: Record) -> None:
+    def _without_secrets(self, response: Response) -> Response:
+        secrets = self.config.secrets
+        if not secrets:
+            return response
+        given = msgspec.to_builtins(response)
+        hidden = secrets.hide_in(given)
+        if hidden == given:
+            return response
+        if response.error is None:
+            self.censored += 1
+        return msgspec.convert(hidden, Response)
+
+    def _settle(self, index: int, outcome: Record) -> None:
         self._unsettled.pop(index, None)
-        self._waiting[index] = record
+        self._waiting[index] = outcome
         while self._written in self._waiting:
             self.out.add(self._waiting.pop(self._written))
             self._written += 1
 
     def _give_up(self, jobs: Iterator[tuple[int, Ask]]) -> str | None:
         """Count the calls without an outcome as errors. In the ledger they stay open."""
-        missing = Response(error=NOT_ASKED)
+        not_asked = Response(error=NOT_ASKED)
         stopped = None
-        for jobs_left in (list(self._unsettled.items()), jobs):
-            for index, ask in jobs_left:
-                saved = self.accounts.earlier.record(index)
-                stopped = stopped if saved else self.caller.stopped
-                self._settle(index, saved or Record(ask.id, missing, ask.trial, attempts=0))
+        for index, ask in chain(list(self._unsettled.items()), jobs):
+            outcome = self.ledger.earlier.record(index)
+            if outcome is None:
+                outcome = Record(ask.id, not_asked, ask.trial, attempts=0)
+                stopped = self.caller.stopped
+            self._settle(index, outcome)
         return stopped

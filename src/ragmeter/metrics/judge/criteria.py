@@ -188,6 +188,11 @@ def agenda_of(config: Config, metrics: Sequence[str]) -> Agenda | None:
         cause = f'{name} needs a judge. Add [judge] to the config, such as model = "qwen3:8b".'
         raise InputError(config.origin, None, cause)
     judge = config.judge
-    if config.target is None and judge.max_calls is None:  # no other calls that it could mean
-        judge = replace(judge, max_calls=config.max_calls)
+    if config.target is None:  # the top-level limits can then mean no other calls
+        if judge.max_calls is None:
+            judge = replace(judge, max_calls=config.max_calls)
+        if judge.max_cost is None and config.max_cost is not None:
+            if judge.prices is None:
+                raise InputError(config.origin, "max_cost", "needs prices in [judge].")
+            judge = replace(judge, max_cost=config.max_cost)
     return Agenda(judge, criteria, cascades)

@@ -33,16 +33,22 @@ def expected_usage(prompt: Prompt, tasks: Mapping[str, Task]) -> Usage:
 
 
 def estimate_judging(
-    config: Config, metrics: Sequence[str], cases: Iterable[Case], trials: int = 1
+    config: Config,
+    metrics: Sequence[str],
+    cases: Iterable[Case],
+    trials: int = 1,
+    *,
+    contexts: int | None = None,
 ) -> TokenEstimate | None:
     """Estimate a run before it has responses. Return None if none of its metrics is judged.
 
-    The calls are the most that it can make, before retries.
+    The calls are the most that it can make, before retries. `contexts` is the number that each
+    answer has, if the target knows it.
     """
     agenda = agenda_of(config, metrics)
     if agenda is None:
         return None
-    judge, count = agenda.config, getattr(config.target, "k", _CONTEXTS)
+    judge, count = agenda.config, contexts or _CONTEXTS
     typical = Response(_SENTENCE * 3, [Context("x" * _CONTEXT_LENGTH)] * count)
     measured: list[Usage | None] = []
     total = 0

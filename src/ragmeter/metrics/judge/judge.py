@@ -1,6 +1,5 @@
 """The judge of one run: it picks the cases, keeps its workers busy, and reports."""
 
-import asyncio
 from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from hashlib import sha256
@@ -8,15 +7,15 @@ from heapq import nsmallest
 from time import perf_counter
 
 from ragmeter.calls.blocking import BackgroundLoop
+from ragmeter.calls.pool import Pool
 from ragmeter.errors import StoppedError
 from ragmeter.llm.client import Provider
 from ragmeter.metrics.base import Sample, ScoringContext, failed
 from ragmeter.metrics.judge import cascade
-from ragmeter.metrics.judge.caller import Caller
+from ragmeter.metrics.judge.calls import JudgeCalls, check_journal
 from ragmeter.metrics.judge.criteria import Cascade, agenda_of
 from ragmeter.metrics.judge.repeats import spread_table
 from ragmeter.metrics.judge.rulings import Rulings, Scores
-from ragmeter.metrics.judge.spend import Spend, check_journal
 from ragmeter.records.score import Score
 from ragmeter.store.cache import Cache
 
@@ -40,7 +39,7 @@ class Judge:
         self._names = [c.name for c in agenda.criteria] + [c.name for c in agenda.cascades]
         self._chosen: set[str] | None = None
         self._rulings: Rulings | None = None
-        self._workers: list[asyncio.Task[None]] = []
+        self._pool = Pool(self._config.concurrency + _READY_AHEAD)
         self._wall_ms = 0.0
         with ExitStack() as stack:
             self._loop = stack.enter_context(closing(BackgroundLoop()))
@@ -77,7 +76,9 @@ class Judge:
             self._session.progress(len(judged))
         work.result()
         self._wall_ms += (perf_counter() - start) * 1000
-        self._session.findings.stopped = self._session.findings.stopped or rulings.caller.stopped
+        self._session.findings.stopped = (
+            self._session.findings.stopped or rulings.calls.caller.stopped
+        )
         skipped = dict.fromkeys(self._names, _SKIPPED)
         return [judged.get(place, skipped) for place in range(len(samples))]
 
@@ -86,11 +87,11 @@ class Judge:
         if self._config.sample is not None:
             ids = (case.id for case in self._session.cases() if not case.twin_of)
             self._chosen = set(nsmallest(self._config.sample, ids, key=self._lot))
-        spend = self._open.enter_context(closing(Spend(self._config, self._session.folder)))
-        caller = Caller(self._config, self._provider, self._cache, spend)
-        self._rulings = Rulings(self._agenda, caller, self._seed, self._session.findings)
-        self._open.callback(self._report, spend, self._rulings)
-        self._open.callback(lambda: self._loop.submit(self._end_work(caller)).result())
+        calls = JudgeCalls(self._config, self._provider, self._cache, self._session.folder)
+        self._open.callback(calls.close)
+        self._rulings = Rulings(self._agenda, calls, self._seed, self._session.findings)
+        self._open.callback(self._report, self._rulings)
+        self._open.callback(lambda: self._loop.submit(self._end_work(calls)).result())
         return self._rulings
 
     def _lot(self, case_id: str) -> bytes:
@@ -105,37 +106,26 @@ class Judge:
         results: dict[int, Scores],
     ) -> None:
         """Fill `results` as the cases finish. It and `samples` go by place in the batch."""
-        waiting, turn = enumerate(samples.items()), asyncio.Lock()
 
-        async def work() -> None:
-            for row, (place, sample) in waiting:
-                # One case starts per turn of the loop. Otherwise the workers move in lockstep, and
-                # each request waits, with its clock running, until all the others are built.
-                async with turn:
-                    await asyncio.sleep(0)
-                own = {each: column[row] for each, column in local.items()}
-                try:
-                    results[place] = await rulings.rule(sample, own)
-                except Exception as error:
-                    results[place] = dict.fromkeys(self._names, failed(error))
+        async def work(job: tuple[int, tuple[int, Sample]]) -> None:
+            row, (place, sample) = job
+            own = {each: column[row] for each, column in local.items()}
+            try:
+                results[place] = await rulings.rule(sample, own)
+            except Exception as error:
+                results[place] = dict.fromkeys(self._names, failed(error))
 
-        count = min(self._config.concurrency + _READY_AHEAD, len(samples))
-        self._workers = [asyncio.create_task(work()) for _ in range(count)]
-        await asyncio.gather(*self._workers)
+        await self._pool.submit(work, enumerate(samples.items()))
 
-    async def _end_work(self, caller: Caller) -> None:
-        await caller.drain()
-        for worker in self._workers:
-            worker.cancel()
-        await asyncio.gather(*self._workers, return_exceptions=True)
+    async def _end_work(self, calls: JudgeCalls) -> None:
+        calls.caller.stop("the run was interrupted")
+        await self._pool.close()
 
-    def _report(self, spend: Spend, rulings: Rulings) -> None:
+    def _report(self, rulings: Rulings) -> None:
         findings = self._session.findings
-        findings.judge = spend.totals(rulings.calls_saved, self._wall_ms)
-        if spend.unpriced:
-            findings.warn(
-                "the judge's cost leaves out replies without token counts", spend.unpriced
-            )
+        findings.judge = rulings.calls.totals(rulings.calls_saved, self._wall_ms)
+        if unpriced := rulings.calls.budget.unpriced:
+            findings.warn("the judge's cost leaves out replies without token counts", unpriced)
         if rulings.spreads:
             findings.sections["judge_repeats"] = spread_table(rulings.spreads, self._config.repeats)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ragmeter.errors import CallError, StoppedError
 from ragmeter.metrics.base import Sample, ScoringFindings, failed
-from ragmeter.metrics.judge.caller import Caller
+from ragmeter.metrics.judge.calls import JudgeCalls
 from ragmeter.metrics.judge.cascade import is_unsure, judge_verdict, local_verdict
 from ragmeter.metrics.judge.criteria import Agenda, Cascade
 from ragmeter.metrics.judge.material import Material
@@ -23,9 +23,9 @@ class Rulings:
     """Rules on a run's cases, and counts the calls saved and the spread of repeats."""
 
     def __init__(
-        self, agenda: Agenda, caller: Caller, seed: int, findings: ScoringFindings
+        self, agenda: Agenda, calls: JudgeCalls, seed: int, findings: ScoringFindings
     ) -> None:
-        self._agenda, self._config, self.caller = agenda, agenda.config, caller
+        self._agenda, self._config, self.calls = agenda, agenda.config, calls
         self._seed, self._findings = seed, findings
         self.spreads: dict[str, Spread] = defaultdict(Spread)
         self.calls_saved = 0
@@ -61,7 +61,7 @@ class Rulings:
         self._findings.archive[f"judge-prompt-v{PROMPT_VERSION}-{wording}.txt"] = prompt.system
         try:
             replies = [
-                await self.caller.ask(sample, replace(prompt, seed=self._seed + n), tasks, n)
+                await self.calls.ask(sample, replace(prompt, seed=self._seed + n), tasks, n)
                 for n in range(self._config.repeats)
             ]
         except CallError as error:

@@ -26,21 +26,18 @@ _OPERATING_KEYS = (
 
 
 class ResponseCache:
-    """Responses by question, trial and a hash of all that identifies the target."""
+    """Responses by question, trial and a hash of all that identifies the target.
 
-    def __init__(self, config: Config, digests: Mapping[str, str]) -> None:
+    `digests` identifies what the config only points at. With `by_id`, the case's id counts too.
+    """
+
+    def __init__(self, config: Config, digests: Mapping[str, str], *, by_id: bool) -> None:
         settings: dict[str, Any] = msgspec.to_builtins(config.target, enc_hook=str)
         # Only keys that were written count, so that a release with a new key keeps the cache.
         keys = config.written["target"].keys() - _OPERATING_KEYS
         self._identity = sha256_of([{key: settings[key] for key in keys}, config.seed, digests])
-        self._by_id = settings["kind"] == "mock"
+        self._by_id = by_id
         self._cache = Cache(config.caches / FILE_NAME)
-
-    def _key(self, ask: Ask) -> str:
-        case_id = ask.id if self._by_id else None
-        return cache_key(
-            self._identity, case_id, ask.question, ask.history, ask.metadata, ask.trial
-        )
 
     def get(self, ask: Ask) -> Response | None:
         saved = self._cache.get(self._key(ask))
@@ -51,3 +48,9 @@ class ResponseCache:
 
     def close(self) -> None:
         self._cache.close()
+
+    def _key(self, ask: Ask) -> str:
+        case_id = ask.id if self._by_id else None
+        return cache_key(
+            self._identity, case_id, ask.question, ask.history, ask.metadata, ask.trial
+        )

@@ -1,0 +1,188 @@
+"""Getting the judge's replies: from this run's journal, from the cache, or paid for and saved."""
+
+import asyncio
+from array import array
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from msgspec import Struct, json
+
+from ragmeter.calls.limits import Budget
+from ragmeter.config.provider import JudgeConfig
+from ragmeter.errors import CallError, RagmeterError, StoppedError
+from ragmeter.llm.base import Completion, Prompt
+from ragmeter.llm.client import CompletionCall, Provider
+from ragmeter.metrics.base import Sample
+from ragmeter.metrics.judge.estimate import expected_usage
+from ragmeter.metrics.judge.prompt import read_scores
+from ragmeter.metrics.judge.tasks import Task
+from ragmeter.records.response import Usage
+from ragmeter.records.score import Score
+from ragmeter.records.summary import JudgeSpend, Tokens
+from ragmeter.stats.timing import timing
+from ragmeter.store.cache import Cache, cache_key
+from ragmeter.store.journal import Journal, read_journal
+
+JOURNAL = "judge.jsonl"
+
+
+class JudgeEntry(Struct, omit_defaults=True):
+    """A line of the run's judge.jsonl. `key` is the request's hash, and its key in the cache.
+
+    Only a call that brought a reply has `latency_ms`. A reply without token counts uses up
+    `expected_cost` of the budget.
+    """
+
+    id: str
+    trial: int
+    repeat: int
+    key: str
+    expected_cost: float = 0.0
+    attempts: int = 0
+    latency_ms: float | None = None
+    wait_ms: float = 0.0
+    usage: Usage | None = None
+    reply: Any = None
+    error: str | None = None
+
+
+def check_journal(folder: Path) -> None:
+    """Refuse a damaged journal now. Found while scoring, it would pass for the cases' errors."""
+    for _ in read_journal(folder / JOURNAL, JudgeEntry):
+        pass
+
+
+class JudgeCalls:
+    """One run's calls to the judge, on one event loop. A resumed run starts from its journal.
+
+    Once `caller` has stopped, only saved replies are given.
+    """
+
+    def __init__(
+        self, settings: JudgeConfig, provider: Provider, cache: Cache | None, folder: Path | None
+    ) -> None:
+        self.budget = Budget("the judge", settings.max_calls, settings.max_cost, settings.prices)
+        self.caller = provider.caller(self.budget)
+        self._provider, self._cache = provider, cache
+        self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._cached = 0
+        self._wait_ms = 0.0
+        self._latencies = array("d")
+        self._earlier_replies: dict[int, int] = {}  # where in the journal each one starts
+        self._journal: Journal[JudgeEntry] | None = None
+        if folder is not None:
+            for start, _, entry in read_journal(folder / JOURNAL, JudgeEntry):
+                self._count_earlier(start, entry)
+            self._journal = Journal(folder / JOURNAL)
+
+    async def ask(
+        self, sample: Sample, prompt: Prompt, tasks: Mapping[str, Task], repeat: int
+    ) -> dict[str, Score]:
+        """Return the tasks' scores. Raise CallError for a bad reply and StoppedError for none."""
+        key = cache_key(self._provider.identity(prompt), repeat)
+        entry = JudgeEntry(sample.case.id, sample.trial, repeat, key)
+        try:
+            if self._cache is None:
+                return await self._scores(entry, prompt, tasks)
+            # Equal requests take turns, so that a replay finds the one reply that the run used.
+            async with self._asking.setdefault(key, asyncio.Lock()):
+                return await self._scores(entry, prompt, tasks)
+        except CallError:
+            raise
+        except RagmeterError as error:  # a limit, or a cache or journal that cannot be written
+            self.caller.stop(str(error))
+            raise StoppedError(self.caller.stopped) from None
+
+    def totals(self, calls_saved: int, wall_ms: float) -> JudgeSpend:
+        budget = self.budget
+        cost = None if budget.cost is None else round(budget.cost, 12)
+        if budget.prices is not None and not budget.calls:
+            cost = 0.0
+        return JudgeSpend(
+            calls=budget.calls,
+            cached=self._cached,
+            calls_saved=calls_saved,
+            usage=Tokens(**budget.tokens),
+            cost=cost,
+            latency_ms=timing(self._latencies),
+            wait_ms=round(self._wait_ms, 3),
+            wall_ms=round(wall_ms, 3),
+        )
+
+    def close(self) -> None:
+        self.caller.close()
+        if self._journal is not None:
+            self._journal.close()
+
+    async def _scores(
+        self, entry: JudgeEntry, prompt: Prompt, tasks: Mapping[str, Task]
+    ) -> dict[str, Score]:
+        if (reply := self._earlier_reply(entry)) is not None:
+            return self._accept(entry.key, self._provider.read(reply), tasks)
+        if self._cache is not None and (text := self._cache.get(entry.key)) is not None:
+            self._cached += 1
+            self.caller.answered = True
+            return read_scores(Completion(text.decode()), tasks)
+        return await self._send(entry, prompt, tasks)
+
+    async def _send(
+        self, entry: JudgeEntry, prompt: Prompt, tasks: Mapping[str, Task]
+    ) -> dict[str, Score]:
+        """Make the call, and save it in the journal however it ends."""
+        call = CompletionCall(self._provider, prompt)
+        if self.budget.max_cost and self.budget.prices:
+            entry.expected_cost = self.budget.prices.cost(expected_usage(prompt, tasks)) or 0.0
+            call.expected_cost = entry.expected_cost
+        try:
+            completion = await self.caller.call(call)
+            entry.latency_ms, entry.usage = call.latency_ms, completion.usage
+            entry.reply = completion.raw
+            return self._accept(entry.key, completion, tasks)
+        except CallError as error:
+            entry.error, entry.reply = str(error), error.raw
+            raise
+        except (RagmeterError, asyncio.CancelledError) as error:
+            entry.error = str(error) or "the run ended before the reply"
+            raise
+        finally:
+            if call.sent:
+                entry.attempts, entry.wait_ms = call.sent, call.wait_ms
+                self._count_times(entry)
+                if self._journal is not None:
+                    self._journal.append(entry)
+
+    def _accept(
+        self, key: str, completion: Completion, tasks: Mapping[str, Task]
+    ) -> dict[str, Score]:
+        """Score a paid reply, and cache it if it is good."""
+        try:
+            scores = read_scores(completion, tasks)
+        except CallError as error:
+            raise CallError(str(error), raw=completion.raw) from None
+        if self._cache is not None:
+            self._cache.put(key, completion.text.encode())
+        return scores
+
+    def _earlier_reply(self, entry: JudgeEntry) -> Any:
+        """Return the reply, good or bad, that this run got before it was resumed, or None."""
+        start = self._earlier_replies.pop(hash((entry.id, entry.trial, entry.key)), None)
+        if self._journal is None or start is None:
+            return None
+        with self._journal.path.open("rb") as file:
+            file.seek(start)
+            return json.decode(file.readline(), type=JudgeEntry).reply
+
+    def _count_earlier(self, start: int, entry: JudgeEntry) -> None:
+        self._count_times(entry)
+        self.budget.calls += entry.attempts
+        if entry.latency_ms is not None:
+            self.budget.charge(entry.usage, entry.expected_cost)
+            self.caller.answered = True
+            self._earlier_replies[hash((entry.id, entry.trial, entry.key))] = start
+
+    def _count_times(self, entry: JudgeEntry) -> None:
+        self._wait_ms += entry.wait_ms
+        if entry.latency_ms is not None:
+            self._latencies.append(entry.latency_ms)
