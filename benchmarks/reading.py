@@ -14,7 +14,7 @@ from measure import measure
 
 READ = """
 import sys
-from ragmeter.inputs.read import read_rows
+from ragmeter.inputs.reader import read_rows
 print(sum(1 for _ in read_rows(sys.argv[1], answers=True)))
 """
 PASSAGE = "Green tea steeps for two minutes in water at 80 degrees. " * 4

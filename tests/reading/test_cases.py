@@ -7,8 +7,7 @@ import pytest
 from support.reading import read, refusal, texts
 
 from ragmeter.errors import InputError
-from ragmeter.inputs.read import read_rows
-from ragmeter.inputs.responses import read_responses
+from ragmeter.inputs.reader import read_responses, read_rows
 from ragmeter.records.case import Case, Turn
 from ragmeter.records.response import Context, Response, Usage
 

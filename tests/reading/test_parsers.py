@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from ragmeter.calls.bodies import EventReader
 from ragmeter.config.load import load_config
 from ragmeter.errors import CallError, InputError
-from ragmeter.inputs.formats.judgments import read_judgments
-from ragmeter.inputs.reading import start_reading
+from ragmeter.inputs.state import start_reading
+from ragmeter.inputs.trec import read_judgments
 from ragmeter.llm.base import Completion
 from ragmeter.llm.replies import read_object
 from ragmeter.parsing.fields import read_fields

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from support.reading import read, texts
 
 from ragmeter.errors import InputError
-from ragmeter.inputs.names import NAMES
+from ragmeter.inputs.columns import NAMES
 from ragmeter.inputs.trec import open_trec
-from ragmeter.parsing.literals import LiteralError, UnreadableError, parse_literal
 from ragmeter.parsing.parse import FieldError, parse_response
+from ragmeter.parsing.values import LiteralError, UnreadableError, parse_literal
 
 EXAMPLES = int(os.environ.get("RAGMETER_TEST_EXAMPLES", "60"))
 seeded = settings(derandomize=True, database=None, max_examples=EXAMPLES, deadline=None)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragmeter.errors import InputError
-from ragmeter.inputs.read import ReadNotes
+from ragmeter.inputs.reader import ReadNotes
 from ragmeter.inputs.trec import open_trec
 
 QRELS = "# judged\nq1 0 a 2\nq1 0 b -1\nq2 0 a 1\n"

@@ -5,7 +5,7 @@ import pytest
 from support.command import ragmeter, read_jsonl, write_jsonl
 
 from ragmeter import evaluate
-from ragmeter.stats.glicko import Rating, rate_all
+from ragmeter.feedback.glicko import Rating, rate_all
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ragmeter.errors import InputError
-from ragmeter.inputs.read import ReadNotes, ReadOptions, read_rows
+from ragmeter.inputs.reader import ReadNotes, ReadOptions, read_rows
 
 
 def read(source, answers=True, columns=None, **options):

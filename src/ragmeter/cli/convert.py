@@ -7,8 +7,8 @@ from tempfile import SpooledTemporaryFile
 
 from ragmeter.cli import common, output
 from ragmeter.errors import InputError
-from ragmeter.inputs.read import ReadNotes, read_rows
-from ragmeter.inputs.reading import Pair
+from ragmeter.inputs.reader import ReadNotes, read_rows
+from ragmeter.inputs.state import Pair
 from ragmeter.parsing.limits import MEGABYTE
 from ragmeter.project.convert import own_lines, pairs_of_run, ragas_lines
 from ragmeter.store.files import writing

@@ -6,8 +6,7 @@ from pathlib import Path
 from ragmeter.cli import common, output
 from ragmeter.config.load import config_from_dict
 from ragmeter.config.sections import ReadOptions
-from ragmeter.feedback import feedback
-from ragmeter.reports.feedback_tables import feedback_blocks
+from ragmeter.feedback import feedback, feedback_blocks
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

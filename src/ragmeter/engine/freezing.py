@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ragmeter.errors import InputError
-from ragmeter.inputs.read import ReadNotes
+from ragmeter.inputs.reader import ReadNotes
 from ragmeter.metrics.base import FieldsPresent
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record

@@ -10,7 +10,7 @@ from ragmeter.config.target import RemoteConfig
 from ragmeter.engine.freezing import Frozen, Selection, freeze, select
 from ragmeter.engine.provenance import metric_sources, source_hashes
 from ragmeter.errors import InputError
-from ragmeter.inputs.read import ReadNotes, read_rows
+from ragmeter.inputs.reader import ReadNotes, read_rows
 from ragmeter.metrics.registry import MetricSelection, Wanted, choose, refuse_misspelt_gate
 from ragmeter.records.case import Case
 from ragmeter.records.plan import PlanSummary, TokenEstimate

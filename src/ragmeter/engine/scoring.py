@@ -13,7 +13,7 @@ from ragmeter.engine.freezing import Frozen, freeze, freeze_rows
 from ragmeter.engine.provenance import metric_sources, new_info, source_hashes
 from ragmeter.engine.report import Report, load
 from ragmeter.errors import InputError
-from ragmeter.inputs.read import ReadNotes, read_rows
+from ragmeter.inputs.reader import ReadNotes, read_rows
 from ragmeter.metrics import ranking
 from ragmeter.metrics.registry import MetricSelection, Wanted, choose, find_metric
 from ragmeter.records.response import Record, Response

@@ -1,24 +1,61 @@
-"""Rating the versions of a system from users' votes."""
+"""Rates the versions of a system from users' votes, and reports the ratings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from ragmeter.config.sections import ReadOptions
 from ragmeter.errors import InputError
-from ragmeter.feedback.export import export_cases
-from ragmeter.feedback.records import named_rows
-from ragmeter.feedback.votes import UNNAMED, Votes, read_votes
-from ragmeter.inputs.reading import start_reading
+from ragmeter.feedback.export import Export, export_cases
+from ragmeter.feedback.glicko import Pairing, Rating, rate_all
+from ragmeter.feedback.votes import UNNAMED, Votes, named_rows, read_votes
+from ragmeter.inputs.state import start_reading
 from ragmeter.parsing.fields import name_table
 from ragmeter.parsing.values import as_id, as_number, shown
 from ragmeter.records.calibration import Rate
-from ragmeter.records.feedback import Feedback, SystemRating
-from ragmeter.stats.glicko import Pairing, Rating, rate_all
+from ragmeter.records.summary import Table
+from ragmeter.reports.blocks import Block
 from ragmeter.stats.intervals import mean_interval
-from ragmeter.text.safe import counted
+from ragmeter.text.safe import counted, one_line
+
+
+class SystemRating(Struct, frozen=True, kw_only=True):
+    """A Glicko-2 rating, with `low` and `high` two deviations from it, and the votes behind it."""
+
+    system: str
+    rating: float
+    deviation: float
+    volatility: float
+    low: float
+    high: float
+    up: int
+    down: int
+    share_up: Rate | None
+    wins: int
+    losses: int
+    ties: int
+
+
+class Feedback(Struct, frozen=True, kw_only=True):
+    """What `feedback` found, best system first.
+
+    `without_vote` counts the rows that had none. The ratings are `comparable` when a chain of votes
+    links any two systems.
+    """
+
+    format: int = 1
+    thumbs: int
+    pairs: int
+    without_vote: int
+    ratings: list[SystemRating]
+    comparable: bool
+    export: Export | None
+    warnings: list[str]
+
 
 _START_NAMES = name_table({"system": "version", "rating": "", "deviation": "rd", "volatility": ""})
 _START_RANGES = {"rating": (-5000, 8000), "deviation": (0, 1000), "volatility": (0.0001, 1)}
@@ -125,3 +162,37 @@ def _islands(links: Iterable[tuple[str, str | None]]) -> list[set[str | None]]:
             islands = [island for island in islands if not island & link]
             islands.append(link.union(*touched))
     return islands
+
+
+def feedback_blocks(feedback: Feedback) -> list[Block]:
+    read = f"{counted(feedback.thumbs, 'thumb')} and {counted(feedback.pairs, 'pairwise vote')}."
+    if feedback.without_vote:
+        read += f" {counted(feedback.without_vote, 'row')} had no vote."
+    lines = ["Glicko-2 ratings. The range is two deviations to each side."]
+    if feedback.thumbs:
+        lines[0] += " At 1500, half of the thumbs are up."
+    if len(feedback.ratings) > 1 and feedback.comparable:
+        first, second = feedback.ratings[:2]
+        lead = "is clearly ahead of" if first.low > second.high else "is not clearly ahead of"
+        lines.append(one_line(f"{first.system} {lead} {second.system}."))
+    if export := feedback.export:
+        known = f" {export.known:,} more were there already." if export.known else ""
+        lines.append(one_line(f"Added {counted(export.added, 'case')} to {export.path}.{known}"))
+    elif any(each.down for each in feedback.ratings):
+        lines.append("To keep the thumbs-down questions as cases, add: --export FILE.jsonl")
+    return [read, Table("", [_row(each, feedback) for each in feedback.ratings]), "\n".join(lines)]
+
+
+def _row(each: SystemRating, feedback: Feedback) -> dict[str, object]:
+    row: dict[str, object] = {
+        "system": each.system,
+        "rating": f"{each.rating:.0f}",
+        "deviation": round(each.deviation),
+        "range": f"{each.low:.0f} to {each.high:.0f}",
+    }
+    if feedback.thumbs:
+        share = each.share_up and asdict(each.share_up)
+        row |= {"up": each.up, "down": each.down, "share up": share}
+    if feedback.pairs:
+        row |= {"won": each.wins, "lost": each.losses, "tied": each.ties}
+    return row

@@ -5,17 +5,25 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from ragmeter.errors import InputError
 from ragmeter.feedback.votes import Complaint
 from ragmeter.inputs.identity import question_id
-from ragmeter.inputs.read import ReadNotes, read_rows
+from ragmeter.inputs.reader import ReadNotes, read_rows
 from ragmeter.records.case import Case, Turn
-from ragmeter.records.feedback import Export
 from ragmeter.store.files import write_atomic, writing
 from ragmeter.store.run_folder import is_finished, owns
 
 _MOST_QUOTED = 10
+
+
+class Export(Struct, frozen=True):
+    """Thumbs-down questions that were added to a file of cases, or that it had already."""
+
+    path: str
+    added: int
+    known: int
 
 
 def export_cases(complaints: Iterable[Complaint], path: Path) -> Export:

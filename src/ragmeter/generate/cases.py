@@ -13,9 +13,9 @@ from ragmeter.generate.material import Material
 from ragmeter.generate.model import Model
 from ragmeter.generate.output import Generated, check_output, write_rows
 from ragmeter.generate.progress import Progress, tracked
-from ragmeter.pipeline.catalogue import read_index
 from ragmeter.pipeline.chunks import Chunk, chunk_documents
 from ragmeter.pipeline.documents import read_corpus
+from ragmeter.pipeline.indexing import read_index
 
 _SMOKE_SET = (
     "This is a rule-based smoke set: its questions reuse the documents' words, so they are easier "

@@ -5,7 +5,7 @@ import re
 from ragmeter.generate.briefs import Brief, Draft
 from ragmeter.generate.english import FUNCTION_WORDS
 from ragmeter.generate.material import Material, statements
-from ragmeter.inputs.near import NearDuplicates
+from ragmeter.inputs.stale import NearDuplicates
 from ragmeter.pipeline.chunks import Chunk
 from ragmeter.text.sentences import sentence_spans
 from ragmeter.text.tokens import has_phrase, token_line, tokens

@@ -12,7 +12,7 @@ from ragmeter.generate.model import Model
 from ragmeter.generate.output import Dropped, Generated, check_output, write_rows
 from ragmeter.generate.progress import Progress
 from ragmeter.generate.prompts import paraphrase
-from ragmeter.inputs.read import ReadNotes, read_rows
+from ragmeter.inputs.reader import ReadNotes, read_rows
 from ragmeter.inputs.twins import reworded, with_twins
 from ragmeter.records.case import Case
 from ragmeter.text.tokens import has_phrase, tokens

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import msgspec
 from msgspec.structs import force_setattr
 
-from ragmeter.inputs.reading import Pair, Parsed, Place, Reading
+from ragmeter.inputs.state import Pair, Parsed, Place, Reading
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 

@@ -1,12 +1,12 @@
-"""Derive harder twins of cases. A twin depends on its case and the seed, and on no other case."""
+"""Derives harder twins of cases. A twin depends on its case and the seed, and on no other case."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from random import Random
 
 from msgspec.structs import replace
 
 from ragmeter.config.sections import RobustnessConfig
-from ragmeter.inputs.rewording import REWORDINGS
 from ragmeter.records.case import Case
 
 
@@ -71,3 +71,101 @@ def sources_of(case: Case) -> list[str]:
     sources = {source for source, grade in case.relevant_sources.items() if grade > 0}
     sources |= {chunk.rpartition("#")[0] for chunk, grade in case.relevant.items() if grade > 0}
     return sorted(sources - {""})
+
+
+_KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_WORDS_PER_TYPO = 5
+# A slip in a number, an acronym, a path or an identifier would ask about something else.
+_PLAIN_WORD = re.compile(r"(?<![^\s(\"'“])[^\W\d_]{4,}(?=[?!.,;:)\"'”’]*(?:\s|$)|['’]s\b)")
+_PUNCTUATION = re.compile(r"[?!.,;:]+(?=[\s\"”)]|$)|[\"“”()¿¡？！。，、；：]|(?<=\w)['’](?=\w)")
+
+# Negations, comparisons and "who", "when" and "why" stay, since they decide the answer.
+_FILLER = frozenset(
+    """a about am an and any are as at be been being by can could did do does for from had has have
+    he her his how i in is it its me my of on our please she should that the their them there these
+    they this those to tell was we were what whats which will with would you your
+    das dem den der des die ein eine einen ich ist sind von welche welcher welches wie
+    de du el en es est la las le les los quel quelle qué cuál sont un una une""".split()  # noqa: SIM905
+)
+_PREAMBLES = (
+    "Hi there, hope your week is going well! I have been wondering about this for a while.",
+    "Hello! Sorry to bother you, I am new here and a colleague told me to ask you.",
+    "Hey, quick one before I head out, and apologies if this has come up before.",
+    "Good morning! I tried to work this out myself and got nowhere, so here I am.",
+    "Okay, so this may be a silly thing to ask, but bear with me for a second.",
+    "Thanks so much for your help earlier, that was great. I have one more for you.",
+)
+_DISTRACTORS = (
+    "My neighbour repainted her fence bright green last Tuesday.",
+    "The train to the coast was 25 minutes late this morning.",
+    "Our office moved to the third floor in 2019.",
+    "My brother is training for a marathon in Lisbon.",
+    "The bakery on the corner now charges 4 euros for a loaf.",
+    "It rained all weekend, so the school picnic was cancelled.",
+    "I finally replaced the battery in my old camera.",
+    "Our cat has started sleeping on top of the printer.",
+    "The museum's new wing opens to the public in spring.",
+    "A friend of mine grows tomatoes on her balcony.",
+)
+
+
+def _typos(question: str, random: Random) -> str:
+    words = [word for word in _PLAIN_WORD.finditer(question) if word[0][1:].islower()]
+    wanted = max(1, round(len(question.split()) / _WORDS_PER_TYPO))
+    chosen = random.sample(words, min(wanted, len(words)))
+    for word in sorted(chosen, key=re.Match.start, reverse=True):
+        question = question[: word.start()] + _slip(word[0], random) + question[word.end() :]
+    return question
+
+
+def _slip(word: str, random: Random) -> str:
+    """Drop, double, swap or miss one letter, never the first."""
+    at = random.randrange(1, len(word) - 1)
+    letter, following = word[at], word[at + 1]
+    slips = [following, letter * 2 + following]
+    if letter != following:
+        slips.append(following + letter)
+    for row in _KEYBOARD:
+        if (key := row.find(letter)) >= 0:
+            neighbours = row[max(key - 1, 0) : key + 2].replace(letter, "")
+            slips.append(random.choice(neighbours) + following)
+    return word[:at] + random.choice(slips) + word[at + 2 :]
+
+
+def _bare(question: str) -> str:
+    return " ".join(_PUNCTUATION.sub(lambda mark: "" if mark[0] in "'’" else " ", question).split())
+
+
+def _casing(question: str, random: Random) -> str:
+    bare = _bare(question)
+    return bare.upper() if random.random() < 0.25 else bare.lower()
+
+
+def _keywords(question: str, _random: Random) -> str:
+    words = _bare(re.sub(r"['’]s\b", "", question)).split()
+    text = " ".join(
+        word
+        for at, word in enumerate(words)
+        if word.lower() not in _FILLER or (at and word != "I" and not word.islower())
+    )
+    return re.sub(r"^many\b", "number", re.sub(r"^much\b", "amount", text))
+
+
+def _preamble(question: str, random: Random) -> str:
+    return f"{random.choice(_PREAMBLES)} {question}"
+
+
+def _distractor(question: str, random: Random) -> str:
+    parts = [random.choice(_DISTRACTORS), question]
+    if question.rstrip().endswith(("?", ".", "？")):
+        random.shuffle(parts)
+    return " ".join(parts)
+
+
+REWORDINGS: dict[str, Callable[[str, Random], str]] = {
+    "typos": _typos,
+    "casing": _casing,
+    "keywords": _keywords,
+    "preamble": _preamble,
+    "distractor": _distractor,
+}

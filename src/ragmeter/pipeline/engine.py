@@ -12,15 +12,12 @@ from msgspec.structs import replace
 from ragmeter.config.root import Config
 from ragmeter.config.target import PipelineConfig
 from ragmeter.llm.client import Provider
-from ragmeter.pipeline.budget import adaptive_count, compress
-from ragmeter.pipeline.evidence import Hit, Question
-from ragmeter.pipeline.extractive import DECLINED, extract_answer, extract_overview
-from ragmeter.pipeline.generation import Generator
+from ragmeter.pipeline.answers import DECLINED, Generator, extract_answer, extract_overview
+from ragmeter.pipeline.evidence import Hit, Question, adaptive_count, compress
 from ragmeter.pipeline.indexing import Indexer
 from ragmeter.pipeline.keywords import Mask
 from ragmeter.pipeline.planner import Plan, plan, standalone
-from ragmeter.pipeline.sql_rules import write_sql
-from ragmeter.pipeline.tables import Tables, TableWords
+from ragmeter.pipeline.tables import Tables, TableWords, write_sql
 from ragmeter.records.response import Context
 from ragmeter.records.target import Ask, Reply
 

@@ -12,10 +12,9 @@ from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.config.load import load_config, with_settings
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError, RagmeterError
-from ragmeter.pipeline.catalogue import read_index
 from ragmeter.pipeline.documents import StrPath, as_paths, read_corpus
 from ragmeter.pipeline.engine import Engine
-from ragmeter.pipeline.indexing import Ingested
+from ragmeter.pipeline.indexing import Ingested, read_index
 from ragmeter.records.case import Turn
 from ragmeter.records.response import Context, Response
 from ragmeter.records.target import Ask

@@ -12,8 +12,7 @@ from msgspec import Struct
 from ragmeter.pipeline.evidence import FRAMING, Question
 from ragmeter.pipeline.keywords import Mask
 from ragmeter.pipeline.retrieval import Index
-from ragmeter.pipeline.sql_rules import CALCULATING, asks_to_calculate, named_values
-from ragmeter.pipeline.tables import TableWords
+from ragmeter.pipeline.tables import CALCULATING, TableWords, asks_to_calculate, named_values
 from ragmeter.records.case import Turn
 from ragmeter.text.tokens import token_line
 

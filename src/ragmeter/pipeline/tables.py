@@ -1,19 +1,19 @@
-"""The `[sql]` tables as the pipeline sees them: their words, and a query's result as an answer."""
+"""Answers from the `[sql]` tables: their vocabulary, SQL written by rule, and results as text."""
 
 import re
-from collections.abc import Collection, Set
+from collections.abc import Collection, Sequence, Set
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ragmeter.config.sections import SqlConfig
-from ragmeter.pipeline.extractive import DECLINED
+from ragmeter.pipeline.answers import DECLINED
 from ragmeter.pipeline.keywords import Analyser
 from ragmeter.records.response import Context, Response
 from ragmeter.sql.database import Database
 from ragmeter.sql.guard import QueryError
 from ragmeter.sql.values import Rows
-from ragmeter.text.tokens import has_phrase
+from ragmeter.text.tokens import has_phrase, token_line
 
 _KNOWN_VALUES = 500  # of each text column
 _SHOWN_ROWS = 50
@@ -126,3 +126,121 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.12g}"
     return "NULL" if value is None else " ".join(str(value).split())
+
+
+_MONTHS = "january february march april may june july august september october november december"
+_COUNT = re.compile(r" (?:how many|number of|count) ")
+_FUNCTIONS = {
+    "avg": re.compile(r" (?:average|mean) "),
+    "median": re.compile(r" median "),
+    "sum": re.compile(r" (?:total|sum|altogether|combined) "),
+    "max": re.compile(r" (?:most|highest|largest|biggest|maximum|top|latest) "),
+    "min": re.compile(r" (?:least|fewest|lowest|smallest|minimum|earliest) "),
+}
+_SIGNS = {
+    **dict.fromkeys(["more than", "greater than", "over", "above"], ">"),
+    **dict.fromkeys(["less than", "fewer than", "under", "below"], "<"),
+    "at least": ">=",
+    "at most": "<=",
+}
+_COMPARISON = re.compile(rf" ({'|'.join(_SIGNS)}) (-?\d+(?:\.\d+)?)(?= )")
+_PERIOD = re.compile(rf" (?:in|during) (?:({_MONTHS.replace(' ', '|')}) )?((?:19|20)\d\d)(?= )")
+_KEY = re.compile(r" (\w+) (?:id |number )?(\d+)(?= )")
+_GROUP = re.compile(r" (?:per|by|each|every) (\w+(?: \w+)?)")
+_WHICH = re.compile(r" (?:which|what) (?!is |was |are |were )(\w+(?: \w+)?)")
+_DISTINCT = re.compile(r" how many (?:different |distinct |unique )?(\w+)")
+_UNPLACED = re.compile(
+    r" (?:not|no|never|except|without|t|between|before|after|share|percent\w*|\d\S*) "
+)
+
+# Words that ask for a calculation, and so count towards routing a question to the tables.
+CALCULATING = (
+    "count total sum altogether combined average mean median highest largest "
+    "biggest maximum top latest least fewest lowest smallest minimum earliest different distinct "
+    f"unique greater less fewer per list table row {_MONTHS}"
+)
+
+
+def asks_to_calculate(question: str) -> bool:
+    line = token_line(question)
+    return any(cue.search(line) for cue in (_COUNT, *_FUNCTIONS.values()))
+
+
+def named_values(question: str, column: Column) -> list[str]:
+    line = token_line(question)
+    return [value for value in column.values if token_line(value) in line]
+
+
+def write_sql(question: str, table: TableWords, analyse: Analyser) -> str:
+    """Return a query, or "" when the question is beyond these rules."""
+    conditions, rest = _conditions(question, table, analyse)
+    if _UNPLACED.search(rest):
+        return ""
+    where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
+    rows = f"FROM {quoted(table.name)}{where}"
+
+    def column_after(cue: re.Pattern[str]) -> Column | None:
+        found = cue.search(rest)
+        return _column(table.columns, set(analyse(found[1])) - table.terms) if found else None
+
+    terms = analyse.term_set(rest)
+    function = next((name for name, cue in _FUNCTIONS.items() if cue.search(rest)), None)
+    number = _column([column for column in table.columns if column.is_number], terms)
+    measure = f"{function or 'sum'}({quoted(number.name)})" if number else "count(*)"
+    subject, group = column_after(_WHICH), column_after(_GROUP)
+    extreme = next((name for name in ("max", "min") if _FUNCTIONS[name].search(rest)), None)
+    if subject and extreme and not subject.is_number:
+        name, order = quoted(subject.name), "DESC" if extreme == "max" else "ASC"
+        total = measure.replace(f"{extreme}(", "sum(", 1)
+        return f"SELECT {name} {rows} GROUP BY 1 ORDER BY {total} {order}, 1 LIMIT 1"
+    if not number and not _COUNT.search(rest):
+        wanted = subject or _column(table.columns, terms - table.terms)
+        lookup = wanted and conditions and not function
+        return (
+            f"SELECT DISTINCT {quoted(wanted.name)} {rows} ORDER BY 1" if wanted and lookup else ""
+        )
+    if group and not group.is_number:
+        return f"SELECT {quoted(group.name)}, {measure} {rows} GROUP BY 1 ORDER BY 1"
+    if (counted := column_after(_DISTINCT)) and not counted.is_number:
+        return f"SELECT count(DISTINCT {quoted(counted.name)}) {rows}"
+    return f"SELECT {measure} {rows}"
+
+
+def _conditions(question: str, table: TableWords, analyse: Analyser) -> tuple[list[str], str]:
+    """Return the filters, and the question's tokens without the words that they came from."""
+    conditions, rest = [], token_line(question)
+    for column in table.columns:
+        if values := named_values(rest, column):
+            listed = ", ".join("'" + value.replace("'", "''") + "'" for value in values)
+            conditions.append(f"{quoted(column.name)} IN ({listed})")
+            for value in values:
+                rest = rest.replace(token_line(value), " ")
+    numbers = [column for column in table.columns if column.is_number]
+    while found := _COMPARISON.search(rest):
+        before, after = rest[: found.start()].split(), rest[found.end() :].split()
+        compared = _column(numbers, set(analyse(" ".join(before[-2:] + after[:1]))))
+        if not (compared := compared or (numbers[0] if len(numbers) == 1 else None)):
+            break
+        conditions.append(f"{quoted(compared.name)} {_SIGNS[found[1]]} {found[2]}")
+        others = [w for w in before[-2:] + after[:1] if compared.terms.isdisjoint(analyse(w))]
+        rest = f" {' '.join(before[:-2] + others + after[1:])} "
+    dates = [column for column in table.columns if column.type.startswith(("DATE", "TIMESTAMP"))]
+    if dates and (found := _PERIOD.search(rest)):
+        date = quoted((_column(dates, analyse.term_set(rest)) or dates[0]).name)
+        conditions.append(f"year({date}) = {found[2]}")
+        if found[1]:
+            conditions.append(f"month({date}) = {_MONTHS.split().index(found[1]) + 1}")
+        rest = rest.replace(found[0], "", 1)
+    if found := _KEY.search(rest):
+        named = analyse.term_set(found[1]) | {"id"}
+        keys = [c for c in table.columns if "id" in c.terms and c.terms <= named]
+        if keys and (len(keys[0].terms) > 1 or named & table.terms):
+            conditions.append(f"CAST({quoted(keys[0].name)} AS VARCHAR) = '{found[2]}'")
+            rest = rest.replace(found[0], "", 1)
+    return conditions, rest
+
+
+def _column(columns: Sequence[Column], terms: Set[str]) -> Column | None:
+    """Return the column that has the largest share of its name among the terms."""
+    named = [column for column in columns if column.terms & terms]
+    return max(named, key=lambda c: len(c.terms & terms) / len(c.terms), default=None)

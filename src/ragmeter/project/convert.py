@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ragmeter.inputs.names import field_path, likely_field, resembled_field
-from ragmeter.inputs.reading import Pair
+from ragmeter.inputs.columns import field_path, likely_field, resembled_field
+from ragmeter.inputs.state import Pair
 from ragmeter.parsing.fields import normal_name
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response

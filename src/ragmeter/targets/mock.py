@@ -3,7 +3,7 @@
 from ragmeter.config.root import Config
 from ragmeter.config.target import MockConfig
 from ragmeter.errors import CallError
-from ragmeter.inputs.responses import read_responses
+from ragmeter.inputs.reader import read_responses
 from ragmeter.records.response import Response
 from ragmeter.records.target import Ask, Reply, Target
 from ragmeter.store.files import sha256_of

@@ -1,16 +1,14 @@
-"""Telling a file's format from its content."""
+"""Tells a file's format from its content, and yields its rows."""
 
 import re
 from typing import IO
 
-from ragmeter.inputs.formats.beir import beir_rows
-from ragmeter.inputs.formats.csv_text import csv_rows, header_found
-from ragmeter.inputs.formats.decoding import as_utf8
+from ragmeter.inputs.formats.frames import parquet_rows
 from ragmeter.inputs.formats.json_text import json_rows
-from ragmeter.inputs.formats.parquet import parquet_rows
+from ragmeter.inputs.formats.opening import as_utf8, opened, peek
 from ragmeter.inputs.formats.sheets import sheet_rows
-from ragmeter.inputs.formats.unpack import opened, peek
-from ragmeter.inputs.reading import Reading, Rows
+from ragmeter.inputs.formats.tables import csv_rows, header_found
+from ragmeter.inputs.state import Reading, Rows
 
 _HEAD_BYTES = 65_536
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -22,6 +20,8 @@ _TREC = re.compile(r"\S+\s+(?:Q0|0)\s+\S+\s+-?[0-9]+(?:\s+\S+\s+\S+)?\s*$")
 
 def file_rows(reading: Reading) -> Rows:
     if reading.path and reading.path.is_dir():
+        from ragmeter.inputs.trec import beir_rows
+
         yield from beir_rows(reading.path, reading)
         return
     with opened(reading) as (file, stack):

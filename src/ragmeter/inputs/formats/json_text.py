@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import msgspec
 
-from ragmeter.inputs.formats.decoding import check_line_lengths
-from ragmeter.inputs.reading import Reading, Rows
+from ragmeter.inputs.formats.opening import check_line_lengths
+from ragmeter.inputs.state import Reading, Rows
 from ragmeter.parsing.limits import MAX_ROW_BYTES, MEGABYTE, TOO_DEEP, TOO_LARGE
 from ragmeter.parsing.values import as_name
 

@@ -10,7 +10,8 @@ from itertools import islice
 from typing import IO, Any
 
 from ragmeter.errors import import_extra
-from ragmeter.inputs.formats.objects import choose_part
+from ragmeter.inputs.formats.frames import choose_part
+from ragmeter.inputs.formats.opening import check_expansion
 from ragmeter.inputs.formats.tables import (
     HEADER_SEARCH_ROWS,
     QUESTION_WEIGHT,
@@ -18,8 +19,7 @@ from ragmeter.inputs.formats.tables import (
     header_rank,
     table_rows,
 )
-from ragmeter.inputs.formats.unpack import check_expansion
-from ragmeter.inputs.reading import Reading, Rows
+from ragmeter.inputs.state import Reading, Rows
 from ragmeter.parsing.limits import MAX_SHEET_CELLS, MEGABYTE
 
 # Excel cuts a longer text off without a word.

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 import yaml
 
-from ragmeter.inputs.reading import Located, Reading, Rows
+from ragmeter.inputs.state import Located, Reading, Rows
 from ragmeter.parsing.limits import (
     MAX_ALIAS_CHARACTERS,
     MAX_ALIAS_VALUES,
@@ -17,7 +17,7 @@ from ragmeter.parsing.limits import (
     TOO_DEEP,
     TOO_LARGE,
 )
-from ragmeter.parsing.literals import typed
+from ragmeter.parsing.values import typed
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False, ".nan": None}
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -1,15 +1,22 @@
-"""Conversations become one case per reply: ragas's, DeepEval's, Azure's and plain chat logs."""
+"""Conversations as one case for each reply: chat logs, ragas, DeepEval, Azure and Bedrock."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.fields import as_turn
 from ragmeter.inputs.identity import question_id
-from ragmeter.inputs.names import field_path
-from ragmeter.inputs.reading import Place, Reading, Rows
-from ragmeter.inputs.tools.deepeval import deepeval_contexts
-from ragmeter.inputs.tools.parts import Shape, dig, has_nested_question, keys_by_name, question_key
-from ragmeter.parsing.values import as_id, as_list, plain
+from ragmeter.inputs.state import Place, Reading, Rows
+from ragmeter.inputs.tools import (
+    Shape,
+    dig,
+    has_nested_question,
+    keys_by_name,
+    objects,
+    question_key,
+)
+from ragmeter.inputs.tools.datasets import deepeval_contexts
+from ragmeter.parsing.values import as_id, as_list, as_text, plain
 
 _LOGS = ("messages", "conversation", "conversations", "turns")
 _SHARED = ("split", "group", "category", "metadata")
@@ -112,3 +119,54 @@ def turn_rows(
         own = {"id": f"{name}-{number}" if len(exchanges) > 1 else name} if name else {}
         labels = last if number == len(exchanges) else {}
         yield f"{reading.where(place)}, turn {number}", own | shared | labels | exchange
+
+
+def recognise_bedrock(row: dict[Any, Any], reading: Reading) -> Shape | None:
+    if "conversationTurns" not in row:
+        return None
+    reading.notes.shape = "Bedrock"
+    return _bedrock_turns
+
+
+def _bedrock_turns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+    outer = dict(row)
+    exchanges: list[dict[str, Any]] = []
+    history: list[dict[str, str]] = []
+    for turn in objects(plain(outer.pop("conversationTurns")), "conversationTurns"):
+        asked = turn.get("inputRecord") or turn
+        question, answer = _text(dig(asked, "prompt")), as_text(dig(turn, "output", "text"))
+        references = [
+            _text(one) for one in objects(dig(asked, "referenceResponses"), "referenceResponses")
+        ]
+        gold = [_text(one) for one in objects(dig(asked, "referenceContexts"), "referenceContexts")]
+        labels = {"references": references, "reference_contexts": gold}
+        response = {"answer": answer, "contexts": _contexts(turn.get("output"))}
+        exchanges.append({"question": question, "history": list(history), **labels, **response})
+        history.append({"role": "user", "content": question})
+        if said := answer or next(iter(references), None):
+            history.append({"role": "assistant", "content": said})
+    if not exchanges:
+        raise ValueError('"conversationTurns" is empty')
+    yield from turn_rows(place, outer, exchanges, reading)
+
+
+def _text(message: object) -> str:
+    content = dig(message, "content")
+    parts = content if isinstance(content, list) else [content]
+    return "\n".join(filter(None, (as_text(dig(part, "text")) for part in parts)))
+
+
+def _contexts(output: object) -> list[dict[str, Any]] | None:
+    found = dig(output, "retrievedPassages") or dig(output, "retrievedResults")
+    if found is None:
+        return None
+    return [
+        {
+            "text": _text(result),
+            "id": result.get("name"),
+            "source": dig(result, "location", "s3Location", "uri"),
+            "score": result.get("score"),
+            "metadata": result.get("metadata"),
+        }
+        for result in objects(dig(found, "retrievalResults"), "retrievalResults")
+    ]

@@ -3,32 +3,29 @@
 from itertools import chain
 from typing import Any
 
-from ragmeter.inputs.reading import Reading, Rows
+from ragmeter.inputs import traces
+from ragmeter.inputs.state import Reading, Rows
 from ragmeter.inputs.tools import (
-    bedrock,
+    Shape,
     conversations,
-    deepeval,
-    documents,
+    datasets,
+    dig,
     langsmith,
-    peers,
     promptfoo,
-    spans,
-    squad,
-    traces,
+    wrappers,
 )
-from ragmeter.inputs.tools.parts import Shape, dig
 from ragmeter.parsing.values import shown
 
-# The first to recognise a row takes it. `documents` is last, since it takes whatever holds rows.
+# The first to recognise a row takes it. `wrappers` is last, since it takes whatever holds rows.
 _RECOGNISERS = (
-    bedrock.recognise,
+    conversations.recognise_bedrock,
     promptfoo.recognise,
     conversations.recognise,
     langsmith.recognise,
-    deepeval.recognise,
-    squad.recognise,
-    peers.recognise,
-    documents.recognise,
+    datasets.recognise_deepeval,
+    datasets.recognise_squad,
+    datasets.recognise_others,
+    wrappers.recognise,
 )
 _MAX_SHAPES = 1000
 _MAX_WRAPPING = 4
@@ -40,7 +37,7 @@ def flat_rows(rows: Rows, reading: Reading) -> Rows:
     if first is None:
         return rows
     rows = chain([first], rows)
-    if isinstance(first[1], dict) and spans.holds_spans(first[1]):
+    if isinstance(first[1], dict) and traces.holds_spans(first[1]):
         rows = traces.trace_rows(rows, reading)
     else:
         rows = _flattened(rows, reading, {}, 0)
@@ -66,7 +63,7 @@ def _flattened(
             continue
         try:
             parts = shape(place, row, reading)
-            is_wrapper = shape in documents.WRAPPERS
+            is_wrapper = shape in wrappers.WRAPPERS
             if is_wrapper and reading.notes.format == "JSONL":
                 reading.notes.format = "JSON"
             yield from _flattened(parts, reading, {}, depth + 1) if is_wrapper else parts

@@ -6,11 +6,11 @@ An example's `outputs` are the reference. An experiment's `outputs` are the syst
 import re
 from typing import Any
 
+from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.fields import CASE_READERS
-from ragmeter.inputs.names import field_path
-from ragmeter.inputs.reading import Place, Reading, Rows
+from ragmeter.inputs.state import Place, Reading, Rows
+from ragmeter.inputs.tools import Shape, question_key
 from ragmeter.inputs.tools.conversations import exchanges_of
-from ragmeter.inputs.tools.parts import Shape, question_key
 from ragmeter.parsing.values import as_list, as_mapping
 
 _COLUMN = re.compile(r"(inputs?|outputs?|reference(?:_outputs?)?)([._])(.+)", re.IGNORECASE)

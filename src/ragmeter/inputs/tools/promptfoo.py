@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from ragmeter.inputs.names import field_path
-from ragmeter.inputs.reading import Place, Reading, Rows
-from ragmeter.inputs.tools.parts import Shape, dig, inside, objects, question_key
+from ragmeter.inputs.columns import field_path
+from ragmeter.inputs.state import Place, Reading, Rows
+from ragmeter.inputs.tools import Shape, dig, inside, objects, question_key
 from ragmeter.parsing.values import as_mapping, as_text, as_texts
 
 _LABELS = {

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from ragmeter.levels.ablations.measures import Row, estimate, recall
 from ragmeter.pipeline.chunks import Chunk
-from ragmeter.pipeline.qdrant import QdrantStore
 from ragmeter.pipeline.retrieval import Index
-from ragmeter.pipeline.vectors import Vectors
+from ragmeter.pipeline.vectors import QdrantStore, Vectors
 from ragmeter.records.case import Case
 from ragmeter.records.summary import Table
 from ragmeter.stats.timing import timing

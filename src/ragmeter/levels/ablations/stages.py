@@ -16,8 +16,7 @@ from ragmeter.levels.ablations.measures import (
     recall,
     scores,
 )
-from ragmeter.pipeline.budget import adaptive_count, compress
-from ragmeter.pipeline.evidence import Hit, Question
+from ragmeter.pipeline.evidence import Hit, Question, adaptive_count, compress
 from ragmeter.pipeline.retrieval import Index
 from ragmeter.records.case import Case
 from ragmeter.records.summary import Table

@@ -1,12 +1,14 @@
-"""Rows that are already in Python: dicts, Cases, data frames, data sets and dicts of columns."""
+"""Rows from Python objects, data frames, data sets and Parquet files."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import IO, Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from ragmeter.inputs.reading import Reading, Rows
+from ragmeter.errors import import_extra
+from ragmeter.inputs.formats.opening import check_expansion, most_unpacked
+from ragmeter.inputs.state import Reading, Rows
 from ragmeter.parsing.fields import normal_name
 from ragmeter.parsing.values import plain, shown
 
@@ -88,3 +90,32 @@ def _as_row(row: Any) -> Any:
     if hasattr(row, "_asdict"):
         return row._asdict()
     return dict(vars(row)) if hasattr(row, "__dict__") else plain(row)
+
+
+# A repeated value is stored once, so only small batches keep the memory small.
+_PARQUET_BATCH = 64
+
+
+def parquet_rows(file: IO[bytes], reading: Reading) -> Rows:
+    arrow = import_extra("pyarrow", "files", "Reading Parquet")
+    parquet = import_extra("pyarrow.parquet", "files", "Reading Parquet")
+    reading.notes.format, reading.unit = "Parquet", "row"
+    try:
+        size = file.seek(0, 2)
+        table = parquet.ParquetFile(file)
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        sizes = [group.total_byte_size for group in groups]
+        check_expansion(sum(sizes), size, reading)
+        # Each row may repeat a value as large as its whole group, and a batch must stay in bounds.
+        batches = table.iter_batches(min(_PARQUET_BATCH, most_unpacked(size) // max([1, *sizes])))
+        yield from enumerate(arrow_rows(_within_limit(batches, size, reading)), 1)
+    except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise reading.error(None, f"it cannot be read as Parquet: {error}") from None
+
+
+def _within_limit(batches: Iterator[Any], size: int, reading: Reading) -> Iterator[Any]:
+    unpacked = 0
+    for batch in batches:
+        unpacked += batch.nbytes
+        check_expansion(unpacked, size, reading)
+        yield batch

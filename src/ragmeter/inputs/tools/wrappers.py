@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sized
 from typing import Any
 
-from ragmeter.inputs.reading import Place, Reading, Rows
-from ragmeter.inputs.tools.parts import Shape, dig, has_nested_question, inside, question_key
+from ragmeter.inputs.state import Place, Reading, Rows
+from ragmeter.inputs.tools import Shape, dig, has_nested_question, inside, question_key
 from ragmeter.parsing.fields import normal_name
 from ragmeter.parsing.values import as_name
 

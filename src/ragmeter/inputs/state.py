@@ -1,4 +1,4 @@
-"""What every step of reading one source shares."""
+"""What the steps of reading one source share: its options, its notes and its places."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

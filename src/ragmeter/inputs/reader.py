@@ -1,0 +1,222 @@
+"""Streams cases and responses from a file or from rows in Python.
+
+A format gives rows, another tool's layout is flattened, each column is matched to a field, and
+each case gets an id.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, zip_longest
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ragmeter.config.sections import ReadOptions
+from ragmeter.errors import InputError
+from ragmeter.inputs.columns import Layout, checked_map, likely_field, make_layout, resembled_field
+from ragmeter.inputs.fields import CASE_READERS
+from ragmeter.inputs.formats.files import file_rows
+from ragmeter.inputs.formats.frames import object_rows
+from ragmeter.inputs.identity import identified
+from ragmeter.inputs.state import Pair, Parsed, Place, Reading, ReadNotes, start_reading
+from ragmeter.inputs.tools.flatten import flat_rows
+from ragmeter.parsing.fields import normal_name, read_fields
+from ragmeter.parsing.parse import build_response
+from ragmeter.parsing.values import FieldError, shown
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record, Response
+from ragmeter.text.safe import counted
+
+__all__ = ["ReadNotes", "ReadOptions", "read_rows"]
+
+_ANSWER = ("answer", "response")
+
+
+def read_rows(
+    source: object,
+    *,
+    answers: bool,
+    columns: Mapping[str, str] | None = None,
+    notes: ReadNotes | None = None,
+    options: ReadOptions | None = None,
+    need_answers: bool = True,
+) -> Iterator[tuple[Case, Record | None]]:
+    """Stream the cases in a file, "-", rows, a data frame, a data set or a dict of columns.
+
+    With `answers`, each case comes with its response, and a source with none is an error unless
+    `need_answers` is off. `columns` maps a field to the column that holds it. InputError can come
+    at any row, or after the last, so read them all before the first call.
+    """
+    apart = options.responses if options and answers else None
+    reading = start_reading(source, answers and apart is None, notes, options)
+    mapped = checked_map(columns or {}, reading)
+    if apart is None:
+        reading.columns = mapped
+        yield from identified(parsed_rows(source, reading), reading)
+        _warn_of_ignored_answers(reading)
+    else:
+        beside = start_reading(apart, True, ReadNotes(warnings=reading.notes.warnings), options)
+        for path, column in mapped.items():
+            (reading if path.partition(".")[0] in CASE_READERS else beside).columns[path] = column
+        yield from with_responses(identified(parsed_rows(source, reading), reading), beside)
+        _check_columns(beside, need_answers)
+    _check_columns(reading, need_answers)
+
+
+def _check_columns(reading: Reading, need_answers: bool) -> None:
+    """Refuse what shows only once every row has been seen."""
+    used = reading.notes.columns
+    if not used:
+        raise reading.error(None, "there are no cases in it. It is empty, or has only a header")
+    listed = "The columns are " + ", ".join(f'"{column}"' for column in list(used)[:12])
+    present = {normal_name(column) for column in used}
+    for path, column in reading.columns.items():
+        if normal_name(column) not in present:
+            raise reading.error(None, f"--map {path}={column} names no column. {listed}")
+    if reading.answers and need_answers and not reading.answered:
+        near = [key for key in used if (resembled_field(key) or likely_field(key)) in _ANSWER]
+        column = f'"{near[0]}"' if near else "COLUMN"
+        raise reading.error(
+            None,
+            f'no row has a response field such as "answer" or "contexts". {listed}. Name the '
+            f"answers with --map answer={column} or --responses FILE, or get them with "
+            "ragmeter run",
+        )
+
+
+def _warn_of_ignored_answers(reading: Reading) -> None:
+    """In a file of questions and answers with no references, the answers may be just that."""
+    used = reading.notes.columns
+    for column, use in used.items():
+        is_answer = normal_name(column).removeprefix("outputs_") in ("answer", "output")
+        if use == "ignored" and is_answer and "references" not in used.values():
+            reading.warn(
+                f'"{column}" was ignored, because the answers come from the target. '
+                f'If it holds the right answers, pass --map references="{column}".'
+            )
+
+
+# Rows whose keys all differ must not fill the memory with layouts.
+_MAX_LAYOUTS = 1000
+
+
+def parsed_rows(source: object, reading: Reading, *, questions: bool = True) -> Iterator[Parsed]:
+    """Yield each row's case and, if answers are read, its response and latency."""
+    layouts: dict[tuple[Any, ...], Layout] = {}
+    answers = reading.answers
+    rows = (
+        file_rows(reading) if isinstance(source, str | PathLike) else object_rows(source, reading)
+    )
+    for place, row in flat_rows(rows, reading):
+        keys = tuple(row)
+        layout = layouts.get(keys)
+        if layout is None:
+            if len(layouts) >= _MAX_LAYOUTS:
+                layouts.clear()
+            layout = layouts[keys] = make_layout(keys, place, reading)
+        try:
+            fields = read_fields(row, layout.case)
+            if "question" not in fields:
+                if questions:
+                    raise _no_question(row, layout, place, reading)
+                fields["question"] = ""
+            if layout.metadata:
+                fields["metadata"] = fields.get("metadata", {}) | read_fields(row, layout.metadata)
+            if "passages" in fields:
+                _use_passages(fields)
+            if answers:
+                given = read_fields(row, layout.response)
+                latency_ms = given.pop("latency_ms", None)
+                if given:
+                    reading.answered = True
+                yield place, Case(**fields), build_response(given), latency_ms
+            else:
+                yield place, Case(**fields), None, None
+        except FieldError as error:
+            raise reading.error(place, str(error)) from None
+
+
+def _use_passages(fields: dict[str, Any]) -> None:
+    if passages := fields.pop("passages"):
+        fields["evidence"] = fields.get("evidence", []) + passages
+        fields["evidence_match"] = "overlap"
+
+
+def _no_question(
+    row: Mapping[Any, Any], layout: Layout, place: Place, reading: Reading
+) -> InputError:
+    for key, field, _ in layout.case:
+        if field == "question":
+            return reading.error(place, f'"{key}" is empty, and every case needs a question')
+    columns = ", ".join(shown(str(key)) for key in list(row)[:12]) or "none"
+    if wanted := reading.columns.get("question"):
+        return reading.error(place, f'there is no column "{wanted}". The columns are {columns}')
+    near = [key for key in row if likely_field(key) in ("question", "query", "questions")]
+    near += [key for key in row if normal_name(key) in ("q", "text")]
+    column = f'"{near[0]}"' if near else "COLUMN"
+    return reading.error(
+        place,
+        f'there is no "question". The columns are {columns}. '
+        f"Name the one that holds it with --map question={column}",
+    )
+
+
+def read_responses(path: str | Path) -> Iterator[tuple[str | None, str | None, Response]]:
+    """Stream each row's id, question and response. A row needs an id or a question."""
+    reading = start_reading(path, answers=True)
+    for place, case, response, _ in _responses(reading):
+        if not case.id and not case.question:
+            raise reading.error(place, 'a canned response needs the "id" or "question" of its case')
+        yield case.id or None, case.question or None, response or Response()
+
+
+def _responses(reading: Reading) -> Iterator[Parsed]:
+    rows = parsed_rows(reading.path or "-", reading, questions=False)
+    first = next(rows, None)
+    if first is None:
+        raise reading.error(None, "there are no responses in it")
+    return chain([first], rows)
+
+
+def with_responses(cases: Iterator[Pair], reading: Reading) -> Iterator[Pair]:
+    """Pair cases with the responses in `reading`: by id, else by question, else by position."""
+    rows = _responses(reading)
+    first = next(rows)
+    rows = chain([first], rows)
+    if first[1].id or first[1].question:
+        return _by_key(cases, rows, reading)
+    return _by_position(cases, rows, reading)
+
+
+def _by_position(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+    for count, (pair, row) in enumerate(zip_longest(cases, rows)):
+        if pair is None or row is None:
+            ended, other = ("cases", "responses") if pair is None else ("responses", "cases")
+            raise reading.error(
+                None,
+                f"its rows have no id or question, so they are matched by position, but the "
+                f"{ended} end after {count:,} and the {other} go on",
+            )
+        yield pair[0], Record(pair[0].id, row[2] or Response(), latency_ms=row[3])
+
+
+def _by_key(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+    unused = dict(enumerate(rows))
+    by_id: dict[str, list[int]] = {}
+    by_question: dict[str, list[int]] = {}
+    for number, (_, asked, _, _) in reversed(unused.items()):
+        by_id.setdefault(asked.id, []).append(number)
+        by_question.setdefault(asked.question.strip(), []).append(number)
+    for case, _ in cases:
+        found = by_id.get(case.id) or by_question.get(case.question.strip())
+        while found and found[-1] not in unused:
+            found.pop()
+        if found:
+            _, _, response, latency_ms = unused.pop(found.pop())
+            yield case, Record(case.id, response or Response(), latency_ms=latency_ms)
+        else:
+            yield case, Record(case.id, Response(error="no response has this id or question"))
+    if unused:
+        first = reading.where(next(iter(unused.values()))[0])
+        reading.warn(
+            f"left out {counted(len(unused), 'row')} that no case matches, such as {first}."
+        )
