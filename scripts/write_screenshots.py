@@ -6,13 +6,14 @@ It needs Chromium on PATH. The pages use the Inter font if it is installed (Debi
 """
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, sync_playwright
 
 import ragmeter
-from ragmeter.engine.evaluation import Options
+from ragmeter.engine.plan import Options
 from ragmeter.engine.report import Report
 from ragmeter.project.demo import run_demo
 
@@ -31,7 +32,7 @@ def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         demo = run_demo(folder / "demo", Options())
-        gated = Report.of(demo.worse, ragmeter.gate(demo.worse, baseline=demo.baseline))
+        gated = replace(demo.worse, gate=ragmeter.gate(demo.worse, baseline=demo.baseline))
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(device_scale_factor=SCALE)

@@ -7,8 +7,8 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # type checkers read this as true, and `typing` need not be imported
 if TYPE_CHECKING:
-    from ragmeter.engine.comparing import compare, gate
-    from ragmeter.engine.evaluating import aevaluate, evaluate
+    from ragmeter.engine.compare import compare, gate
+    from ragmeter.engine.evaluate import aevaluate, evaluate
     from ragmeter.engine.report import Report, load
     from ragmeter.errors import CallError, InputError, RagmeterError, StoppedError, UnavailableError
     from ragmeter.metrics.declare import metric
@@ -87,10 +87,10 @@ _HOMES = {
     "UnavailableError": "errors",
     "Usage": "records.response",
     "__version__": "records.version",
-    "aevaluate": "engine.evaluating",
-    "compare": "engine.comparing",
-    "evaluate": "engine.evaluating",
-    "gate": "engine.comparing",
+    "aevaluate": "engine.evaluate",
+    "compare": "engine.compare",
+    "evaluate": "engine.evaluate",
+    "gate": "engine.compare",
     "load": "engine.report",
     "metric": "metrics.declare",
 }

@@ -30,7 +30,7 @@ def ragmeter_gate(request: pytest.FixtureRequest) -> Callable[..., GateResult]:
     """Call it like `ragmeter.gate`. A failed gate fails the test, with the gate's explanation."""
 
     def check(run: Any, baseline: Any = None, **settings: Any) -> GateResult:
-        from ragmeter.engine.comparing import gate
+        from ragmeter.engine.compare import gate
         from ragmeter.reports.comparison_tables import comparison_tables
         from ragmeter.reports.text import to_text
 

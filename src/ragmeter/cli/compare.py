@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ragmeter.cli import common, comparing
-from ragmeter.engine.comparing import compare
+from ragmeter.engine.compare import compare
 
 FORMATS = ("text", "json", "markdown", "html")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ragmeter.cli import common, output
-from ragmeter.engine.evaluation import Options
+from ragmeter.engine.plan import Options
 from ragmeter.engine.report import Report
 from ragmeter.project.demo import COMPARISON_PAGE, REPORT_PAGE, WORSE, Demo, free_folder, run_demo
 from ragmeter.records.comparison import Comparison

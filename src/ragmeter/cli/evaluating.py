@@ -1,11 +1,14 @@
 """What `plan`, `run`, `score` and `replay` share: their flags and their ending."""
 
 import argparse
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ragmeter.cli import common, output
-from ragmeter.engine.evaluation import Options
-from ragmeter.engine.freezing import Selection
+from ragmeter.engine.dataset import Selection
+from ragmeter.engine.plan import Options, TargetPlan
 from ragmeter.engine.report import Report
 from ragmeter.reports.json_report import json_chunks
 
@@ -51,6 +54,22 @@ def options_of(args: argparse.Namespace) -> Options:
         scheduler=args.scheduler,
         progress=output.progress,
     )
+
+
+@contextmanager
+def prompt_timing(plans: Iterable[TargetPlan]) -> Iterator[None]:
+    """Let the thread that times a remote target's calls interrupt scoring within 50 microseconds.
+
+    Python's own 5 ms would be added to a latency several times over. The setting holds for the
+    whole process, so only the command changes it.
+    """
+    before = sys.getswitchinterval()
+    if not any(plan.target.in_process for plan in plans):
+        sys.setswitchinterval(0.00005)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before)
 
 
 def show(report: Report, args: argparse.Namespace) -> int:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ragmeter.cli import common, comparing, output
-from ragmeter.engine.comparing import gate
+from ragmeter.engine.compare import gate
 
 FORMATS = ("text", "json", "markdown", "html", "junit")
 

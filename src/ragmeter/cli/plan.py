@@ -4,7 +4,7 @@ import argparse
 
 from ragmeter.cli import common, evaluating, output
 from ragmeter.config.root import Config
-from ragmeter.engine.planning import Plan, describe_plan, make_plan
+from ragmeter.engine.plan import TargetPlan, describe_plan, make_plan
 from ragmeter.reports.plan_blocks import plan_blocks
 
 
@@ -22,7 +22,7 @@ def add_plan_flags(parser: argparse.ArgumentParser) -> None:
     common.add_reading(parser)
 
 
-def plan_of(config: Config, args: argparse.Namespace) -> Plan:
+def plan_of(config: Config, args: argparse.Namespace) -> TargetPlan:
     selection = evaluating.selection_of(args)
     if args.level is None:
         return make_plan(config, selection)

@@ -6,10 +6,11 @@ from pathlib import Path
 from ragmeter.cli import common, evaluating, output
 from ragmeter.config.load import DEFAULT_PATH, load_config
 from ragmeter.config.root import Config
-from ragmeter.engine.scoring import replay, saved_config
+from ragmeter.engine.replay import plan_replay, saved_config
+from ragmeter.engine.run import run_plan
 from ragmeter.metrics.declare import declare_configured
 from ragmeter.records.run import Run
-from ragmeter.store.run_folder import open_run
+from ragmeter.store.run_folder import check_out, open_run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,8 @@ def run(args: argparse.Namespace) -> int:
     saved = open_run(args.run)
     config = load_config(args.config) if args.config else _own_config(saved, args.run)
     output.secrets.append(config.secrets)
-    report = replay(saved, evaluating.options_of(args), config=config, metrics=args.metrics)
+    check_out(args.out, resume=args.resume)
+    report = run_plan(plan_replay(saved, config, args.metrics), evaluating.options_of(args))
     return evaluating.show(report, args)
 
 

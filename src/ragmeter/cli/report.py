@@ -5,7 +5,7 @@ from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from ragmeter.cli import common, output
-from ragmeter.engine.report import Report, load
+from ragmeter.engine.report import Report, load, regroup
 from ragmeter.errors import InputError
 from ragmeter.reports.json_report import json_chunks
 from ragmeter.store.sweep_folder import RESULT, is_sweep, open_sweep
@@ -33,8 +33,6 @@ def run(args: argparse.Namespace) -> int:
         _show_case(report, args, form)
         return 0
     if args.by or args.interval:
-        from ragmeter.engine.regrouping import regroup
-
         report = regroup(report, args.by, args.interval)
     if form in ("text", "markdown"):
         _show_blocks(report, args, markdown=form == "markdown")

@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 
 from ragmeter.cli import common, evaluating
-from ragmeter.engine.scoring import score_rows, score_trec
+from ragmeter.engine.plan import plan_rows, plan_trec
+from ragmeter.engine.run import run_plan
 from ragmeter.errors import InputError
+from ragmeter.store.run_folder import check_out
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +29,9 @@ def run(args: argparse.Namespace) -> int:
     if given not in ((True, False, False), (False, True, True)):
         raise InputError("score", None, "give either FILE, or both --qrels and --trec-run.")
     config, options = common.read_config(args), evaluating.options_of(args)
+    check_out(args.out, resume=args.resume)
     if args.file is None:
-        return evaluating.show(score_trec(args.qrels, args.trec_run, config, options), args)
-    return evaluating.show(score_rows(args.file, config, options), args)
+        plan = plan_trec(config, args.qrels, args.trec_run)
+    else:
+        plan = plan_rows(config, args.file)
+    return evaluating.show(run_plan(plan, options), args)

@@ -5,15 +5,13 @@ from pathlib import Path
 from shutil import get_terminal_size
 from typing import Any
 
-from ragmeter.cli import common, output
-from ragmeter.engine.evaluation import Options
-from ragmeter.engine.freezing import Selection
-from ragmeter.engine.planning import describe_plan
-from ragmeter.engine.resuming import new_folder
+from ragmeter.cli import common, evaluating, output
+from ragmeter.engine.dataset import Selection
+from ragmeter.engine.plan import Options, describe_plan
 from ragmeter.errors import InputError
 from ragmeter.records.summary import Table
 from ragmeter.reports.sweep_tables import sweep_tables
-from ragmeter.store.run_writer import check_out
+from ragmeter.store.run_folder import check_out, new_folder
 from ragmeter.sweep.run import SweepPlan, plan_sweep, run_sweep
 
 _WIDE = 140  # columns
@@ -50,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
         _show({"format": 1, "variants": rows}, [Table("Planned variants", rows)], args)
         return 0
     options = Options(out=args.out, resume=args.resume, gated=False, progress=output.progress)
-    sweep = run_sweep(planned, options, confirm=args.confirm, starting=output.say)
+    with evaluating.prompt_timing(planned.plans):
+        sweep = run_sweep(planned, options, confirm=args.confirm, starting=output.say)
     output.warn(sweep.warnings)
     if args.format == "html":
         from ragmeter.engine.pages import sweep_page

@@ -36,11 +36,11 @@ _TASKS_AHEAD = 4  # for each thread of the cluster
 class Cluster:
     """A connection for one run. `address` is a scheduler's, or "local" to start one here."""
 
-    def __init__(self, address: str, metrics: Sequence[Metric], session: ScoringContext) -> None:
+    def __init__(self, address: str, metrics: Sequence[Metric], context: ScoringContext) -> None:
         self._distributed = import_extra("distributed", "dask", "--scheduler")
-        self._session, self._address = session, public_url(address)
+        self._context, self._address = context, public_url(address)
         self._metrics = [each for each in metrics if each.portable]
-        pickled = _pickled(make_job(self._metrics, session), session.config.folder)
+        pickled = _pickled(make_job(self._metrics, context), context.config.folder)
         with ExitStack() as stack:
             self._client = stack.enter_context(self._connect(address, stack))
             # A task, unlike scattered data, is run again if the worker that holds it dies.
@@ -106,14 +106,14 @@ class Cluster:
         return batch, columns
 
     def _result(self, future: Any) -> tuple[dict[str, ScoreColumn], ScoringFindings]:
-        manned_at = monotonic()
-        while not self._session.stop.is_set():
+        had_workers_at = monotonic()
+        while not self._context.stop.is_set():
             with suppress(TimeoutError):
                 result: tuple[dict[str, ScoreColumn], ScoringFindings] = self._ask(future.result, 1)
                 return result
             if self._ask(self._client.nthreads):
-                manned_at = monotonic()
-            elif monotonic() - manned_at > NO_WORKERS_S:
+                had_workers_at = monotonic()
+            elif monotonic() - had_workers_at > NO_WORKERS_S:
                 raise StoppedError(f"{self._address} has had no worker for {NO_WORKERS_S} s.")
         raise StoppedError("scoring was interrupted.")
 
@@ -129,7 +129,7 @@ class Cluster:
             ) from None
 
     def _merge(self, theirs: ScoringFindings) -> None:
-        ours = self._session.findings
+        ours = self._context.findings
         for name, digest in theirs.models.items():
             if (
                 digest not in ours.models.values()

@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.engine.report import Report
 from ragmeter.metrics.relevance import Judged, judge_chunks
 from ragmeter.records.case import Case
 from ragmeter.records.comparison import Comparison
 from ragmeter.records.history import History
 from ragmeter.records.response import Context
+from ragmeter.records.run import Run
 from ragmeter.records.score import DIAGNOSES
 from ragmeter.records.sweep import Sweep
 from ragmeter.reports import sweep_tables
@@ -41,7 +41,7 @@ def relevance_marks(case: Case, contexts: Sequence[Context]) -> list[Mark]:
     ]
 
 
-def run_document(report: Report) -> Document:
+def run_document(report: Run) -> Document:
     info, folder = report.info, report.path and report.path.resolve().name
     return {
         "kind": "run",
@@ -59,7 +59,7 @@ def run_document(report: Report) -> Document:
     }
 
 
-def _flipped_questions(report: Report) -> list[tuple[str, str]]:
+def _flipped_questions(report: Run) -> list[tuple[str, str]]:
     """A saved gate names its flipped cases by id alone."""
     gate = report.gate
     ids = {flip.id for flip in (*gate.broke.cases, *gate.fixed.cases)} if gate is not None else ()
@@ -67,7 +67,7 @@ def _flipped_questions(report: Report) -> list[tuple[str, str]]:
     return [(case.id, case.question) for case in cases if case.id in ids]
 
 
-def run_page(report: Report, room: Room = FILE_ROOM) -> Iterator[bytes]:
+def run_page(report: Run, room: Room = FILE_ROOM) -> Iterator[bytes]:
     """Yield a run's report as one file."""
     packed = Packed(report, relevance_marks, room)
     document = run_document(report) | {"held": len(packed.rows), "left_out": packed.left_out}
@@ -79,7 +79,7 @@ def run_page(report: Report, room: Room = FILE_ROOM) -> Iterator[bytes]:
     return file_page(document, to_text(run_blocks(report, report.gate)), shelves)
 
 
-def notebook_frame(report: Report) -> str:
+def notebook_frame(report: Run) -> str:
     """Return a run's report for a notebook, which saves its outputs and so gets fewer cases."""
     return framed(run_page(report, NOTEBOOK_ROOM), "ragmeter report")
 

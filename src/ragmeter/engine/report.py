@@ -1,35 +1,28 @@
 """The object that an evaluation returns."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ragmeter.errors import import_extra
+from ragmeter.errors import InputError, import_extra
 from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
 from ragmeter.reports.json_report import json_chunks
+from ragmeter.store.rows import BLOCK_ROWS
 from ragmeter.store.run_folder import GATE, open_run, read_json
 
 
-@dataclass(frozen=True, repr=False)
 class Report(Run):
-    """A scored run. `gate` is the decision of its config's gate, if it had one."""
-
-    gate: GateResult | None = None
+    """A scored run that can show itself: as text, in a notebook, as JSON, HTML or a data frame."""
 
     @classmethod
-    def of(cls, run: Run, gate: GateResult | None = None) -> "Report":
-        return cls(run.info, run.summary, run.rows, run.path, gate)
-
-    @property
-    def exit_code(self) -> int:
-        """0, or 1 when the gate failed, or 3 when the run could not measure."""
-        if self.summary.stopped or self.too_many_errors:
-            return 3
-        return 0 if self.gate is None else self.gate.exit_code
+    def of(cls, run: Run) -> "Report":
+        return cls(**vars(run))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""
@@ -66,9 +59,31 @@ class Report(Run):
 
 def load(path: str | os.PathLike[str]) -> Report:
     """Open a saved run, refusing one that was edited. No code in its folder is run."""
-    return Report.of(open_run(path), saved_gate(Path(path)))
+    return Report.of(replace(open_run(path), gate=saved_gate(Path(path))))
 
 
 def saved_gate(folder: Path) -> GateResult | None:
     """Return what a run's gate decided, if it had one."""
     return read_json(folder / GATE, GateResult) if (folder / GATE).is_file() else None
+
+
+def regroup(report: Report, by: Sequence[str], interval: str | None) -> Report:
+    """Return the report with these slices and intervals. No score is computed."""
+    from ragmeter.summary.tally import Tally
+
+    saved, settings = report.summary, report.info.config
+    interval = interval or saved.interval
+    if interval == saved.interval and saved.slices.keys() >= set(by):
+        return report
+    infos = {name: report.info.metrics[name] for name in saved.metrics}
+    tally, trials = Tally(saved.trials, [*settings.get("slices", ()), *by]), report.trials()
+    while batch := list(islice(trials, BLOCK_ROWS)):
+        cases, records, results = zip(*batch, strict=True)
+        tally.add(cases, records, results, infos)
+    fresh = tally.summary(infos, saved.checks, interval, settings.get("seed") or 0)
+    for name in by:
+        if name not in fresh.slices:
+            cause = next(warning for warning in fresh.warnings if name in warning)
+            raise InputError(str(report.path), f"--by {name}", cause)
+    changed = {key: getattr(fresh, key) for key in ("interval", "pass_rate", "metrics", "slices")}
+    return replace(report, summary=msgspec.structs.replace(saved, **changed))

@@ -1,158 +1,245 @@
-"""Scoring responses that already exist: collected answers, TREC files and saved runs."""
+"""Scoring records a batch at a time, and summarising the scores."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import replace
+import platform
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ragmeter.config.load import config_from_dict, with_settings
+from msgspec.structs import replace
+
 from ragmeter.config.root import Config
-from ragmeter.engine.evaluation import Evaluation, Options
-from ragmeter.engine.freezing import Frozen, freeze, freeze_rows
-from ragmeter.engine.provenance import metric_sources, new_info, source_hashes
-from ragmeter.engine.report import Report, load
-from ragmeter.errors import InputError
-from ragmeter.inputs.reader import ReadNotes, read_rows
-from ragmeter.metrics import ranking
-from ragmeter.metrics.registry import MetricSelection, Wanted, choose, find_metric
-from ragmeter.records.response import Record, Response
-from ragmeter.records.run import Run, RunInfo
-from ragmeter.records.score import PASS_RATE
-from ragmeter.store.rows import MadeRows
-from ragmeter.store.run_folder import INFO, is_finished, read_json
-from ragmeter.store.run_writer import RunWriter, check_out, claim
+from ragmeter.engine.dataset import Dataset
+from ragmeter.engine.plan import Options, Recording
+from ragmeter.errors import StoppedError
+from ragmeter.metrics.base import ScoringContext
+from ragmeter.metrics.columns import ScoreColumn
+from ragmeter.metrics.registry import MetricSelection
+from ragmeter.metrics.scorer import Batch, Scorer, prepare
+from ragmeter.records.case import Case
+from ragmeter.records.response import Record
+from ragmeter.records.run import Run
+from ragmeter.records.score import PASS_RATE, Result
+from ragmeter.records.summary import Summary
+from ragmeter.records.version import VERSION
+from ragmeter.store.run_folder import RunWriter
+from ragmeter.summary.tally import Tally
+from ragmeter.text.safe import counted
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+# A judge's calls drain at the end of every batch, so its batches are large.
+_PAID_BATCH_BYTES = 16 << 20
+# After Ctrl-C, scoring gets this long to end. A judge saves the replies that are under way.
+_GRACE_S, _PAID_GRACE_S = 1, 6
+# The libraries whose release can move a score.
+_LIBRARIES = ("numpy", "onnxruntime", "tokenizers", "bm25s", "duckdb")
 
 
-def score_rows(
-    source: object, config: Config, options: Options, metrics: Sequence[Wanted] | None = None
-) -> Report:
-    """Score rows that each hold a case and its response."""
-    check_out(options.out, resume=options.resume)
-    notes = ReadNotes()
-    rows = read_rows(source, answers=True, columns=config.columns, notes=notes, options=config.read)
-    frozen = freeze_rows(rows, answered=True)
-    frozen.describe(source, notes)
-    return _score_collected(frozen, config, options, metrics)
+class Scoring:
+    """The selected metrics, with their models loaded and their credentials checked until `close`.
 
-
-def score_trec(qrels: Path, trec_run: Path, config: Config, options: Options) -> Report:
-    """Score a TREC run against its judgments."""
-    from ragmeter.inputs.trec import open_trec
-
-    check_out(options.out, resume=options.resume)
-    notes = ReadNotes()
-    # Nothing will read the unjudged results of an unsaved run that has only ranking metrics.
-    only_ranks = bool(config.metrics) and all(
-        map(ranking.find, [*(config.metrics or ()), *config.checks])
-    )
-    sparse = only_ranks and not options.out and not config.custom_metrics
-    cases, records = open_trec(qrels, trec_run, notes, sparse=sparse)
-    frozen = freeze(cases, None if sparse else records())
-    if sparse:
-        frozen.records = MadeRows(Record, len(cases), records)
-        frozen.survey.add_responses([Response(contexts=[])])
-    frozen.describe(qrels, notes)
-    return _score_collected(frozen, config, options, None)
-
-
-def _score_collected(
-    frozen: Frozen, config: Config, options: Options, metrics: Sequence[Wanted] | None
-) -> Report:
-    choice = choose(config, frozen.survey, metrics)
-    sources = metric_sources(config, (*choice.metrics, *choice.hidden))
-    info = new_info("score", config, frozen, fingerprints=source_hashes(sources))
-    return _score(
-        frozen, config, choice, options, info, sources, notes=[*filter(None, [frozen.reading])]
-    )
-
-
-def saved_config(run: Run) -> Config:
-    """Return the settings that a run was scored with, but nothing that would import code."""
-    written = {key: value for key, value in run.info.config.items() if key != "custom_metrics"}
-    folder = Path(run.info.config_folder or ".")
-    origin = str(run.path / INFO) if run.path else "the run's config"
-    return config_from_dict(written, origin=origin, folder=folder if folder.is_dir() else None)
-
-
-def replay(
-    run: Run,
-    options: Options | None = None,
-    *,
-    config: Config | None = None,
-    metrics: Sequence[str] | None = None,
-    level: str | None = None,
-) -> Report:
-    """Score a run's saved responses again, by default as they were scored before.
-
-    A custom metric whose code is not at hand is marked not run, unless `metrics` asks for it.
+    `score` needs no run or folder. `cases` are all of a run's, from which a judge draws its sample.
     """
-    options = options or Options(gated=False)
-    check_out(options.out, resume=options.resume)
-    config = with_settings(config or saved_config(run), metrics=metrics and list(metrics))
-    frozen = freeze(run.rows.cases(), run.rows.records())
-    frozen.name = run.info.cases_name
-    config, choice = _as_before(run, config, frozen, named=metrics is not None)
-    sources = metric_sources(config, (*choice.metrics, *choice.hidden))
-    info = new_info(
-        "replay",
-        config,
-        frozen,
-        parent=run.path and str(run.path),
-        plan_sha256=run.info.plan_sha256,
-        level=level or run.info.level,
-        trials=run.info.trials,
-        fingerprints=run.info.fingerprints | source_hashes(sources),
-        models=run.info.models,
-    )
-    recorded = {name: getattr(run.summary, name) for name in ("calls", "wall_ms", "setup_ms")}
-    return _score(frozen, config, choice, options, info, sources, **recorded)
+
+    def __init__(
+        self,
+        config: Config,
+        selected: MetricSelection,
+        options: Options | None = None,
+        cases: Iterable[Case] = (),
+    ) -> None:
+        self.config, self._options = config, options or Options()
+        options = self._options
+        self._context = context = ScoringContext(
+            config,
+            cases=lambda: cases,
+            folder=options.out,
+            encoder=options.encoder,
+            stop=options.stop,
+        )
+        self._cluster = None
+        try:
+            self.selected = prepare(selected, context, options.lenient)
+            self._scorer = scorer = Scorer(self.selected, context)
+            if address := options.scheduler:
+                from ragmeter.engine.cluster import Cluster
+
+                self._cluster = context.resource(
+                    lambda _: Cluster(address, scorer.metrics, context)
+                )
+        except BaseException:
+            self.close()
+            raise
+        self._is_paid = any(metric.paid for metric in scorer.metrics)
+
+    def close(self) -> None:
+        self._context.close()
+
+    @property
+    def archive(self) -> dict[str, str]:
+        """Text that the metrics want saved with a run, such as a prompt, by file name."""
+        return self._context.findings.archive
+
+    def score(self, cases: Sequence[Case], records: Sequence[Record]) -> list[Result]:
+        """Score one record for each case, in this process."""
+        return self._scorer.score(cases, records)
+
+    def score_run(self, writer: RunWriter) -> Tally:
+        """Score the writer's records into its results, waiting for more until they are complete."""
+        scorer, trials = self._scorer, writer.info.trials
+        tally, total = Tally(trials, self.config.slices), writer.cases.count * trials
+
+        def show_progress(in_this_batch: int) -> None:
+            self._options.progress("scoring", writer.results.count + in_this_batch, total)
+
+        self._context.progress = show_progress
+        show_progress(0)
+        for (cases, records), done in self._batches(writer):
+            if self._options.stop.is_set():
+                raise StoppedError("scoring was interrupted.")
+            results = scorer.score(cases, records, done)
+            writer.results.add_all(results)
+            tally.add(cases, records, results, scorer.infos)
+            show_progress(0)
+        writer.results.complete()
+        return tally
+
+    def _batches(self, writer: RunWriter) -> Iterator[tuple[Batch, dict[str, ScoreColumn]]]:
+        """Stream the batches, each with the columns that a cluster has computed for it."""
+        records = writer.records
+        arriving = records.batches(_PAID_BATCH_BYTES) if self._is_paid else records.batches()
+        batches = _with_cases(writer.cases, arriving)
+        if self._cluster is not None:
+            return self._cluster.scored(batches)
+        return ((batch, {}) for batch in batches)
+
+    @contextmanager
+    def in_background(self, writer: RunWriter) -> Iterator["Future[Tally]"]:
+        """Do `score_run` in another thread, and stop it if the block fails."""
+        from concurrent.futures import ThreadPoolExecutor, wait
+
+        thread = ThreadPoolExecutor(1, "ragmeter-scoring")
+        scored = thread.submit(self.score_run, writer)
+        thread.shutdown(wait=False)
+        try:
+            yield scored
+        except BaseException:
+            self._options.stop.set()
+            wait([scored], _PAID_GRACE_S if self._is_paid else _GRACE_S)
+            raise
+
+    def take_scored(self, writer: RunWriter, rows: Sequence[tuple[Case, Record, Result]]) -> Tally:
+        """Do what `score_run` does, with results that `score` gave earlier."""
+        cases, records, results = zip(*rows, strict=True)
+        writer.results.add_all(list(results))
+        writer.results.complete()
+        tally = Tally(writer.info.trials, self.config.slices)
+        tally.add(cases, records, results, self._scorer.infos)
+        return tally
+
+    def summarise(
+        self, writer: RunWriter, dataset: Dataset, recording: Recording, tally: Tally
+    ) -> Run:
+        """Return the writer's run with its summary. A judge's spending is known after `close`."""
+        config, scorer, findings = self.config, self._scorer, self._context.findings
+        selected, hide = self.selected, config.secrets.hide_in
+        summary = tally.summary(
+            scorer.infos, selected.checks, config.interval, config.seed or 0, selected.optional
+        )
+        sections = summary.sections | findings.sections
+        if tally.has_twins or config.robustness:
+            from ragmeter.summary.robustness import robustness_tables
+
+            shown = {name: scorer.infos[name] for name in summary.metrics}
+            sections |= robustness_tables(writer.cases, writer.results, shown, config.robustness)
+        unknown = sorted(config.checks.keys() - scorer.known.keys() - selected.not_run.keys())
+        warnings = [
+            *dataset.warnings,
+            *recording.warnings,
+            *(f"No metric gave a score named {name}, so it was not checked." for name in unknown),
+            *_with_counts(findings.warnings),
+            *summary.warnings,
+            *_never_applied(summary, writer.results),
+        ]
+        notes = [*dataset.notes, *recording.notes, *_with_counts(findings.notes), *summary.notes]
+        summary = replace(
+            summary,
+            name=writer.info.name,
+            stopped=hide(recording.stopped or findings.stopped),
+            calls=recording.calls,
+            wall_ms=recording.wall_ms,
+            setup_ms=recording.setup_ms,
+            judge=findings.judge,
+            sections=sections,
+            not_run=hide(selected.not_run),
+            notes=hide(notes),
+            warnings=hide(warnings),
+        )
+        left_out = scorer.infos.keys() - summary.metrics.keys() - summary.checks.keys()
+        info = replace(
+            writer.info,
+            metrics={name: each for name, each in scorer.known.items() if name not in left_out},
+            models=hide(writer.info.models | findings.models),
+            versions=_versions(),
+            git_commit=_git_commit(config.folder) if writer.folder else None,
+        )
+        return Run(info, summary, writer.rows)
 
 
-def _as_before(
-    run: Run, config: Config, frozen: Frozen, *, named: bool
-) -> tuple[Config, MetricSelection]:
-    """Choose the metrics, keeping the run's custom ones if their code is loaded."""
-    owners = {name: info.parent or name for name, info in run.info.metrics.items()}
-    found = {owner: find_metric(owner, config) for owner in owners.values()}
-    absent = [owner for owner, metric in found.items() if metric is None]
-    if absent:
-        checks = {
-            name: bar for name, bar in config.checks.items() if owners.get(name) not in absent
-        }
-        config = with_settings(config, checks=checks)
-    if named:
-        return config, choose(config, frozen.survey)
-    if config.metrics is not None:
-        kept = [name for name in config.metrics if name not in absent]
-        config = with_settings(config, metrics=kept or [PASS_RATE])
-    choice = choose(config, frozen.survey)
-    chosen = {metric.name for metric in (*choice.metrics, *choice.hidden)}
-    own = [m for m in found.values() if m and m.function and m.name not in chosen]
-    reason = "its code is not loaded. Pass the config that names it, with -c."
-    metrics = choice.metrics + own * (config.metrics is None)
-    return config, replace(choice, metrics=metrics, not_run=dict.fromkeys(absent, reason))
+def _with_cases(cases: Iterable[Case], batches: Iterable[list[Record]]) -> Iterator[Batch]:
+    """Put each record's case beside it. The trials of a case are neighbours."""
+    stream = iter(cases)
+    for records in batches:
+        beside = []
+        for record in records:
+            if record.trial == 1:
+                case = next(stream)
+            beside.append(case)
+        yield beside, records
 
 
-def _score(
-    frozen: Frozen,
-    config: Config,
-    choice: MetricSelection,
-    options: Options,
-    info: RunInfo,
-    sources: dict[str, str],
-    **recorded: Any,
-) -> Report:
-    out = options.out
-    if out and options.resume and (out / INFO).exists():
-        earlier = read_json(out / INFO, RunInfo)
-        if (earlier.kind, earlier.cases_sha256) != (info.kind, info.cases_sha256):
-            raise InputError(out, None, "holds another run, so this one cannot resume there.")
-        if is_finished(out):
-            return load(out)
-    with closing(Evaluation(config, frozen, choice, options)) as evaluation:
-        evaluation.prepare()
-        with claim(out, resume=options.resume):
-            writer = RunWriter(out, info, frozen.cases, frozen.records)
-            evaluation.score(writer, info.trials)
-            return evaluation.conclude(writer, info, sources, **recorded)
+def _never_applied(summary: Summary, results: Iterable[Result]) -> Iterator[str]:
+    """Say why a metric has no score at all, by the reason of the first case."""
+    unused = [
+        name
+        for name, metric in summary.metrics.items()
+        if name != PASS_RATE and 0 < metric.not_applicable == summary.cases
+    ]
+    if not unused:
+        return
+    reasons = next(iter(results)).reasons
+    by_reason: dict[str, list[str]] = {}
+    for name in unused:
+        by_reason.setdefault(reasons.get(name, "not applicable"), []).append(name)
+    for reason, names in by_reason.items():
+        yield f"{', '.join(names)} applied to no case: {reason}."
+
+
+def _with_counts(messages: Mapping[str, int]) -> list[str]:
+    return [
+        f"{message.removesuffix('.')} ({counted(cases, 'case')})." if cases else message
+        for message, cases in messages.items()
+    ]
+
+
+def _versions() -> dict[str, str]:
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in _LIBRARIES}
+    libraries = {name: str(version) for name, version in loaded.items() if version}
+    return {"ragmeter": VERSION, "python": platform.python_version(), **libraries}
+
+
+def _git_commit(folder: Path) -> str | None:
+    """Return the commit that is checked out around a folder, if there is one."""
+    if not any((each / ".git").exists() for each in (folder, *folder.parents)):
+        return None
+    import subprocess
+
+    command = ["git", "-C", str(folder), "rev-parse", "--verify", "HEAD"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.strip()

@@ -13,8 +13,8 @@ from msgspec import structs
 from ragmeter.config.load import config_from_dict
 from ragmeter.config.root import Config
 from ragmeter.config.sections import Level
-from ragmeter.engine.freezing import Selection, select
-from ragmeter.engine.planning import Plan, make_plan, read_cases
+from ragmeter.engine.dataset import Selection, read_cases, select
+from ragmeter.engine.plan import TargetPlan, make_plan
 from ragmeter.errors import InputError
 from ragmeter.levels.reuse import RECORDING, recording_hash, reusable_run
 from ragmeter.metrics.registry import choose, find_metric
@@ -26,7 +26,7 @@ _JUDGED_BY_DEFAULT = ("faithfulness", "correctness", "relevance")
 
 
 @dataclass(frozen=True)
-class LevelPlan(Plan):
+class LevelPlan(TargetPlan):
     """`postponed` maps a metric to the level that it waits for. Deep adds to the run `reused`."""
 
     postponed: dict[str, Level] = field(default_factory=dict)
@@ -53,9 +53,9 @@ def level_plan(config: Config, level: Level, selection: Selection) -> LevelPlan:
     judged = config.judge.rubrics if config.judge and level == "deep" and not paid else None
     added = [] if judged is None else [f"judge_{name}" for name in (*_JUDGED_BY_DEFAULT, *judged)]
     plan = _with_metrics(plan, added, postponed)
-    notes = plan.frozen.notes
+    notes = plan.dataset.notes
     if level == "quick":
-        notes.append(f"Quick runs a seeded subset: {counted(plan.frozen.cases.count, 'case')}.")
+        notes.append(f"Quick runs a seeded subset: {counted(plan.dataset.cases.count, 'case')}.")
     else:
         plan = replace(plan, fingerprints=plan.fingerprints | {RECORDING: recording_hash(plan)})
     if reused := reusable_run(plan, None) if level == "deep" else None:
@@ -96,14 +96,14 @@ def _at_level(config: Config, level: Level, postponed: Container[str]) -> Config
     return structs.replace(changed, secrets=config.secrets)  # those that the command is hiding
 
 
-def _with_metrics(plan: Plan, added: list[str], postponed: Container[str]) -> Plan:
+def _with_metrics(plan: TargetPlan, added: list[str], postponed: Container[str]) -> TargetPlan:
     """Change the metrics after they were chosen, since the config may have left them to default."""
-    chosen = [metric.name for metric in plan.choice.metrics]
+    chosen = [metric.name for metric in plan.selected.metrics]
     names = [name for name in (*chosen, *added) if name not in postponed]
     if names == chosen:
         return plan
-    choice = choose(plan.config, plan.frozen.survey, names)
-    return replace(plan, choice=replace(choice, optional=plan.choice.optional))
+    selected = choose(plan.config, plan.dataset.fields, names)
+    return replace(plan, selected=replace(selected, optional=plan.selected.optional))
 
 
 def _quick_subset(cases: Iterable[Case], config: Config) -> set[str]:

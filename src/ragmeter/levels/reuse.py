@@ -6,26 +6,25 @@ from pathlib import Path
 
 from ragmeter.config.load import config_from_dict
 from ragmeter.config.root import Config
-from ragmeter.engine.planning import Plan, make_plan
-from ragmeter.engine.resuming import RUNS
+from ragmeter.engine.plan import TargetPlan, make_plan
 from ragmeter.errors import InputError
 from ragmeter.records.run import Run
-from ragmeter.store.run_folder import INFO, open_run
+from ragmeter.store.run_folder import INFO, RUNS, open_run
 
 RECORDING = "target's setup"
 # Two runs that agree on these keys, on their cases and on their files asked the same of one target.
 _RECORDING_KEYS = ("target", "seed", "trials", "sql", "models", "cache_dir")
 
 
-def recording_hash(plan: Plan) -> str:
+def recording_hash(plan: TargetPlan) -> str:
     """Return the hash that the plan would have without the settings that only score."""
     config = plan.config
     written = {key: value for key, value in config.written.items() if key in _RECORDING_KEYS}
     bare = config_from_dict(written | {"metrics": ["pass_rate"]}, folder=config.folder)
-    return make_plan(bare, cases=plan.frozen, target=plan.target).sha256
+    return make_plan(bare, cases=plan.dataset, target=plan.target).sha256
 
 
-def reusable_run(plan: Plan, out: Path | None) -> Path | None:
+def reusable_run(plan: TargetPlan, out: Path | None) -> Path | None:
     """Return the newest finished Standard or Deep run that asked the same of the same target."""
     found = (
         run

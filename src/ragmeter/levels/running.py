@@ -1,16 +1,14 @@
 """Run a level, and add its tables to the summary."""
 
 from dataclasses import replace
-from functools import partial
 
 from msgspec import structs
 
 from ragmeter.config.root import Config
-from ragmeter.engine.evaluation import Options
-from ragmeter.engine.planning import Plan
+from ragmeter.engine.plan import CollectedPlan, Options, TargetPlan
+from ragmeter.engine.replay import plan_replay
 from ragmeter.engine.report import Report
-from ragmeter.engine.running import run_plan
-from ragmeter.engine.scoring import replay
+from ragmeter.engine.run import record_and_score, seal
 from ragmeter.levels.planning import LevelPlan
 from ragmeter.levels.reuse import reusable_run
 from ragmeter.records.run import Run, RunInfo
@@ -22,24 +20,30 @@ _ABLATIONS = {"ablations": "Ablations", "scale_stress": "Scale stress"}
 _TWINS = {"robustness": "Robustness", "abstention": "Abstention"}
 
 
-def run_level(plan: Plan, options: Options) -> Report:
+def run_level(plan: TargetPlan, options: Options) -> Report:
     """Carry out the result of `level_plan`."""
     assert isinstance(plan, LevelPlan)
     out = options.out
     resumes_calls = out and (out / INFO).exists() and read_json(out / INFO, RunInfo).kind == "run"
     reused = reusable_run(plan, out) if plan.level == "deep" and not resumes_calls else None
-    if reused is None:
-        fresh = replace(plan, reused=None)
-        return run_plan(fresh, replace(options, finish=partial(_finish, plan, None)))
-    earlier = open_run(reused)
+    earlier = None if reused is None else open_run(reused)
+    actual = replace(plan, reused=None) if earlier is None else _replay_plan(plan, earlier)
+    with record_and_score(actual, options) as draft:
+        if draft.writer is not None:
+            summary = _level_summary(plan, earlier, draft.run)
+            draft = replace(draft, run=replace(draft.run, summary=summary))
+        return seal(draft, actual.config, options)
+
+
+def _replay_plan(plan: LevelPlan, earlier: Run) -> CollectedPlan:
+    """Plan to score an earlier run's responses at the Deep level."""
     # A default metric that applied to no case then, or could not run, is no better off now.
-    dropped = plan.choice.optional - earlier.summary.metrics.keys()
-    metrics = [metric.name for metric in plan.choice.metrics if metric.name not in dropped]
-    options = replace(options, finish=partial(_finish, plan, earlier))
-    return replay(earlier, options, config=plan.config, metrics=metrics, level="deep")
+    dropped = plan.selected.optional - earlier.summary.metrics.keys()
+    metrics = [metric.name for metric in plan.selected.metrics if metric.name not in dropped]
+    return replace(plan_replay(earlier, plan.config, metrics), level="deep")
 
 
-def _finish(plan: LevelPlan, earlier: Run | None, run: Run) -> Summary:
+def _level_summary(plan: LevelPlan, earlier: Run | None, run: Run) -> Summary:
     """Add the level's tables, say what was not run, and end with the checklist."""
     config, summary = plan.config, run.summary
     sections = dict(summary.sections)
@@ -53,7 +57,7 @@ def _finish(plan: LevelPlan, earlier: Run | None, run: Run) -> Summary:
     else:
         from ragmeter.levels.ablations import ablation_tables
 
-        sections |= ablation_tables(config, plan.frozen.cases)
+        sections |= ablation_tables(config, plan.dataset.cases)
     if plan.level != "deep" or config.judge is None:
         why = "the config has no [judge]" if plan.level == "deep" else "it is part of --level deep"
         sections |= _skipped({"judge": "Judge sample"}, why)

@@ -6,23 +6,17 @@ from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
-from msgspec import structs
-
 from ragmeter.config.load import config_from_dict, load_config, with_settings
-from ragmeter.engine.comparing import compare
-from ragmeter.engine.evaluation import Options
-from ragmeter.engine.freezing import Selection
+from ragmeter.engine.compare import compare
+from ragmeter.engine.dataset import Selection
 from ragmeter.engine.pages import comparison_page, run_page
-from ragmeter.engine.planning import make_plan
+from ragmeter.engine.plan import Options, Plan, make_plan, plan_rows
 from ragmeter.engine.report import Report
-from ragmeter.engine.running import run_plan
-from ragmeter.engine.scoring import score_rows
+from ragmeter.engine.run import run_plan
 from ragmeter.project.starter import TEMPLATES
 from ragmeter.records.comparison import Comparison
-from ragmeter.records.run import Run
-from ragmeter.records.summary import Summary
 from ragmeter.store.files import write_atomic, writing
-from ragmeter.store.run_writer import check_out
+from ragmeter.store.run_folder import check_out
 
 # A plausible attempt to save tokens: tiny chunks, and only the best one.
 WORSE = {"chunk_size": 70, "k": 1}
@@ -52,24 +46,26 @@ def run_demo(folder: Path, options: Options) -> Demo:
     with writing(folder):
         shutil.copytree(TEMPLATES / "demo", folder, copy_function=shutil.copyfile)
     options = replace(options, lenient=True, gated=False)
+    not_run = {}
     if find_spec("duckdb") is None:
         _leave_out_tables(folder)
-        options = replace(options, finish=_tables_not_run)
+        not_run["sql_match"] = _NO_TABLES
 
-    def into(name: str) -> Options:
-        return replace(options, out=folder / "runs" / name)
+    def run_into(name: str, plan: Plan) -> Report:
+        plan = replace(plan, selected=replace(plan.selected, not_run=not_run))
+        return run_plan(plan, replace(options, out=folder / "runs" / name))
 
     config = load_config(folder / "ragmeter.toml")
 
     def run_with(name: str, **changes: object) -> Report:
         changed = with_settings(config, name=name, **changes)
-        return run_plan(make_plan(changed, Selection()), into(name))
+        return run_into(name, make_plan(changed, Selection()))
 
     baseline = run_with("baseline")
     claims = config_from_dict(
         {"name": "collected", "metrics": _CLAIM_METRICS}, folder=config.folder
     )
-    collected = score_rows(folder / "collected.jsonl", claims, into("collected"))
+    collected = run_into("collected", plan_rows(claims, folder / "collected.jsonl"))
     twins = run_with("twins", metrics=["pass_rate"], robustness={})
     worse = run_with("worse", target=config.written["target"] | WORSE)
     comparison = compare(baseline, worse, texts=True)
@@ -84,7 +80,3 @@ def _leave_out_tables(folder: Path) -> None:
     write_atomic(config, config.read_bytes().partition(b"[sql]")[0].replace(b' "sql_match",', b""))
     lines = cases.read_bytes().splitlines(keepends=True)
     write_atomic(cases, b"".join(line for line in lines if b'"category": "tables"' not in line))
-
-
-def _tables_not_run(run: Run) -> Summary:
-    return structs.replace(run.summary, not_run=run.summary.not_run | {"sql_match": _NO_TABLES})

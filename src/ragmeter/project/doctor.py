@@ -8,8 +8,7 @@ from msgspec import Struct
 from ragmeter.calls.blocking import run_blocking
 from ragmeter.config.root import Config
 from ragmeter.config.target import RemoteConfig
-from ragmeter.engine.freezing import Selection, select
-from ragmeter.engine.planning import read_cases
+from ragmeter.engine.dataset import Selection, read_cases, select
 from ragmeter.errors import CallError
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.project.field_paths import suggest_paths
@@ -24,7 +23,7 @@ from ragmeter.text.safe import one_line
 _STAND_IN = Case("What topics can you answer questions about?", id="doctor")
 
 
-class Checkup(Struct, frozen=True, kw_only=True):
+class Checkup(Struct, dataset=True, kw_only=True):
     """`reply` is as it came and `response` as it was understood. `fields` would do better."""
 
     format: int = 1
@@ -73,16 +72,16 @@ def _choose_case(
 ) -> tuple[Case, list[str], list[str]]:
     if question or not (config.cases or case_id):
         return Case(question, id="doctor") if question else _STAND_IN, [], []
-    frozen = read_cases(config)
-    cases = select(frozen.cases, Selection(ids=[case_id] if case_id else ()), frozen.origin)
+    dataset = read_cases(config)
+    cases = select(dataset.cases, Selection(ids=[case_id] if case_id else ()), dataset.origin)
     first = next(cases)
     # An unanswerable question may retrieve nothing, which would show little.
     is_poor = first.expected_status == "not_in_docs" and not case_id
     better = (case for case in cases if case.expected_status != "not_in_docs")
     return (
         next(better, first) if is_poor else first,
-        [*filter(None, [frozen.reading])],
-        frozen.warnings,
+        [*filter(None, [dataset.columns])],
+        dataset.warnings,
     )
 
 

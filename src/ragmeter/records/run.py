@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from ragmeter.records.case import Case
+from ragmeter.records.comparison import GateResult
 from ragmeter.records.response import Record
 from ragmeter.records.score import MetricInfo, Result
 from ragmeter.records.summary import Summary
@@ -51,12 +52,20 @@ class Rows(Protocol):
 
 @dataclass(frozen=True, repr=False)
 class Run:
-    """A scored run. `path` is its folder, or None when it was not saved."""
+    """A scored run. `path` is its folder if it was saved, and `gate` what its gate decided."""
 
     info: RunInfo
     summary: Summary
     rows: Rows
     path: Path | None = None
+    gate: GateResult | None = None
+
+    @property
+    def exit_code(self) -> int:
+        """0, or 1 when the gate failed, or 3 when the run could not measure."""
+        if self.summary.stopped or self.too_many_errors:
+            return 3
+        return 0 if self.gate is None else self.gate.exit_code
 
     @property
     def too_many_errors(self) -> bool:

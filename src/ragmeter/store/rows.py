@@ -3,9 +3,8 @@
 import hashlib
 import os
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
-from itertools import islice
 from pathlib import Path
 from threading import Condition
 from typing import IO, Generic, TypeVar
@@ -20,7 +19,6 @@ T = TypeVar("T")
 BLOCK_ROWS = 1024
 BLOCK_BYTES = 1 << 20
 MEMORY_BYTES = 64 << 20
-_MADE_ROWS = 64
 
 
 def read_rows_file(path: Path, kind: type[T]) -> Iterator[T]:
@@ -35,7 +33,7 @@ def read_rows_file(path: Path, kind: type[T]) -> Iterator[T]:
 
 
 class RowFile(Generic[T]):
-    """Rows that one thread adds while others read.
+    """Rows that one thread adds while others read. A reader waits for more until `complete`.
 
     Without a path they stay in memory, and move to a nameless temporary file once they are large.
     """
@@ -68,9 +66,11 @@ class RowFile(Generic[T]):
             self.flush()
 
     def copy_from(self, other: "RowFile[T]") -> None:
+        """Take all the rows of another file, and complete this one."""
         for block in other.blocks():
             self._write(block)
         self.count += other.count
+        self.complete()
 
     def flush(self) -> None:
         """Let readers see the rows added so far."""
@@ -138,16 +138,3 @@ class RowFile(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         for batch in self.batches():
             yield from batch
-
-
-class MadeRows(RowFile[T]):
-    """Rows of an unsaved run that cost less to make afresh than to encode and decode."""
-
-    def __init__(self, kind: type[T], count: int, make: Callable[[], Iterator[T]]) -> None:
-        super().__init__(kind)
-        self.count, self._make = count, make
-        self.complete()
-
-    def batches(self, merged_bytes: int = 0) -> Iterator[list[T]]:
-        rows = self._make()
-        return iter(lambda: list(islice(rows, _MADE_ROWS)), [])

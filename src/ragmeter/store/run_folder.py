@@ -1,25 +1,29 @@
-"""The files of a run, and opening a finished one. docs/running.md describes each file."""
+"""A run's folder: opening a finished one, and writing a new one. See docs/running.md."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from ragmeter.errors import InputError
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
-from ragmeter.records.run import RUN_FORMAT, Run, RunInfo
+from ragmeter.records.run import RUN_FORMAT, Rows, Run, RunInfo
 from ragmeter.records.score import Result
 from ragmeter.records.summary import ReviewCounts, Summary
-from ragmeter.store.files import sha256_of_file
+from ragmeter.store.files import pretty_json, remove_drafts, sha256_of_file, write_atomic, writing
 from ragmeter.store.reviews import REVIEW_FILES, count_reviews, read_reviews
-from ragmeter.store.rows import read_rows_file
+from ragmeter.store.rows import RowFile, read_rows_file
 
 T = TypeVar("T")
 
+RUNS = Path("runs")
 INFO = "run.json"
 CASES = "cases.jsonl"
 LEDGER = "ledger.jsonl"
@@ -129,3 +133,129 @@ def _verify(folder: Path) -> None:
         if sha256_of_file(folder / name) != expected:
             cause = f"was edited after the run finished: its hash is not the one in {MANIFEST}."
             raise InputError(folder / name, None, cause)
+
+
+def new_folder(name: str | None, parent: Path = RUNS) -> Path:
+    """Return a folder name that sorts by time and that no other process will pick."""
+    slug = re.sub(r"[^\w-]+", "-", name or "").strip("-")[:40]
+    parts = [datetime.now().strftime("%Y%m%d-%H%M%S"), slug, os.urandom(2).hex()]
+    return parent / "-".join(filter(None, parts))
+
+
+def newest_unfinished(parent: Path = RUNS) -> Path:
+    """Return the run that `--resume` means when it names none."""
+    folders = [info.parent for info in parent.glob(f"*/{INFO}") if not is_finished(info.parent)]
+    if not folders:
+        raise InputError(parent, None, "holds no unfinished run. Name one with --out.")
+    return max(folders, key=lambda folder: read_json(folder / INFO, RunInfo).created)
+
+
+def check_out(folder: Path | None, *, resume: bool) -> None:
+    """Refuse an output folder that cannot be used, before any slow preparation."""
+    if folder is None:
+        return
+    if not resume:
+        if folder.exists():
+            unfinished = (folder / LOCK).exists() and not is_finished(folder)
+            advice = "add --resume to go on with it" if unfinished else "a run is never overwritten"
+            raise InputError(folder, None, f"already exists. Choose another folder; {advice}.")
+    elif not folder.is_dir():
+        raise InputError(folder, None, "no such run folder, so there is nothing to resume.")
+    elif (held := {path.name for path in folder.iterdir()}) and not held & {LOCK, INFO}:
+        raise InputError(folder, None, f"is not a run folder: it has no {INFO}.")
+
+
+@contextmanager
+def claim(folder: Path | None, *, resume: bool = False) -> Iterator[None]:
+    """Make the output folder, or take up an unfinished one, and lock it.
+
+    The lock ends with this process, even if it is killed and a forked child lives on.
+    """
+    if folder is None:
+        yield
+        return
+    from filelock import FileLock, Timeout
+
+    check_out(folder, resume=resume)
+    lock = FileLock(folder / LOCK, blocking=False, preserve_lock_file=True)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=resume)
+        try:
+            lock.acquire()
+        except Timeout:
+            cause = "another ragmeter process is writing this run."
+            raise InputError(folder, None, cause) from None
+    try:
+        if not is_finished(folder):
+            remove_drafts(folder)
+        yield
+    finally:
+        lock.release()
+    if is_finished(folder):  # until then, the file marks the folder as ours
+        with suppress(OSError):
+            (folder / LOCK).unlink()
+
+
+@dataclass(frozen=True)
+class _OpenRows:
+    case_file: RowFile[Case]
+    record_file: RowFile[Record]
+    result_file: RowFile[Result]
+
+    def cases(self) -> Iterator[Case]:
+        return iter(self.case_file)
+
+    def records(self) -> Iterator[Record]:
+        return iter(self.record_file)
+
+    def results(self) -> Iterator[Result]:
+        return iter(self.result_file)
+
+
+class RunWriter:
+    """The row files of a run in the making. `folder` must have been claimed, or be None."""
+
+    def __init__(self, folder: Path | None, info: RunInfo, cases: RowFile[Case]) -> None:
+        self.folder, self.info, self.cases = folder, info, cases
+        if folder is not None:
+            self.cases = RowFile(Case, folder / CASES)
+            self.cases.copy_from(cases)
+        self.records = RowFile(Record, folder / RESPONSES if folder else None)
+        self.results = RowFile(Result, folder / SCORES if folder else None)
+        if folder is not None:
+            write_atomic(folder / INFO, pretty_json(info))
+
+    def take_records(self, records: RowFile[Record]) -> None:
+        """Use records that exist already as all of the run's."""
+        if self.folder is None:
+            self.records = records
+        else:
+            self.records.copy_from(records)
+
+    @property
+    def rows(self) -> Rows:
+        return _OpenRows(self.cases, self.records, self.results)
+
+    def finish(self, info: RunInfo, summary: Summary, files: Mapping[str, bytes]) -> Run:
+        """Save the summary and any other files, then seal the folder with its manifest."""
+        if self.folder is None:
+            return Run(info, summary, self.rows)
+        written = {INFO: pretty_json(info), SUMMARY: pretty_json(summary)}
+        for name, content in {**written, **files}.items():
+            write_atomic(self.folder / name, content)
+        hashes = {}
+        rows: dict[str, RowFile[Any]] = {
+            CASES: self.cases,
+            RESPONSES: self.records,
+            SCORES: self.results,
+        }
+        for name, file in rows.items():
+            file.sync()
+            hashes[name] = file.sha256
+        for path in self.folder.rglob("*"):
+            name = path.relative_to(self.folder).as_posix()
+            if path.is_file() and name not in hashes and not path.name.startswith("."):
+                hashes[name] = sha256_of_file(path)
+        manifest = Manifest(RUN_FORMAT, dict(sorted(hashes.items())))
+        write_atomic(self.folder / MANIFEST, pretty_json(manifest))
+        return Run(info, summary, SavedRows(self.folder), self.folder)

@@ -8,18 +8,16 @@ from msgspec import structs
 
 from ragmeter.config.load import with_settings
 from ragmeter.config.root import Config
-from ragmeter.engine.evaluation import Options
-from ragmeter.engine.freezing import Frozen, Selection
-from ragmeter.engine.planning import Plan, make_plan, read_cases
+from ragmeter.engine.dataset import Dataset, Selection, read_cases
+from ragmeter.engine.plan import Options, TargetPlan, make_plan
 from ragmeter.engine.report import Report
-from ragmeter.engine.resuming import resumed_info
-from ragmeter.engine.running import run_plan
+from ragmeter.engine.resume import resumed_info
+from ragmeter.engine.run import run_plan
 from ragmeter.errors import InputError, StoppedError
 from ragmeter.gating.columns import PASS_RATE
 from ragmeter.metrics.registry import find_metric
 from ragmeter.records.sweep import Confirmation, Sweep
-from ragmeter.store.run_folder import INFO
-from ragmeter.store.run_writer import claim
+from ragmeter.store.run_folder import INFO, claim
 from ragmeter.store.sweep_folder import save_sweep
 from ragmeter.sweep.ranking import confirmation, rank
 from ragmeter.sweep.variants import Candidate, candidates
@@ -32,10 +30,10 @@ class SweepPlan:
     """Every variant, checked offline on the development cases."""
 
     config: Config
-    cases: Frozen
+    cases: Dataset
     selection: Selection
     variants: list[Candidate]
-    plans: list[Plan]
+    plans: list[TargetPlan]
 
 
 def plan_sweep(config: Config, selection: Selection) -> SweepPlan:
@@ -80,13 +78,13 @@ def run_sweep(
     return sweep
 
 
-def _plan(config: Config, variant: Candidate, cases: Frozen, selection: Selection) -> Plan:
+def _plan(config: Config, variant: Candidate, cases: Dataset, selection: Selection) -> TargetPlan:
     """Plan a variant, with the sweep's metric added to those that it would score anyway."""
     assert config.sweep is not None
     name, plan = config.sweep.metric, make_plan(variant.config, selection, cases=cases)
     if name in (None, PASS_RATE):
         return plan
-    scored, metric = plan.choice.metrics, find_metric(str(name), config)
+    scored, metric = plan.selected.metrics, find_metric(str(name), config)
     if metric is None and any(each.function for each in scored):
         return plan  # it may be one of the several scores of a user's own metric
     if metric is None or metric.direction is None or metric.name != name:
@@ -98,7 +96,7 @@ def _plan(config: Config, variant: Candidate, cases: Frozen, selection: Selectio
     return make_plan(wider, selection, cases=cases, target=plan.target)
 
 
-def _run(plan: Plan, folder: Path, options: Options) -> Report:
+def _run(plan: TargetPlan, folder: Path, options: Options) -> Report:
     report = run_plan(plan, replace(options, out=folder, resume=folder.exists()))
     if stopped := report.summary.stopped:
         cause = next((f" The commonest error: {c}" for c in report.summary.error_causes), "")

@@ -1,10 +1,10 @@
-"""`compare` and `gate`."""
+"""`compare` and `gate`: find the runs and the rules, and hand them to `gating`."""
 
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args, overload
 
 from msgspec.structs import replace
 
@@ -18,11 +18,12 @@ from ragmeter.gating.flips import with_texts
 from ragmeter.gating.gate import gate_run
 from ragmeter.gating.pairing import compare_cases, refuse_mismatch
 from ragmeter.gating.thresholds import check_thresholds
-from ragmeter.records.case import Case
 from ragmeter.records.comparison import Comparison, Comparisons, Finding, GateResult, Verdict
 from ragmeter.records.run import Run
-from ragmeter.store.rows import RowFile
 from ragmeter.store.run_folder import open_run
+
+if TYPE_CHECKING:
+    from ragmeter.engine.plan import Options, Plan
 
 RunLike = Run | str | os.PathLike[str]
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -125,22 +126,14 @@ def gate(
     return with_texts(result, baselines[0], candidate) if texts and baselines else result
 
 
-def apply_gate(
-    run: Run, config: Config, baseline: Path | None = None, *, common_cases: bool = False
-) -> GateResult:
-    """Gate a run that has just been scored."""
-    return gate(run, baseline, config=config, common_cases=common_cases or None)
-
-
-def check_baseline(
-    config: Config, baseline: Path | None, cases: RowFile[Case], *, common_cases: bool = False
-) -> None:
+def check_baseline(plan: "Plan", options: "Options") -> None:
     """Refuse a baseline that is edited, unfinished or on other cases, before anything is spent."""
-    place = _baseline_place(baseline, config)
+    config, cases = plan.config, plan.dataset.cases
+    place = _baseline_place(options.baseline, config)
     if place is None or not is_one_run(place):
         return
     base = open_run(place)
-    if common_cases or (config.gate and config.gate.common_cases):
+    if options.common_cases or (config.gate and config.gate.common_cases):
         return
     if mismatch := compare_cases(base, cases, cases.sha256):
         raise refuse_mismatch(base, mismatch)
@@ -197,7 +190,7 @@ def _up_to_date(saved: list[Run], candidate: Run, config: Config) -> tuple[list[
     baselines, rescored = [], set[str]()
     for base in saved:
         if revised := revised_metrics(base, candidate):
-            from ragmeter.engine.rescoring import rescore
+            from ragmeter.engine.replay import rescore
 
             base, names = rescore(base, candidate, revised, config)
             rescored.update(names)
