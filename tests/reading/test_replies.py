@@ -48,7 +48,23 @@ class Result:
     [
         ("Yes", Response("Yes")),
         ({"answer": 42}, Response("42")),
-        ({"Response": "Yes", "context": "C", "other": 1}, Response("Yes", [Context("C")])),
+        (
+            {"Response": "Yes", "context": "C", "other": 1},
+            Response("Yes", [Context("C")], extra={"other": 1}),
+        ),
+        (
+            {
+                "answer": "Yes",
+                "reasoning": "Hm.",
+                "tool_calls": [{"name": "a"}],
+                "p": np.float32(1),
+            },
+            Response("Yes", reasoning="Hm.", extra={"tool_calls": [{"name": "a"}], "p": 1.0}),
+        ),
+        ({"answer": "Yes", "reasoning": ["a"]}, Response("Yes", extra={"reasoning": ["a"]})),
+        ({"answer": "Yes", "blob": b"\xff"}, Response("Yes", extra={"blob": "b'\\xff'"})),
+        ({"result": {"answer": "Yes", "a": 1}, "b": 2}, Response("Yes", extra={"a": 1, "b": 2})),
+        (Response("Yes", extra={"a": 1}), Response("Yes", extra={"a": 1})),
         (
             {"contexts": [{"chunk_id": 7, "doc_id": "a", "content": "C", "score": np.float32(1)}]},
             Response(contexts=[Context("C", "7", "a", 1.0)]),
@@ -65,11 +81,15 @@ class Result:
             Response("No", status="not_in_docs"),
         ),
         ({"error": {"message": "down"}}, Response(error="down")),
-        ({"messages": [("user", "Hot?"), AIMessage("Yes")]}, Response("Yes")),
     ],
 )
 def test_a_loose_reply_is_understood(reply, expected):
     assert parse_response(reply) == expected
+
+
+def test_an_agents_state_gives_its_last_message_and_keeps_the_others():
+    response = parse_response({"messages": [("user", "Hot?"), AIMessage("Yes")]})
+    assert (response.answer, response.extra["messages"][0]) == ("Yes", ["user", "Hot?"])
 
 
 @pytest.mark.parametrize(
@@ -100,7 +120,7 @@ def test_a_langchain_retriever_gives_contexts_alone():
 
 def test_a_chain_that_takes_text_gives_its_answer_and_documents():
     inputs = RunnableParallel(context=RETRIEVER, question=RunnablePassthrough())
-    assert ask(inputs.assign(answer=ANSWER)) == Response("Yes.", [TEA])
+    assert ask(inputs.assign(answer=ANSWER)) == Response("Yes.", [TEA], extra={"question": "Hot?"})
     assert ask(inputs | ANSWER | StrOutputParser()) == Response("Yes.")
 
 
@@ -110,7 +130,7 @@ def test_a_chain_that_takes_a_dict_gets_one():
 
     named = {"context": itemgetter("question") | RETRIEVER, "question": itemgetter("question")}
     assert ask(named | ANSWER) == Response("Yes.")
-    assert ask(RunnablePassthrough.assign(context=search)) == Response(contexts=[TEA])
+    assert ask(RunnablePassthrough.assign(context=search)).contexts == [TEA]
 
 
 def test_history_and_metadata_reach_a_prompt():

@@ -6,6 +6,19 @@ from ragmeter.text.refusal import is_refusal
 _CUT_OFF = frozenset(
     {"length", "cut_off", "max_tokens", "content_filter", "model_context_window_exceeded"}
 )
+_EMPTY = Response()
+# A reply without an answer needs some field other than these, or there is nothing to score.
+_SIDE_FIELDS = (
+    "source_ids",
+    "sql",
+    "finish_reason",
+    "usage",
+    "timings",
+    "error",
+    "reasoning",
+    "extra",
+)
+_CONTENT = [name for name in Response.__struct_fields__ if name not in _SIDE_FIELDS]
 
 
 def incomplete_reason(response: Response) -> str | None:
@@ -16,8 +29,7 @@ def incomplete_reason(response: Response) -> str | None:
         return None
     if response.answer is not None:
         return None if response.answer.strip() else "the answer is empty"
-    given = (response.contexts, response.retrieved, response.entities, response.status)
-    if response.labels or any(part is not None for part in given):
+    if any(getattr(response, name) != getattr(_EMPTY, name) for name in _CONTENT):
         return None
     return "the reply is empty"
 

@@ -65,6 +65,7 @@ _TOKEN_NAMES = name_table(
 )
 _TOKEN_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
 _CONTENT = ("answer", "contexts", "context_ids", "retrieved", "labels", "entities", "sql")
+_REASONING_NAMES = ("reasoning", "reasoning_content", "thinking")
 _STATUSES = ("answered", "not_in_docs")
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
 
@@ -86,7 +87,7 @@ def _fields_of(value: Any) -> dict[str, Any]:
     elif isinstance(value, list):
         given = {"contexts": value}
     elif not isinstance(value, str | int | float | tuple | None):
-        given = reply_fields(value) or given or getattr(value, "__dict__", None)
+        given = reply_fields(value) or given or _attributes(value)
     if given is None:
         raise FieldError(
             f"a response must be text, a dict of response fields or a Response, not {shown(value)}"
@@ -99,7 +100,44 @@ def _fields_of(value: Any) -> dict[str, Any]:
         raise FieldError(
             f'the response has no "answer" or "contexts". Its keys are {shown(list(given))}'
         )
+    if len(steps) < len(given):
+        taken = {key for key, _, _ in steps}
+        fields |= _other_keys({key: given[key] for key in given if key not in taken})
     return fields
+
+
+def _attributes(value: object) -> dict[str, Any] | None:
+    """Return an object's attributes, without the private ones that are no field of a response."""
+    if not hasattr(value, "__dict__"):
+        return None
+    return {
+        name: item
+        for name, item in vars(value).items()
+        if not name.startswith("_") or normal_name(name) in REPLY_NAMES
+    }
+
+
+def _other_keys(given: dict[Any, Any]) -> dict[str, Any]:
+    """Return `reasoning` and `extra` from the keys that no other field took. None can fail a reply.
+
+    In a file such columns are the case's metadata, so only a reply's keys come here.
+    """
+    extra = {str(plain(str(key))): _kept(value) for key, value in given.items()}
+    thinking = next((key for key in _REASONING_NAMES if isinstance(extra.get(key), str)), None)
+    reasoning = as_name(extra.pop(thinking)) if thinking else None
+    if extra.get("reasoning") is None:
+        extra.pop("reasoning", None)
+    if isinstance(extra.get("extra"), dict):
+        extra = extra.pop("extra") | extra
+    return {"extra": extra} if reasoning is None else {"extra": extra, "reasoning": reasoning}
+
+
+def _kept(value: object) -> Any:
+    """Return a value as JSON would hold it, or else a short description of it."""
+    try:
+        return plain(value)
+    except (TypeError, ValueError):
+        return plain(shown(value))
 
 
 def _as_answer(value: object) -> str | dict[str, Any] | None:
@@ -116,7 +154,8 @@ def _as_answer(value: object) -> str | dict[str, Any] | None:
 def build_response(fields: dict[str, Any]) -> Response:
     """Return the response that fields read by `response_reader` make."""
     while type(fields.get("answer")) is dict:
-        fields = fields.pop("answer") | fields
+        inner = fields.pop("answer")
+        fields = inner | fields | {"extra": inner.get("extra", {}) | fields.get("extra", {})}
     if "usage" in fields:
         fields["usage"] = Usage(**fields["usage"]) if fields["usage"] else None
     if "context_ids" in fields:

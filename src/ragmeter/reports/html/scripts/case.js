@@ -10,6 +10,7 @@ import { badge, code, facts, folded, prose, table } from "./widgets.js";
 // Contexts this short in all are shown unfolded.
 const SHORT_CONTEXTS = 1200;
 const WANTED_SHOWN = 5;
+const RESPONSE_SHOWN_APART = ["answer", "contexts", "retrieved", "sql", "error"];
 const SHOWN_APART = [
   "id",
   "question",
@@ -173,10 +174,12 @@ function labelParts(asked, response) {
   const labels = Object.entries(asked)
     .filter(([name]) => !SHOWN_APART.includes(name))
     .map(([name, value]) => [name, name.startsWith("relevant") ? graded(value) : value]);
-  const { status, source_ids, entities, finish_reason, usage, timings = {} } = response;
+  const { labels: given, usage, timings = {}, extra, ...fields } = response;
   const reported = [
-    ...Object.entries({ status, source_ids, entities, finish_reason, ...usage }),
-    ...Object.entries(response.labels ?? {}),
+    ...Object.entries(fields).filter(([name]) => !RESPONSE_SHOWN_APART.includes(name)),
+    ...Object.entries({ ...usage }),
+    ...Object.entries(given ?? {}),
+    ...Object.entries(extra ?? {}),
     ...Object.entries(timings).map(([name, ms]) => [`${name} time`, duration(ms)]),
   ];
   const part = (title, pairs) => {
