@@ -1,7 +1,9 @@
 # Every target sets up what it needs in .venv. Pass PYTHON=python3.12 to choose the interpreter.
+# `make lint` also needs Node.js, to lint the scripts of the HTML reports.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+BIOME := npx --yes @biomejs/biome@2.6.11
 DATA ?= data
 
 .PHONY: demo install fmt lint test test-live docs check bench
@@ -20,6 +22,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME) lint --error-on-warnings
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

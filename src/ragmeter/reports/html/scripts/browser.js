@@ -24,9 +24,9 @@ export function caseBrowser(run, source) {
   let found = { total: 0, rows: [] };
   let [listed, shown, view] = [null, null, null];
 
-  const pageNumber = () => Math.max(parseInt(param("page")) || 1, 1);
+  const pageNumber = () => Math.max(parseInt(param("page"), 10) || 1, 1);
   const selected = () =>
-    param("case") ? { id: param("case"), trial: parseInt(param("trial")) || 1 } : found.rows[0];
+    param("case") ? { id: param("case"), trial: parseInt(param("trial"), 10) || 1 } : found.rows[0];
   const placeOf = (row) =>
     found.rows.findIndex((each) => each.id === row?.id && each.trial === row.trial);
   const turnTo = (page) => changed({ tab: "cases", page: page > 1 && page, case: "", trial: "" });
@@ -59,7 +59,8 @@ export function caseBrowser(run, source) {
     const row = selected();
     const place = placeOf(row);
     split.classList.toggle("reading", Boolean(param("case")));
-    [...list.children].forEach((item, at) => (item.ariaCurrent = at === place ? "true" : null));
+    for (const [at, item] of [...list.children].entries())
+      item.ariaCurrent = at === place ? "true" : null;
     list.children[place]?.scrollIntoView({ block: "nearest" });
     if (list.contains(document.activeElement)) list.children[place]?.focus();
     const key = row && `${row.trial} ${row.id}`;

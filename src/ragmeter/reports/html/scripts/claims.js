@@ -31,7 +31,7 @@ export function claimedAnswer(answer, details, contexts, ranking) {
 
   const select = (at) => {
     chosen = at;
-    spans.forEach((element, claim) => (element.ariaPressed = String(claim === claims[at])));
+    for (const [claim, element] of spans) element.ariaPressed = String(claim === claims[at]);
     ranking.highlight(claims[at]?.evidence ?? []);
     fill(panel, at < 0 ? claimTally(claims) : evidenceOf(claims, at, contexts, ranking));
   };

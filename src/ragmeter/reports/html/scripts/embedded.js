@@ -1,7 +1,7 @@
 // The cases that a file holds. viewer/case_index.py filters and sorts in the same way.
 
 import { NOT_PASSED, PAGE_ROWS } from "./browser.js";
-import { shelf } from "./shelves.js";
+import { lazyList } from "./lazy_lists.js";
 
 function matcher({ search, outcome, diagnosis, category, twins }) {
   const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
@@ -27,19 +27,24 @@ function sortKey(sort) {
   return (row) => (NOT_PASSED.includes(row.outcome) ? -1 - Boolean(row.critical) : 0);
 }
 
+/** Order [key, row] pairs by key, with rows that have none last, and then as in the run. */
+function byKey([a, one], [b, other]) {
+  return Number.isFinite(b) - Number.isFinite(a) || a - b || one.place - other.place;
+}
+
 export function embeddedSource({ held, block_items: blockItems }) {
-  const [rowShelf, details, passages] = ["rows", "details", "passages"].map((name) =>
-    shelf(name, blockItems),
+  const [rows, details, passages] = ["rows", "details", "passages"].map((name) =>
+    lazyList(name, blockItems),
   );
   let loading;
-  const allRows = () => (loading ??= rowShelf.first(held));
+  const allRows = () => (loading ??= rows.first(held));
   return {
     async find(filters) {
       const key = sortKey(filters.sort);
       const found = (await allRows())
         .filter(matcher(filters))
         .map((row) => [key(row), row])
-        .sort(([a, one], [b, other]) => isNaN(a) - isNaN(b) || a - b || one.place - other.place);
+        .sort(byKey);
       const start = (filters.page - 1) * PAGE_ROWS;
       return {
         total: found.length,

@@ -157,9 +157,12 @@ function reviewer(reviews, rubric, source, save, draw) {
 /** The review that the address names, added as picked if need be, or else the first open one. */
 function wantedReview(reviews, rubric, isOpen) {
   if (!param("case")) return reviews.find(isOpen) ?? reviews[0];
-  const [id, trial] = [param("case"), parseInt(param("trial")) || 1];
+  const [id, trial] = [param("case"), parseInt(param("trial"), 10) || 1];
   let review = reviews.find((each) => each.id === id && each.trial === trial);
-  if (!review) reviews.push((review = { id, trial, note: "", picked: true, judgments: {} }));
+  if (!review) {
+    review = { id, trial, note: "", picked: true, judgments: {} };
+    reviews.push(review);
+  }
   for (const name of review.picked ? Object.keys(rubric) : []) review.judgments[name] ??= null;
   return review;
 }

@@ -25,7 +25,7 @@ function cutShort() {
 }
 
 /** Return {item, first}, which give the item at a place and the first so many items. */
-export function shelf(name, blockItems) {
+export function lazyList(name, blockItems) {
   const parsed = [];
   const block = (number) =>
     (parsed[number] ??= arrived(`${name}-${number}`).then(unpack).catch(cutShort));
