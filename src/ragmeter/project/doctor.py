@@ -23,7 +23,7 @@ from ragmeter.text.safe import one_line
 _STAND_IN = Case("What topics can you answer questions about?", id="doctor")
 
 
-class Checkup(Struct, dataset=True, kw_only=True):
+class Checkup(Struct, frozen=True, kw_only=True):
     """`reply` is as it came and `response` as it was understood. `fields` would do better."""
 
     format: int = 1
