@@ -19,8 +19,8 @@ import numpy as np
 import ragmeter
 from ragmeter.review.calibrate import calibrate
 from ragmeter.review.review import draw_sample
+from ragmeter.stats.agreement import corrected_mean
 from ragmeter.stats.intervals import mean_interval
-from ragmeter.stats.ppi import corrected_mean
 
 
 def read_answers(folder, keep_groups):

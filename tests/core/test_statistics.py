@@ -8,8 +8,7 @@ from scipy import stats
 from support.command import ragmeter_process, write_jsonl
 
 import ragmeter
-from ragmeter.stats.beta import beta_quantile
-from ragmeter.stats.intervals import mean_interval
+from ragmeter.stats.intervals import beta_quantile, mean_interval
 
 QUICK = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 

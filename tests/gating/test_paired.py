@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ragmeter.stats.paired import paired_difference, paired_test, permutation_test
-from ragmeter.stats.power import sensitivity
+from ragmeter.stats.paired import paired_difference, paired_test, permutation_test, sensitivity
 
 
 def flips(down, up, same=0):

@@ -3,8 +3,8 @@ import pytest
 from support.command import ragmeter
 
 from ragmeter import metric
+from ragmeter.stats.agreement import corrected_mean
 from ragmeter.stats.intervals import mean_interval
-from ragmeter.stats.ppi import corrected_mean
 from ragmeter.store.reviews import save_judgments
 
 # exact_match passes the even cases. People agree on all but q1, q3 and q8.

@@ -12,12 +12,10 @@ from ragmeter.config.load import config_from_dict, load_config, with_settings
 from ragmeter.config.root import Config
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
-from ragmeter.gating.baselines import find_baselines, is_one_run
+from ragmeter.gating.baselines import compare_cases, find_baselines, is_one_run, refuse_mismatch
 from ragmeter.gating.compare import compare_runs, revised_metrics
 from ragmeter.gating.flips import with_texts
-from ragmeter.gating.gate import gate_run
-from ragmeter.gating.pairing import compare_cases, refuse_mismatch
-from ragmeter.gating.thresholds import check_thresholds
+from ragmeter.gating.gate import check_thresholds, gate_run
 from ragmeter.records.comparison import Comparison, Comparisons, Finding, GateResult, Verdict
 from ragmeter.records.run import Run
 from ragmeter.store.run_folder import open_run

@@ -1,12 +1,14 @@
-"""Compare a candidate with one baseline, or with the average of several."""
+"""Comparing a candidate with one baseline or several: scores, resources and setup."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
+from ragmeter.gating.baselines import baseline_name, find_mismatch, positions, refuse_mismatch
 from ragmeter.gating.columns import (
     PASS_RATE,
     Column,
@@ -16,13 +18,19 @@ from ragmeter.gating.columns import (
     metric_info,
     read_columns,
 )
-from ragmeter.gating.differences import resource_changes, setup_changes
 from ragmeter.gating.flips import find_flips
 from ragmeter.gating.metric_changes import Paired, metric_changes
-from ragmeter.gating.pairing import baseline_name, find_mismatch, positions, refuse_mismatch
 from ragmeter.gating.regression import is_gated, regression_findings, sensitivity_note, worst_first
-from ragmeter.records.comparison import Comparison, Flips, RunLabel
-from ragmeter.records.run import Run
+from ragmeter.records.comparison import (
+    Change,
+    ChangeKind,
+    Comparison,
+    Flips,
+    ResourceChange,
+    RunLabel,
+)
+from ragmeter.records.run import Run, RunInfo
+from ragmeter.records.summary import Summary
 
 
 def compare_runs(baselines: Sequence[Run], candidate: Run, config: GateConfig) -> Comparison:
@@ -138,3 +146,71 @@ def _pair(base: Run, candidate: Columns, config: GateConfig) -> tuple[Columns, I
         cause = f"it shares no case with the candidate: {mismatch}."
         raise InputError(baseline_name(base), None, cause)
     return columns, where, [f"Left out of the comparison: {mismatch}."] if mismatch else []
+
+
+# These keys label or gate a run, and cannot change its answers or scores.
+_IDLE_KEYS = ("name", "cases", "cases_name", "gate", "max_error_share", "sweep")
+
+
+def resources(summary: Summary) -> dict[str, float | None]:
+    """Return the figures that `[gate] max` can put a ceiling on, None where not measured."""
+    latency, usage = summary.latency_ms, summary.usage_per_case
+    return {
+        "latency_mean_ms": latency.mean,
+        "latency_p50_ms": latency.p50,
+        "latency_p95_ms": latency.p95,
+        "latency_p99_ms": latency.p99,
+        "input_tokens_per_case": usage.input_tokens,
+        "output_tokens_per_case": usage.output_tokens,
+        "reasoning_tokens_per_case": usage.reasoning_tokens,
+        "cost_per_case": summary.cost.per_case,
+        "cost_total": summary.cost.total,
+        "context_chunks": summary.context.chunks,
+        "context_characters": summary.context.characters,
+    }
+
+
+def resource_changes(base: Summary, candidate: Summary) -> dict[str, ResourceChange]:
+    """Return the figures that either run measured."""
+    changes = {}
+    for (name, old), new in zip(
+        resources(base).items(), resources(candidate).values(), strict=True
+    ):
+        if old is not None or new is not None:
+            changes[name] = ResourceChange(
+                old, new, None if old is None or new is None else new - old
+            )
+    return changes
+
+
+def setup_changes(base: RunInfo, candidate: RunInfo) -> list[Change]:
+    """List the config keys, model digests, content hashes and versions that differ."""
+    before, after = _setup(base), _setup(candidate)
+    if before["config"] != after["config"]:
+        # The hash of the whole config is news only when a variable's hidden value changed.
+        before["content"].pop("config", None)
+        after["content"].pop("config", None)
+    return [
+        Change(kind, key, before[kind].get(key), after[kind].get(key))
+        for kind in before
+        for key in sorted(before[kind].keys() | after[kind].keys())
+        if before[kind].get(key) != after[kind].get(key)
+    ]
+
+
+def _setup(info: RunInfo) -> dict[ChangeKind, dict[str, Any]]:
+    config = {key: value for key, value in info.config.items() if key not in _IDLE_KEYS}
+    return {
+        "config": {**dict(_leaves(config)), "trials": info.trials, "level": info.level},
+        "model": info.models,
+        "content": dict(info.fingerprints),
+        "version": {**info.versions, "git commit": info.git_commit},
+    }
+
+
+def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, list(value) if isinstance(value, tuple) else value

@@ -1,17 +1,20 @@
-"""Pass or fail a run."""
+"""Passing or failing a run, by its comparison, its critical cases and its thresholds."""
 
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from math import ceil, log
+from typing import Literal
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
 from ragmeter.config.sections import GateConfig
-from ragmeter.gating.columns import PASS_RATE, Columns, read_columns
-from ragmeter.gating.compare import compare_columns, label
-from ragmeter.gating.pairing import examples
+from ragmeter.errors import InputError
+from ragmeter.gating.baselines import examples
+from ragmeter.gating.columns import PASS_RATE, Columns, estimates, metric_info, read_columns
+from ragmeter.gating.compare import compare_columns, label, resources
 from ragmeter.gating.regression import worst_first
-from ragmeter.gating.thresholds import all_cached, threshold_findings
-from ragmeter.records.comparison import Comparison, Finding, GateResult
+from ragmeter.records.comparison import Comparison, Finding, FindingKind, GateResult
 from ragmeter.records.run import Run
 from ragmeter.text.safe import counted, one_line
 
@@ -74,3 +77,137 @@ def _critical(columns: Columns) -> Iterator[Finding]:
     elif columns.critical.any() and not len(failing):
         count = counted(int(columns.critical.sum()), "critical case")
         yield Finding("critical", "pass", f"{count} passed.")
+
+
+Limit = Literal["min", "max"]
+# A mean of exactly 0.8 may be computed as 0.7999999999999999.
+_ROUNDING = 1e-9
+
+
+def check_thresholds(run: Run, config: GateConfig) -> None:
+    """Refuse a rule that cannot mean anything for the run's metrics."""
+    for kind, limits in (("min", config.min), ("max", config.max)):
+        for name, limit in limits.items():
+            span = metric_info(run, name).range if name in estimates(run) else None
+            if span and not span[0] <= limit <= span[1]:
+                cause = f"{kind} of {name}: expected {span[0]:g} to {span[1]:g}, not {limit:g}."
+                raise InputError("gate", None, cause)
+    for name in config.metrics or ():
+        if metric_info(run, name).direction is None:
+            cause = f"{name} has no better direction, so it cannot regress. Give it a min or a max."
+            raise InputError("gate", "metrics", cause)
+
+
+def threshold_findings(run: Run, config: GateConfig) -> Iterator[Finding]:
+    """Apply `min`, `max` and `min_scored_share`, and report a gated metric that has no score."""
+    scored = {name for name, each in estimates(run).items() if each.mean is not None}
+    ceilings = {name for name in resources(run.summary) if name not in estimates(run)}
+    named: dict[str, FindingKind] = {}
+    limits: tuple[tuple[Limit, dict[str, float]], ...] = (("min", config.min), ("max", config.max))
+    for kind, table in limits:
+        for name, limit in table.items():
+            if kind == "max" and name in ceilings:
+                yield _ceiling(run, name, limit)
+                continue
+            named[name] = kind
+            if name in scored:
+                yield _threshold(run, name, kind, limit, config)
+    for name in config.metrics or ():
+        named.setdefault(name, "regression")
+    for name, share in _scored_shares(run, list(named), config).items():
+        named.setdefault(name, "scored_share")
+        if name in scored:
+            yield _scored_share(run, name, share)
+    yield from (_not_scored(run, name, kind) for name, kind in named.items() if name not in scored)
+
+
+def all_cached(run: Run) -> bool:
+    """Tell whether every response came from the response cache."""
+    calls = run.summary.calls
+    return calls is not None and calls.cached > 0 and not calls.sent and not calls.reused
+
+
+def _threshold(run: Run, name: str, kind: Limit, limit: float, config: GateConfig) -> Finding:
+    estimate, sign = estimates(run)[name], 1 if kind == "min" else -1
+    end, side = (estimate.low, "low") if kind == "min" else (estimate.high, "high")
+    value = estimate.mean if config.bound == "mean" else end
+    if value is None or estimate.mean is None:
+        return Finding(kind, "unmeasured", f"{name} has too few scores for an interval.", name)
+    subject = f"{name} is {estimate.mean:.3f}"
+    if config.bound == "interval":
+        subject += f" and its interval's {side} end is {value:.3f}"
+    if sign * (value - limit) >= -_ROUNDING:
+        return Finding(kind, "pass", f"{subject}, which meets the {kind} of {limit:g}.", name)
+    message = f"{subject}, {'below' if kind == 'min' else 'above'} the {kind} of {limit:g}."
+    if config.bound == "interval":
+        hint = _out_of_reach(run, name, kind, limit)
+        if not hint and sign * (estimate.mean - limit) >= -_ROUNDING:
+            hint = " The mean meets it, but these cases are too few to be sure."
+        message += hint and f'{hint} To gate on the mean, use bound = "mean".'
+    return Finding(kind, "fail", message, name)
+
+
+def _out_of_reach(run: Run, name: str, kind: Limit, limit: float) -> str:
+    """Say so when even perfect scores would leave the interval short of the limit."""
+    span, estimate = metric_info(run, name).range, estimates(run)[name]
+    if span is None or run.summary.interval != "gaffke":
+        return ""
+    height = (limit - span[0] if kind == "min" else span[1] - limit) / (span[1] - span[0])
+    if height >= 1:
+        return " No number of cases can prove a perfect score."
+    # With n perfect scores, the interval ends 0.025 ** (1 / n) of the way up the range.
+    needed = ceil(log(0.025) / log(height))
+    if needed <= estimate.units:
+        return ""
+    noun = "case" if estimate.units == estimate.scored else "group"
+    return (
+        f" No result on {counted(estimate.units, noun)} could reach it: even perfect scores need "
+        f"{counted(needed, noun)}."
+    )
+
+
+def _ceiling(run: Run, name: str, limit: float) -> Finding:
+    value = resources(run.summary)[name]
+    if value is None and all_cached(run):
+        return Finding("max", "warn", f"{name} was not checked: no call was made.", name)
+    if value is None:
+        needs = "token counts and prices" if name.startswith("cost") else "responses that report it"
+        return Finding("max", "unmeasured", f"{name} was not measured. It needs {needs}.", name)
+    within = value <= limit * (1 + _ROUNDING)
+    message = f"{name} is {value:,.6g}, {'within' if within else 'above'} the max of {limit:,g}."
+    if any(f"_{percentile}_" in name for percentile in run.summary.latency_ms.unsupported):
+        message += f" {counted(run.summary.latency_ms.count, 'call')} give only a rough figure."
+    return Finding("max", "pass" if within else "fail", message, name)
+
+
+def _scored_shares(run: Run, named: list[str], config: GateConfig) -> dict[str, float]:
+    """Return the least share per metric. One number covers the metrics that the gate names."""
+    share = config.min_scored_share
+    if share is None or isinstance(share, dict):
+        return share or {}
+    gated = [name for name in run.summary.metrics if metric_info(run, name).direction]
+    return dict.fromkeys(named or gated, share)
+
+
+def _scored_share(run: Run, name: str, least: float) -> Finding:
+    estimate = estimates(run)[name]
+    cases = max(run.summary.cases - estimate.skipped, estimate.scored)
+    share = estimate.scored / cases
+    enough = share >= least - _ROUNDING
+    message = (
+        f"{name} was scored on {estimate.scored:,} of {counted(cases, 'case')} ({share:.0%}), "
+        f"{'which meets' if enough else 'below'} the min_scored_share of {least:g}."
+    )
+    return Finding("scored_share", "pass" if enough else "fail", message, name)
+
+
+def _not_scored(run: Run, name: str, kind: FindingKind) -> Finding:
+    known = estimates(run)
+    if name in known:
+        estimate = known[name]
+        why = f"{estimate.not_applicable:,} not applicable, {counted(estimate.errors, 'error')}."
+    else:
+        close = get_close_matches(name, [*known, *resources(run.summary)], n=1)
+        why = f"the run has {', '.join(known)}."
+        why += f" Did you mean {close[0]}?" if close and close[0] != name else ""
+    return Finding(kind, "unmeasured", f"{name} is gated but was not scored: {why}", name)

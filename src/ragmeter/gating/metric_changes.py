@@ -17,8 +17,8 @@ from ragmeter.stats.paired import (
     paired_difference,
     paired_test,
     permutation_test,
+    sensitivity,
 )
-from ragmeter.stats.power import sensitivity
 from ragmeter.stats.units import Floats, scored_means, unit_means
 
 

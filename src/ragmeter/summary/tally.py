@@ -1,21 +1,30 @@
-"""Building a run's Summary in one pass over its results."""
+"""Building a run's Summary in one pass over its results: scores, outcomes and resources."""
 
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from msgspec.structs import asdict
 
 from ragmeter.records.case import Case
-from ragmeter.records.response import Record
-from ragmeter.records.score import MetricInfo, Result
-from ragmeter.records.summary import MetricSummary, Slice, Summary
-from ragmeter.summary.failures import Failures
-from ragmeter.summary.grid import Column, Estimator, Grid
+from ragmeter.records.response import NOT_ASKED, Record, Usage
+from ragmeter.records.score import DIAGNOSES, Diagnosis, MetricInfo, Outcome, Result
+from ragmeter.records.summary import (
+    ContextSize,
+    Cost,
+    Failure,
+    MetricSummary,
+    Slice,
+    Summary,
+    Tokens,
+)
+from ragmeter.stats.timing import timing
+from ragmeter.summary.grid import Column, Estimator, Grid, Slicer
 from ragmeter.summary.labels import Labels
-from ragmeter.summary.resources import Resources
-from ragmeter.summary.slices import Slicer
+from ragmeter.text.safe import one_line
 
 
 class Tally:
@@ -93,3 +102,127 @@ def _metric(column: Column, estimator: Estimator, bar: float | None) -> MetricSu
         verdicts = Column(np.where(np.isnan(values), np.nan, met), column.states, MetricInfo())
         share = estimator.estimate(verdicts).mean
     return MetricSummary(**asdict(estimate), version=column.info.version, share_passing=share)
+
+
+WORST_CASES = 10
+_CAUSES_SHOWN = 5
+_CAUSES_COUNTED = 1000
+_SHARE = ((0.0, 1.0), "higher")
+
+
+class Failures:
+    def __init__(self) -> None:
+        self._outcomes = Counter(dict.fromkeys(get_args(Outcome), 0))
+        self._diagnoses: Counter[Diagnosis] = Counter()
+        self._causes: Counter[str] = Counter()
+        self._worst: list[tuple[tuple[bool, bool, float], Failure]] = []
+
+    def add(
+        self, cases: Sequence[Case], results: Sequence[Result], infos: Mapping[str, MetricInfo]
+    ) -> None:
+        self._outcomes.update([result.outcome for result in results])
+        self._diagnoses.update([result.diagnosis for result in results if result.diagnosis])
+        names = [name for name, info in infos.items() if (info.range, info.direction) == _SHARE]
+        for case, result in zip(cases, results, strict=True):
+            if result.outcome == "error":
+                known = result.reason in self._causes or len(self._causes) < _CAUSES_COUNTED
+                if known and result.reason != NOT_ASKED:
+                    self._causes[result.reason or ""] += 1
+            elif result.outcome != "passed":
+                self._consider(case, result, names)
+
+    def _consider(self, case: Case, result: Result, names: list[str]) -> None:
+        """Rank critical cases first, then failed ones by their mean score. It is never shown."""
+        scored = [(value, name) for name in names if (value := result.scores.get(name)) is not None]
+        mean = sum([value for value, _ in scored]) / len(scored) if scored else 0.0
+        unchecked = result.outcome == "unchecked"
+        rank = (unchecked, not case.critical, mean)
+        if len(self._worst) == WORST_CASES and rank >= self._worst[-1][0]:
+            return
+        if (unchecked and (not scored or mean == 1)) or any(
+            f.id == case.id for _, f in self._worst
+        ):
+            return
+        reason = result.reason or f"{min(scored)[1]} is {min(scored)[0]:.2f}"
+        question = one_line(case.question, 300)
+        failure = Failure(case.id, result.trial, question, result.outcome, result.diagnosis, reason)
+        self._worst = sorted([*self._worst, (rank, failure)], key=lambda kept: kept[0])[
+            :WORST_CASES
+        ]
+
+    def fields(self) -> dict[str, Any]:
+        """Return the summary's fields on outcomes."""
+        diagnoses = dict(self._diagnoses.most_common())
+        return {
+            "outcomes": dict(self._outcomes),
+            "diagnoses": diagnoses,
+            "advice": DIAGNOSES[self._diagnoses.most_common(1)[0][0]].advice if diagnoses else None,
+            "error_causes": dict(self._causes.most_common(_CAUSES_SHOWN)),
+            "worst": [failure for _, failure in self._worst],
+        }
+
+
+_MOST_STAGES = 50
+
+
+class Resources:
+    """Totals over the calls that reported each figure. A cached response counts toward none."""
+
+    def __init__(self) -> None:
+        self._latencies = array("d")
+        self._stages: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._totals: defaultdict[str, Any] = defaultdict(int)
+        self._counts: defaultdict[str, int] = defaultdict(int)
+        self._answered = 0
+
+    def _add(self, name: str, amount: float | None) -> None:
+        if amount is not None:
+            self._totals[name] += amount
+            self._counts[name] += 1
+
+    def add(self, records: Sequence[Record], results: Sequence[Result]) -> None:
+        for record, result in zip(records, results, strict=True):
+            response = record.response
+            if result.usage is not None:
+                for name in Usage.__struct_fields__:
+                    self._add(name, getattr(result.usage, name))
+                self._add("cost", result.cost)
+            # A refused connection is quick and a timeout arbitrary: neither is the system's speed.
+            if response.error is not None:
+                continue
+            self._answered += not record.cached
+            if result.twin_of is not None:
+                continue
+            if response.contexts is not None:
+                self._add("chunks", len(response.contexts))
+                texts = [each.text for each in response.contexts if each.text]
+                self._add("characters", sum(map(len, texts)))
+            if result.latency_ms is not None:
+                self._latencies.append(result.latency_ms)
+            if response.timings and not record.cached:
+                for stage, spent in response.timings.items():
+                    if stage in self._stages or len(self._stages) < _MOST_STAGES:
+                        self._stages[stage].append(spent)
+
+    def _mean(self, name: str) -> float | None:
+        return self._totals[name] / self._counts[name] if self._counts[name] else None
+
+    def fields(self) -> dict[str, Any]:
+        """Return the summary's fields on resources."""
+        names = Usage.__struct_fields__
+        return {
+            "context": ContextSize(self._mean("chunks"), self._mean("characters")),
+            "latency_ms": timing(self._latencies),
+            "timings_ms": {stage: timing(spent) for stage, spent in self._stages.items()},
+            "usage": Tokens(*(self._totals.get(name) for name in names)),
+            "usage_per_case": Tokens(*map(self._mean, names)),
+            "cost": Cost(self._totals.get("cost"), self._mean("cost"), self._counts["cost"]),
+        }
+
+    def notes(self) -> list[str]:
+        reported = max(self._counts["input_tokens"], self._counts["output_tokens"])
+        if 0 < reported < self._answered:
+            return [
+                f"Tokens and cost cover the {reported:,} of {self._answered:,} replies with counts."
+            ]
+        return []

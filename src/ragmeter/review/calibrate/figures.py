@@ -8,9 +8,14 @@ from numpy.typing import NDArray
 from ragmeter.records.calibration import Confusion, Disagreement, MetricCalibration, Rate
 from ragmeter.records.score import MetricInfo
 from ragmeter.review.calibrate.pairing import Paired, Reviewed
-from ragmeter.stats.agreement import area_under_curve, balanced_accuracy, kappa, unit_tables
+from ragmeter.stats.agreement import (
+    area_under_curve,
+    balanced_accuracy,
+    corrected_mean,
+    kappa,
+    unit_tables,
+)
 from ragmeter.stats.intervals import mean_interval
-from ragmeter.stats.ppi import corrected_mean
 from ragmeter.stats.units import scored_means
 
 
