@@ -1,45 +1,71 @@
-"""The judge's metrics as data, and which of them a run asks for."""
+"""What the judge is asked for each metric, and how its verdicts become a score.
 
-from collections.abc import Collection, Sequence
+A criterion is a function of a sample's PromptInputs. It returns a Task for the judge, or a Score
+when no judge is needed. Raise its version whenever its wording or its scores can change.
+"""
+
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from inspect import getdoc
+from statistics import fmean
+from typing import Any
 from zlib import crc32
 
 from msgspec import json
 from msgspec.structs import replace
 
-from ragmeter.config.provider import JudgeConfig
+from ragmeter.config.provider import JudgeConfig, Rubric
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
-from ragmeter.metrics.base import Need, Sample
-from ragmeter.metrics.judge import tasks
-from ragmeter.metrics.judge.material import Material
-from ragmeter.metrics.judge.tasks import PROMPT_VERSION, Pose, Task
+from ragmeter.metrics.base import REPLIED, Metric, Need, Sample
+from ragmeter.metrics.citations import citation_validity
+from ragmeter.metrics.judge.prompt import (
+    GRADE,
+    PROMPT_VERSION,
+    PromptInputs,
+    Scored,
+    Task,
+    Verdicts,
+)
+from ragmeter.metrics.local import METRICS as LOCAL_METRICS
 from ragmeter.metrics.reply_kind import incomplete_reason
-from ragmeter.records.score import Diagnosis, Score, Stage
+from ragmeter.records.score import Diagnosis, Score, Stage, claim_details
 
-_ANSWER = "response.answer|response.status"
 _CONTEXTS = "response.contexts"
 _REFERENCES = "case.references"
+_MORE_LIKELY_THAN_NOT = 0.5
+
+_OWN_KNOWLEDGE = "judge_correctness rests on the judge's own knowledge where there is no reference"
+
+_REFUSAL = Score(0.0, "the answer is a refusal")
+_NOTHING_CLAIMED = Score(None, "a refusal makes no claim")
+_NO_CONTEXT = Score(0.0, "no context was retrieved")
+_NO_TEXT = Score(None, "the contexts have no text")
+
+MakeTask = Callable[[PromptInputs], Task | Score]
 
 
 @dataclass(frozen=True)
 class Criterion:
-    """What the judge rules on. `task` is its name in the prompt."""
+    """Something that the judge decides, under the name `key` in the prompt and in the reply.
 
-    task: str
-    pose: Pose
-    needs: tuple[str, ...]
+    The fields from `meaning` on are those of its Metric. `reviewed_as` is the Metric's `criterion`.
+    """
+
+    key: str
+    make_task: MakeTask
     meaning: str
+    version: int
+    needs: tuple[str, ...]
     advice: str
     stage: Stage = "answer"
-    version: int = PROMPT_VERSION
     diagnosis: Diagnosis | None = None
     reviewed_as: str | None = None
     aliases: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return f"judge_{self.task}"
+        return f"judge_{self.key}"
 
     def applies(self, sample: Sample) -> bool:
         if self.stage != "retrieval" and incomplete_reason(sample.response):
@@ -47,9 +73,237 @@ class Criterion:
         return all(Need.parse(need).met_by(sample) for need in self.needs)
 
 
+CRITERIA: list[Criterion] = []
+
+
+def _criterion(**fields: Any) -> Callable[[MakeTask], Criterion]:
+    """Declare a built-in criterion. Its docstring's first line is its meaning."""
+
+    def declare(make_task: MakeTask) -> Criterion:
+        meaning = (getdoc(make_task) or "").partition("\n")[0]
+        CRITERIA.append(Criterion(make_task.__name__, make_task, meaning, **fields))
+        return CRITERIA[-1]
+
+    return declare
+
+
+@_criterion(
+    version=1,
+    needs=(REPLIED, _CONTEXTS),
+    diagnosis="unsupported_claim",
+    reviewed_as="grounded",
+    advice="Read the unsupported claims, and tell the generator to use the contexts alone.",
+)
+def faithfulness(inputs: PromptInputs) -> Task | Score:
+    """The share of the answer's claims that the judge finds supported by the contexts."""
+    if inputs.refused:
+        return _NOTHING_CLAIMED
+    return _without_contexts(inputs) or _per_claim(
+        "for each claim, true only if the contexts state or imply all of it. Read it as part of "
+        "the answer to the question. Use no other knowledge.",
+        inputs,
+        tuple(inputs.claims),
+    )
+
+
+@_criterion(
+    version=1,
+    needs=(_CONTEXTS,),
+    stage="retrieval",
+    reviewed_as="focused",
+    aliases=("llm_context_precision_without_reference", "llm_context_precision_with_reference"),
+    advice="Rerank, so that the useful contexts come first.",
+)
+def context_precision(inputs: PromptInputs) -> Task | Score:
+    """Average precision over the contexts that the judge finds useful."""
+
+    def score(verdicts: Verdicts) -> Scored:
+        ranks = [rank for rank, useful in enumerate(verdicts.values(), 1) if useful]
+        precisions = [found / rank for found, rank in enumerate(ranks, 1)]
+        return fmean(precisions or [0]), {"relevant_ranks": ranks}
+
+    return _without_contexts(inputs) or Task(
+        "for each context, true if it holds information that helps to answer the question.",
+        ("contexts", "references") if inputs.references else ("contexts",),
+        score,
+        tuple(inputs.contexts),
+    )
+
+
+@_criterion(
+    version=1,
+    needs=(_REFERENCES, _CONTEXTS),
+    stage="retrieval",
+    aliases=("llm_context_recall",),
+    advice="Retrieve more, or check that the corpus holds the missing facts.",
+)
+def context_recall(inputs: PromptInputs) -> Task | Score:
+    """The share of a reference's sentences that the judge finds in the contexts."""
+    if not inputs.references:
+        return Score(None, "the case has no references")
+    return _without_contexts(inputs) or _per_reference_sentence(
+        "for each reference sentence, true if the contexts support it.", inputs, "contexts"
+    )
+
+
+@_criterion(
+    version=1,
+    needs=(REPLIED,),
+    diagnosis="wrong_answer",
+    reviewed_as="relevant",
+    advice="Look for refusals, and for answers that retell the contexts.",
+)
+def relevance(inputs: PromptInputs) -> Task | Score:
+    """The judge's grade for how directly the answer addresses the question."""
+    if inputs.refused:
+        return _REFUSAL
+    levels = ["no", "partly", "yes, but padded", "yes, directly"]
+    return _graded("does the answer address the question, be it right or wrong?", levels)
+
+
+@_criterion(
+    version=1,
+    needs=(REPLIED,),
+    diagnosis="wrong_answer",
+    advice="Check retrieval first. If the right passage was there, work on the generator.",
+)
+def correctness(inputs: PromptInputs) -> Task | Score:
+    """The judge's grade for agreement with a reference, or without one with its own knowledge."""
+    levels = ["wrong", "mostly wrong", "right but for a minor flaw", "right"]
+    if settled := _without_answer(inputs):
+        return settled
+    if inputs.references:
+        question = "does the answer agree with any one reference, in any wording?"
+        return _graded(question, levels, "references")
+    return _graded("is the answer right, by your own knowledge?", levels)._replace(
+        caveat=_OWN_KNOWLEDGE
+    )
+
+
+@_criterion(
+    version=1,
+    needs=(REPLIED,),
+    diagnosis="wrong_answer",
+    reviewed_as="complete",
+    advice="If the contexts hold what is missing, allow longer answers. If not, retrieve more.",
+)
+def completeness(inputs: PromptInputs) -> Task | Score:
+    """The share of a reference's sentences in the answer, or without one the judge's grade."""
+    if settled := _without_answer(inputs):
+        return settled
+    if inputs.references:
+        instruction = "for each reference sentence, true if the answer conveys it."
+        return _per_reference_sentence(instruction, inputs, "answer")
+    levels = ["none", "less than half", "most", "all"]
+    return _graded("how much of what the question asks for does the answer cover?", levels)
+
+
+@_criterion(
+    version=1,
+    needs=(REPLIED, _CONTEXTS),
+    diagnosis="bad_citation",
+    reviewed_as="cited",
+    advice="Label the contexts clearly in the generator's prompt, and ask for a citation per claim.",
+)
+def citation_support(inputs: PromptInputs) -> Task | Score:
+    """The share of citing claims that the judge finds supported by the contexts that they cite.
+
+    A citation of something that was not retrieved scores 0, and the judge is not asked.
+    """
+    if inputs.refused:
+        return _NOTHING_CLAIMED
+    validity = citation_validity(inputs.case, inputs.response)
+    if isinstance(validity, Score) and validity.value is not None and validity.value < 1:
+        return Score(0.0, validity.reason)
+    if not (cited := inputs.citations()):
+        return Score(None, "no claim has a citation")
+    return _without_contexts(inputs) or _per_claim(
+        "for each claim in citations, true only if the contexts listed for it there support all "
+        "of it. Ignore the other contexts.",
+        inputs,
+        tuple(cited),
+        "citations",
+    )
+
+
+def rubrics(config: Config) -> list[Criterion]:
+    """Return a criterion for each of the config's `[judge.rubrics.NAME]`."""
+    if config.judge is None:
+        return []
+    for criterion in CRITERIA:
+        if criterion.key in config.judge.rubrics:
+            cause = f"{criterion.name} is built in. Rename the rubric."
+            raise InputError(config.origin, f"judge.rubrics.{criterion.key}", cause)
+    return [_of_rubric(key, rubric) for key, rubric in config.judge.rubrics.items()]
+
+
+def _of_rubric(key: str, rubric: Rubric) -> Criterion:
+    """Editing a rubric changes its version, as it does its scores."""
+    shown = [_CONTEXTS if part == "contexts" else _REFERENCES for part in rubric.shows]
+    task = _graded(rubric.criteria.strip(), rubric.levels, *rubric.shows)
+    return Criterion(
+        key,
+        lambda _inputs: task,
+        meaning=rubric.criteria,
+        version=crc32(json.encode([PROMPT_VERSION, rubric])) % 999_999 + 1,
+        needs=(REPLIED, *shown),
+        advice="Read the judge's reasons.",
+        reviewed_as=f"judge_{key}",
+    )
+
+
+def _without_contexts(inputs: PromptInputs) -> Score | None:
+    if not inputs.contexts:
+        return _NO_CONTEXT
+    return None if any(map(str.strip, inputs.contexts.values())) else _NO_TEXT
+
+
+def _without_answer(inputs: PromptInputs) -> Score | None:
+    if inputs.case.expected_status == "not_in_docs":
+        return Score(None, "the case expects a refusal")
+    return _REFUSAL if inputs.refused else None
+
+
+def _graded(question: str, levels: list[str], *shows: str) -> Task:
+    top = len(levels) - 1
+    scale = "; ".join(f"{grade} = {level}" for grade, level in enumerate(levels))
+    return Task(
+        f'{question} Give "{GRADE}": {scale}.',
+        ("answer", *shows),
+        lambda verdicts: (verdicts[GRADE] / top, {GRADE: verdicts[GRADE]}),
+        top=top,
+    )
+
+
+def _per_claim(
+    instruction: str, inputs: PromptInputs, ids: tuple[str, ...], *shows: str
+) -> Task | Score:
+    def score(verdicts: Verdicts) -> Scored:
+        claims = [inputs.checked_claim(name, bool(verdict)) for name, verdict in verdicts.items()]
+        return fmean(verdicts.values()), claim_details(claims)
+
+    if not ids:
+        return Score(None, "the answer makes no claim")
+    return Task(instruction, ("contexts", "answer", "claims", *shows), score, ids)
+
+
+def _per_reference_sentence(instruction: str, inputs: PromptInputs, against: str) -> Task:
+    """References are alternatives, so the best covered one counts."""
+
+    def score(verdicts: Verdicts) -> Scored:
+        def share(reference: dict[str, str]) -> float:
+            return fmean([verdicts[name] for name in reference])
+
+        best = max(inputs.references, key=share)
+        return share(best), {"missing": [text for name, text in best.items() if not verdicts[name]]}
+
+    ids = tuple(name for reference in inputs.references for name in reference)
+    return Task(instruction, (against, "references"), score, ids)
+
+
 @dataclass(frozen=True)
 class Cascade:
-    """A local metric's verdict, or where it is unsure whether `criterion` reaches `bar`."""
+    """A local metric's verdict or, where it is unsure, if `criterion` reaches `bar`."""
 
     local: str
     criterion: Criterion
@@ -60,124 +314,52 @@ class Cascade:
     def name(self) -> str:
         return f"cascade_{self.local}"
 
+    @property
+    def local_metric(self) -> Metric:
+        return next(metric for metric in LOCAL_METRICS if metric.name == self.local)
 
-_FAITHFULNESS = Criterion(
-    "faithfulness",
-    tasks.faithfulness,
-    (_ANSWER, _CONTEXTS),
-    "The share of the answer's claims that the judge finds supported by the contexts.",
-    "Read the unsupported claims, and tell the generator to use the contexts alone.",
-    diagnosis="unsupported_claim",
-    reviewed_as="grounded",
-)
-_CORRECTNESS = Criterion(
-    "correctness",
-    tasks.correctness,
-    (_ANSWER,),
-    "The judge's grade for agreement with a reference, or without one with its own knowledge.",
-    "Check retrieval first. If the right passage was there, work on the generator.",
-    diagnosis="wrong_answer",
-)
-CRITERIA = [
-    _FAITHFULNESS,
-    Criterion(
-        "context_precision",
-        tasks.context_precision,
-        (_CONTEXTS,),
-        "Average precision over the contexts that the judge finds useful.",
-        "Rerank, so that the useful contexts come first.",
-        "retrieval",
-        reviewed_as="focused",
-        aliases=("llm_context_precision_without_reference", "llm_context_precision_with_reference"),
-    ),
-    Criterion(
-        "context_recall",
-        tasks.context_recall,
-        (_REFERENCES, _CONTEXTS),
-        "The share of a reference's sentences that the judge finds in the contexts.",
-        "Retrieve more, or check that the corpus holds the missing facts.",
-        "retrieval",
-        aliases=("llm_context_recall",),
-    ),
-    Criterion(
-        "relevance",
-        tasks.relevance,
-        (_ANSWER,),
-        "The judge's grade for how directly the answer addresses the question.",
-        "Look for refusals, and for answers that retell the contexts.",
-        diagnosis="wrong_answer",
-        reviewed_as="relevant",
-    ),
-    _CORRECTNESS,
-    Criterion(
-        "completeness",
-        tasks.completeness,
-        (_ANSWER,),
-        "The share of a reference's sentences in the answer, or without one the judge's grade.",
-        "If the contexts hold what is missing, allow longer answers. If not, retrieve more.",
-        diagnosis="wrong_answer",
-        reviewed_as="complete",
-    ),
-    Criterion(
-        "citation_support",
-        tasks.citation_support,
-        (_ANSWER, _CONTEXTS),
-        "The share of citing claims that the judge finds supported by the contexts that they cite.",
-        "Label the contexts clearly in the generator's prompt, and ask for a citation per claim.",
-        diagnosis="bad_citation",
-        reviewed_as="cited",
-    ),
-]
+    @property
+    def version(self) -> int:
+        """A version that rises with that of either part."""
+        return self.local_metric.version + self.criterion.version - 1
+
+    def local_verdict(self, local: Score) -> Score:
+        if local.value is None:
+            return local
+        details = {**(local.details or {}), "decided_by": "local", "probability": local.value}
+        return Score(float(local.value >= _MORE_LIKELY_THAN_NOT), local.reason, details)
+
+    def judge_verdict(self, local: Score, judged: Score) -> Score:
+        if judged.value is None:
+            return judged
+        details = {**(judged.details or {}), "decided_by": "judge", "probability": local.value}
+        return Score(float(judged.value >= self.bar), judged.reason, details)
+
+
 CASCADES = [
-    Cascade("grounded", _FAITHFULNESS, 1.0, (_ANSWER, _CONTEXTS)),
-    Cascade("correctness", _CORRECTNESS, 0.5, (_REFERENCES, _ANSWER)),
+    Cascade("grounded", faithfulness, 1.0, (REPLIED, _CONTEXTS)),
+    Cascade("correctness", correctness, 0.5, (_REFERENCES, REPLIED)),
 ]
-
-
-def rubrics(config: Config) -> list[Criterion]:
-    """Return the config's own criteria. Editing one changes its version, as it does its scores."""
-    found = []
-    for task, rubric in config.judge.rubrics.items() if config.judge else ():
-        if any(task == criterion.task for criterion in CRITERIA):
-            cause = f"judge_{task} is built in. Rename the rubric."
-            raise InputError(config.origin, f"judge.rubrics.{task}", cause)
-        shown = [_CONTEXTS if part == "contexts" else _REFERENCES for part in rubric.shows]
-        version = crc32(json.encode([PROMPT_VERSION, rubric])) % 999_999 + 1
-        pose, advice = tasks.of_rubric(rubric), "Read the judge's reasons."
-        found.append(
-            Criterion(
-                task,
-                pose,
-                (_ANSWER, *shown),
-                rubric.criteria,
-                advice,
-                version=version,
-                reviewed_as=f"judge_{task}",
-            )
-        )
-    return found
 
 
 @dataclass(frozen=True)
-class Agenda:
+class JudgePlan:
     """All that one run wants from the judge."""
 
-    config: JudgeConfig
+    settings: JudgeConfig
     criteria: list[Criterion]
     cascades: list[Cascade]
 
-    def pose(
-        self, sample: Sample, material: Material, unsure: Collection[Cascade]
+    def tasks_for(
+        self, sample: Sample, inputs: PromptInputs, unsure: Collection[Cascade]
     ) -> dict[str, Task | Score]:
-        """Return the sample's tasks by name, with those that the `unsure` cascades hand on."""
-        wanted = [
-            *self.criteria,
-            *(c.criterion for c in unsure if c.criterion not in self.criteria),
-        ]
-        return {each.task: each.pose(material) for each in wanted if each.applies(sample)}
+        """Return the sample's tasks by key, with those that the `unsure` cascades hand on."""
+        handed_on = [each.criterion for each in unsure if each.criterion not in self.criteria]
+        wanted = [*self.criteria, *handed_on]
+        return {each.key: each.make_task(inputs) for each in wanted if each.applies(sample)}
 
 
-def agenda_of(config: Config, metrics: Sequence[str]) -> Agenda | None:
+def plan_judging(config: Config, metrics: Sequence[str]) -> JudgePlan | None:
     """Return what these metrics ask of the judge, or None if nothing."""
     criteria = [each for each in (*CRITERIA, *rubrics(config)) if each.name in metrics]
     cascades = [each for each in CASCADES if each.name in metrics]
@@ -195,4 +377,4 @@ def agenda_of(config: Config, metrics: Sequence[str]) -> Agenda | None:
             if judge.prices is None:
                 raise InputError(config.origin, "max_cost", "needs prices in [judge].")
             judge = replace(judge, max_cost=config.max_cost)
-    return Agenda(judge, criteria, cascades)
+    return JudgePlan(judge, criteria, cascades)

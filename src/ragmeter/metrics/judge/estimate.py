@@ -1,35 +1,19 @@
 """What judging will take, guessed offline."""
 
-from collections.abc import Iterable, Mapping, Sequence
-
-from msgspec import json
+from collections.abc import Iterable, Sequence
 
 from ragmeter.config.root import Config
-from ragmeter.llm.base import Prompt, estimate_tokens
 from ragmeter.metrics.base import Sample
-from ragmeter.metrics.judge.criteria import Agenda, agenda_of
-from ragmeter.metrics.judge.material import Material
-from ragmeter.metrics.judge.prompt import build_prompt
-from ragmeter.metrics.judge.tasks import Task
+from ragmeter.metrics.judge.criteria import JudgePlan, plan_judging
+from ragmeter.metrics.judge.prompt import PromptInputs, Task, build_prompt, expected_usage
 from ragmeter.records.case import Case
 from ragmeter.records.plan import TokenEstimate
 from ragmeter.records.response import Context, Response, Usage
 
-_REASON_TOKENS = 30
-_VERDICT_TOKENS = 5
 _CONTEXTS = 5
 _CONTEXT_LENGTH = 800
 _MEASURED_CASES = 2000
 _SENTENCE = "The system answers with a sentence of ordinary length, and names its source [1]. "
-
-
-def expected_usage(prompt: Prompt, tasks: Mapping[str, Task]) -> Usage:
-    """Guess a call's tokens. What a reasoning model thinks cannot be known, and is left out."""
-    verdicts = sum(len(task.ids) or 1 for task in tasks.values())
-    return Usage(
-        estimate_tokens(prompt.text) + len(json.encode(prompt.schema)) // 4,
-        _REASON_TOKENS * len(tasks) + _VERDICT_TOKENS * verdicts,
-    )
 
 
 def estimate_judging(
@@ -45,16 +29,16 @@ def estimate_judging(
     The calls are the most that it can make, before retries. `contexts` is the number that each
     answer has, if the target knows it.
     """
-    agenda = agenda_of(config, metrics)
-    if agenda is None:
+    plan = plan_judging(config, metrics)
+    if plan is None:
         return None
-    judge, count = agenda.config, contexts or _CONTEXTS
+    judge, count = plan.settings, contexts or _CONTEXTS
     typical = Response(_SENTENCE * 3, [Context("x" * _CONTEXT_LENGTH)] * count)
     measured: list[Usage | None] = []
     total = 0
     for total, case in enumerate(cases, 1):
         if total <= _MEASURED_CASES:
-            measured.append(_usage(agenda, Sample(case, typical)))
+            measured.append(_usage(plan, Sample(case, typical)))
     judged = [usage for usage in measured if usage]
     calls = min(total, judge.sample or total) * trials * judge.repeats
     scale = calls / max(len(measured), 1)
@@ -72,8 +56,8 @@ def estimate_judging(
     )
 
 
-def _usage(agenda: Agenda, sample: Sample) -> Usage | None:
-    material = Material(sample.case, sample.response)
-    posed = agenda.pose(sample, material, unsure=agenda.cascades)
-    tasks = {name: task for name, task in posed.items() if isinstance(task, Task)}
-    return expected_usage(build_prompt(material, tasks, cap_reason=False), tasks) if tasks else None
+def _usage(plan: JudgePlan, sample: Sample) -> Usage | None:
+    inputs = PromptInputs(sample.case, sample.response)
+    wanted = plan.tasks_for(sample, inputs, unsure=plan.cascades)
+    tasks = {name: task for name, task in wanted.items() if isinstance(task, Task)}
+    return expected_usage(build_prompt(inputs, tasks, cap_reason=False), tasks) if tasks else None

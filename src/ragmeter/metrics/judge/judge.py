@@ -1,22 +1,30 @@
-"""The judge of one run: it picks the cases, keeps its workers busy, and reports."""
+"""The judge of one run: from a batch of samples to their scores, with repeats and cascades."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from hashlib import sha256
 from heapq import nsmallest
+from statistics import fmean
 from time import perf_counter
+from typing import NamedTuple, cast
+
+from msgspec.structs import replace
 
 from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.calls.pool import Pool
-from ragmeter.errors import StoppedError
+from ragmeter.errors import CallError, StoppedError
 from ragmeter.llm.client import Provider
 from ragmeter.metrics.base import Sample, ScoringContext, failed
-from ragmeter.metrics.judge import cascade
+from ragmeter.metrics.columns import score_column
 from ragmeter.metrics.judge.calls import JudgeCalls, check_journal
-from ragmeter.metrics.judge.criteria import Cascade, agenda_of
-from ragmeter.metrics.judge.repeats import spread_table
-from ragmeter.metrics.judge.rulings import Rulings, Scores
+from ragmeter.metrics.judge.criteria import Cascade, plan_judging
+from ragmeter.metrics.judge.prompt import PROMPT_VERSION, PromptInputs, Task, build_prompt
+from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.records.score import Score
+from ragmeter.records.summary import Table
 from ragmeter.store.cache import Cache
 
 _SKIPPED = Score(None, "not in the judge's sample", missing="skipped")
@@ -24,110 +32,235 @@ _STOP_CHECK_S = 0.05
 _READY_AHEAD = 8  # prompts that are built before a call can go, so that no slot waits for one
 
 
-class Judge:
-    """A session's resource. Making it checks the provider, before anything is spent."""
+class _Job(NamedTuple):
+    """A sample to judge, its place in the batch, and each cascade's score by its local model."""
 
-    def __init__(self, session: ScoringContext) -> None:
-        config = session.config
-        agenda = agenda_of(config, session.metrics)
-        assert agenda is not None
+    place: int
+    sample: Sample
+    local: dict[Cascade, Score]
+
+
+class Judge:
+    """A resource of the scoring. Making it checks the provider, before anything is spent."""
+
+    # Set when the first batch comes, since only then do the run's folder and cases exist.
+    _calls: JudgeCalls
+    _sampled_ids: set[str] | None
+
+    def __init__(self, scoring: ScoringContext) -> None:
+        config = scoring.config
+        plan = plan_judging(config, scoring.metrics)
+        assert plan is not None
         config.require_environment("judge")
-        if session.folder is not None:
-            check_journal(session.folder)
-        self._session, self._agenda, self._config = session, agenda, agenda.config
+        if scoring.folder is not None:
+            check_journal(scoring.folder)
+        self._scoring, self._plan, self._settings = scoring, plan, plan.settings
         self._seed = config.seed or 0
-        self._names = [c.name for c in agenda.criteria] + [c.name for c in agenda.cascades]
-        self._chosen: set[str] | None = None
-        self._rulings: Rulings | None = None
-        self._pool = Pool(self._config.concurrency + _READY_AHEAD)
+        self._names = [each.name for each in plan.criteria] + [each.name for each in plan.cascades]
+        self._pool = Pool(self._settings.concurrency + _READY_AHEAD)
+        self._has_begun = False
+        self._spreads: dict[str, _Spread] = defaultdict(_Spread)
+        self._calls_saved = 0
         self._wall_ms = 0.0
         with ExitStack() as stack:
             self._loop = stack.enter_context(closing(BackgroundLoop()))
-            self._provider = Provider(self._config, config.secrets)
+            self._provider = Provider(self._settings, config.secrets)
             stack.callback(lambda: self._loop.submit(self._provider.close()).result())
             digests = self._loop.submit(self._provider.check()).result()
             self._cache = None
-            if session.folder or config.cache_dir or config.origin != "config":
+            if scoring.folder or config.cache_dir or config.origin != "config":
                 self._cache = stack.enter_context(closing(Cache(config.caches / "judge.sqlite")))
-            for each in agenda.cascades:
-                cascade.prepare_local(each, session)
+            for cascade in plan.cascades:
+                if prepare := cascade.local_metric.prepare:
+                    prepare(scoring)
             self._open = stack.pop_all()
-        model = config.secrets.hide(f"{self._config.provider}/{self._config.model}")
-        session.findings.models["judge"] = "@".join([model, *digests.values()])
+        model = config.secrets.hide(f"{self._settings.provider}/{self._settings.model}")
+        scoring.findings.models["judge"] = "@".join([model, *digests.values()])
 
-    def score(self, samples: list[Sample]) -> list[Scores]:
+    def score(self, samples: list[Sample]) -> list[dict[str, Score]]:
         """Return each sample's scores for all of the run's judge metrics that apply to it."""
-        rulings = self._rulings or self._begin()
-        chosen = {
-            place: sample
-            for place, sample in enumerate(samples)
-            if self._chosen is None or sample.case.id in self._chosen
-        }
-        local = {
-            each: cascade.local_scores(each, list(chosen.values()), self._session)
-            for each in self._agenda.cascades
-        }
+        if not self._has_begun:
+            self._begin()
+        jobs, scoring = self._jobs(samples), self._scoring
         start = perf_counter()
-        judged: dict[int, Scores] = {}
-        work = self._loop.submit(self._judge_all(rulings, chosen, local, judged))
+        judged: dict[int, dict[str, Score]] = {}
+        work = self._loop.submit(self._judge_all(jobs, judged))
         while not wait([work], _STOP_CHECK_S).done:
-            if self._session.stop.is_set():
+            if scoring.stop.is_set():
                 raise StoppedError("the run was interrupted while it was judged")
-            self._session.progress(len(judged))
+            scoring.progress(len(judged))
         work.result()
         self._wall_ms += (perf_counter() - start) * 1000
-        self._session.findings.stopped = (
-            self._session.findings.stopped or rulings.calls.caller.stopped
-        )
+        scoring.findings.stopped = scoring.findings.stopped or self._calls.caller.stopped
         skipped = dict.fromkeys(self._names, _SKIPPED)
         return [judged.get(place, skipped) for place in range(len(samples))]
 
-    def _begin(self) -> Rulings:
-        """Set up what needs the run's folder and cases, which exist once scoring starts."""
-        if self._config.sample is not None:
-            ids = (case.id for case in self._session.cases() if not case.twin_of)
-            self._chosen = set(nsmallest(self._config.sample, ids, key=self._lot))
-        calls = JudgeCalls(self._config, self._provider, self._cache, self._session.folder)
-        self._open.callback(calls.close)
-        self._rulings = Rulings(self._agenda, calls, self._seed, self._session.findings)
-        self._open.callback(self._report, self._rulings)
-        self._open.callback(lambda: self._loop.submit(self._end_work(calls)).result())
-        return self._rulings
-
-    def _lot(self, case_id: str) -> bytes:
-        """A draw by id, so that the sample survives reordering and two runs share theirs."""
-        return sha256(f"{self._seed} {case_id}".encode()).digest()
-
-    async def _judge_all(
-        self,
-        rulings: Rulings,
-        samples: dict[int, Sample],
-        local: dict[Cascade, list[Score]],
-        results: dict[int, Scores],
-    ) -> None:
-        """Fill `results` as the cases finish. It and `samples` go by place in the batch."""
-
-        async def work(job: tuple[int, tuple[int, Sample]]) -> None:
-            row, (place, sample) = job
-            own = {each: column[row] for each, column in local.items()}
-            try:
-                results[place] = await rulings.rule(sample, own)
-            except Exception as error:
-                results[place] = dict.fromkeys(self._names, failed(error))
-
-        await self._pool.submit(work, enumerate(samples.items()))
-
-    async def _end_work(self, calls: JudgeCalls) -> None:
-        calls.caller.stop("the run was interrupted")
-        await self._pool.close()
-
-    def _report(self, rulings: Rulings) -> None:
-        findings = self._session.findings
-        findings.judge = rulings.calls.totals(rulings.calls_saved, self._wall_ms)
-        if unpriced := rulings.calls.budget.unpriced:
-            findings.warn("the judge's cost leaves out replies without token counts", unpriced)
-        if rulings.spreads:
-            findings.sections["judge_repeats"] = spread_table(rulings.spreads, self._config.repeats)
-
     def close(self) -> None:
         self._open.close()
+
+    def _begin(self) -> None:
+        self._sampled_ids = None
+        if self._settings.sample is not None:
+            ids = (case.id for case in self._scoring.cases() if not case.twin_of)
+            self._sampled_ids = set(nsmallest(self._settings.sample, ids, key=self._sampling_key))
+        self._calls = JudgeCalls(self._settings, self._provider, self._cache, self._scoring.folder)
+        self._has_begun = True
+        self._open.callback(self._calls.close)
+        self._open.callback(self._report)
+        self._open.callback(lambda: self._loop.submit(self._end_work()).result())
+
+    def _sampling_key(self, case_id: str) -> bytes:
+        """Hash the id, so that the sample survives reordering and two runs share theirs."""
+        return sha256(f"{self._seed} {case_id}".encode()).digest()
+
+    def _jobs(self, samples: Sequence[Sample]) -> list[_Job]:
+        """Choose the samples to judge, and run the cascades' local models on them."""
+        jobs = [
+            _Job(place, sample, {})
+            for place, sample in enumerate(samples)
+            if self._sampled_ids is None or sample.case.id in self._sampled_ids
+        ]
+        for cascade in self._plan.cascades:
+            scores = _local_scores(cascade, [job.sample for job in jobs], self._scoring)
+            for job, score in zip(jobs, scores, strict=True):
+                job.local[cascade] = score
+        return jobs
+
+    async def _judge_all(self, jobs: list[_Job], judged: dict[int, dict[str, Score]]) -> None:
+        """Fill `judged`, by place in the batch, as the samples finish."""
+
+        async def work(job: _Job) -> None:
+            try:
+                judged[job.place] = await self._judge(job.sample, job.local)
+            except Exception as error:
+                judged[job.place] = dict.fromkeys(self._names, failed(error))
+
+        await self._pool.submit(work, jobs)
+
+    async def _judge(self, sample: Sample, local: dict[Cascade, Score]) -> dict[str, Score]:
+        """Return one sample's scores by metric."""
+        inputs = PromptInputs(sample.case, sample.response)
+        low, high = self._settings.unsure
+        unsure = [
+            cascade
+            for cascade, score in local.items()
+            if score.value is not None and low <= score.value <= high
+        ]
+        wanted = self._plan.tasks_for(sample, inputs, unsure)
+        repeats = {key: [score] for key, score in wanted.items() if isinstance(score, Score)}
+        if tasks := {key: task for key, task in wanted.items() if isinstance(task, Task)}:
+            repeats |= await self._ask(sample, inputs, tasks)
+        elif _spared_a_call(local, inputs):
+            self._calls_saved += self._settings.repeats
+
+        criteria = (each for each in self._plan.criteria if each.key in repeats)
+        scores = {each.name: _averaged(repeats[each.key]) for each in criteria}
+        for cascade, score in local.items():
+            if cascade in unsure:
+                judged = repeats[cascade.criterion.key]
+                verdicts = [cascade.judge_verdict(score, each) for each in judged]
+                scores[cascade.name] = _averaged(verdicts)
+            else:
+                scores[cascade.name] = cascade.local_verdict(score)
+        for name, score in scores.items():
+            if score.details and "spread" in score.details:
+                self._spreads[name].add(score.details["spread"])
+        return scores
+
+    async def _ask(
+        self, sample: Sample, inputs: PromptInputs, tasks: dict[str, Task]
+    ) -> dict[str, list[Score]]:
+        """Return each task's score in every repeat. One bad reply fails all of the case's tasks."""
+        findings = self._scoring.findings
+        prompt = build_prompt(inputs, tasks, cap_reason=self._settings.provider == "ollama")
+        wording = sha256(prompt.system.encode()).hexdigest()[:8]
+        findings.archive[f"judge-prompt-v{PROMPT_VERSION}-{wording}.txt"] = prompt.system
+        try:
+            replies = [
+                await self._calls.ask(sample, replace(prompt, seed=self._seed + n), tasks, n)
+                for n in range(self._settings.repeats)
+            ]
+        except CallError as error:
+            failure = failed(error, None if error.raw is None else {"raw": error.raw})
+        except StoppedError as error:
+            failure = failed(f"not judged: {error}")
+        else:
+            for task in tasks.values():
+                if task.caveat:
+                    findings.note(task.caveat)
+            return {key: [scores[key] for scores in replies] for key in tasks}
+        return {key: [failure] for key in tasks}
+
+    async def _end_work(self) -> None:
+        """Send nothing more, and give the calls that are already paid for time to be saved."""
+        self._calls.caller.stop("the run was interrupted")
+        await self._pool.close()
+
+    def _report(self) -> None:
+        findings = self._scoring.findings
+        findings.judge = self._calls.totals(self._calls_saved, self._wall_ms)
+        if unpriced := self._calls.budget.unpriced:
+            findings.warn("the judge's cost leaves out replies without token counts", unpriced)
+        if self._spreads:
+            findings.sections["judge_repeats"] = _spread_table(
+                self._spreads, self._settings.repeats
+            )
+
+
+def _local_scores(
+    cascade: Cascade, samples: Sequence[Sample], scoring: ScoringContext
+) -> list[Score]:
+    broken = {
+        at: "incomplete" for at, each in enumerate(samples) if incomplete_reason(each.response)
+    }
+    column = score_column(cascade.local_metric, samples, broken, scoring)
+    return [Score(cell) if isinstance(cell, float) else cast("Score", cell) for cell in column]
+
+
+def _spared_a_call(local: dict[Cascade, Score], inputs: PromptInputs) -> bool:
+    """Tell whether a local model settled something that the judge alone would have been asked."""
+    settled = (cascade for cascade, score in local.items() if score.value is not None)
+    return any(isinstance(cascade.criterion.make_task(inputs), Task) for cascade in settled)
+
+
+def _averaged(repeats: Sequence[Score]) -> Score:
+    """Return the mean, with the reason and the details of the repeat that is nearest to it."""
+    values = [score.value for score in repeats if score.value is not None]
+    if len(values) < 2:
+        return repeats[0]
+    mean = fmean(values)
+    nearest = min(repeats, key=lambda score: abs((score.value or 0) - mean))
+    spread = {"repeats": values, "spread": max(values) - min(values)}
+    return Score(mean, nearest.reason, {**(nearest.details or {}), **spread})
+
+
+@dataclass
+class _Spread:
+    """How far the repeats of one metric differed, over its judged cases."""
+
+    cases: int = 0
+    differing: int = 0
+    total: float = 0.0
+    largest: float = 0.0
+
+    def add(self, spread: float) -> None:
+        self.cases += 1
+        if spread > 0:
+            self.differing += 1
+        self.total += spread
+        self.largest = max(self.largest, spread)
+
+
+def _spread_table(spreads: dict[str, _Spread], repeats: int) -> Table:
+    rows = [
+        {
+            "metric": name,
+            "cases": spread.cases,
+            "cases that differ": spread.differing,
+            "mean spread": round(spread.total / spread.cases, 6),
+            "largest": spread.largest,
+        }
+        for name, spread in sorted(spreads.items())
+    ]
+    note = f"A case's spread is the highest of its {repeats} scores less the lowest."
+    return Table("Judge repeats", rows, note)
