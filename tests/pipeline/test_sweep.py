@@ -12,8 +12,7 @@ from support.fake_server import FakeServer, Reply, hang
 import ragmeter
 from ragmeter.cli.main import main
 from ragmeter.errors import InputError
-from ragmeter.reports.sweep_tables import sweep_tables
-from ragmeter.store.sweep_folder import open_sweep
+from ragmeter.sweep.result import open_sweep, sweep_tables
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "sweep"
 # Of 40 development cases, how many each system misses, and the characters of its context.

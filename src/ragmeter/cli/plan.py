@@ -26,7 +26,7 @@ def plan_of(config: Config, args: argparse.Namespace) -> TargetPlan:
     selection = evaluating.selection_of(args)
     if args.level is None:
         return make_plan(config, selection)
-    from ragmeter.levels import level_plan
+    from ragmeter.levels.run import level_plan
 
     return level_plan(config, args.level, selection)
 

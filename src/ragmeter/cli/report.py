@@ -8,7 +8,7 @@ from ragmeter.cli import common, output
 from ragmeter.engine.report import Report, load, regroup
 from ragmeter.errors import InputError
 from ragmeter.reports.json_report import json_chunks
-from ragmeter.store.sweep_folder import RESULT, is_sweep, open_sweep
+from ragmeter.sweep.result import RESULT, is_sweep, open_sweep
 
 FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
 
@@ -85,7 +85,7 @@ def _show_case(report: Report, args: argparse.Namespace, form: str) -> None:
 
 
 def _show_sweep(args: argparse.Namespace, form: str) -> None:
-    from ragmeter.reports.sweep_tables import sweep_tables
+    from ragmeter.sweep.result import sweep_tables
 
     sweep = open_sweep(args.run)
     if args.case or args.by or args.interval or form not in ("text", "markdown", "json", "html"):
@@ -96,7 +96,7 @@ def _show_sweep(args: argparse.Namespace, form: str) -> None:
     if form == "json":
         output.emit_json(sweep, args.output)
     elif form == "html":
-        from ragmeter.engine.pages import sweep_page
+        from ragmeter.sweep.result import sweep_page
 
         output.write(sweep_page(sweep), args.output)
     else:

@@ -38,6 +38,6 @@ def run(args: argparse.Namespace) -> int:
     with evaluating.prompt_timing([plan]):
         if args.level is None:
             return evaluating.show(run_plan(plan, options), args)
-        from ragmeter.levels import run_level
+        from ragmeter.levels.run import run_level
 
         return evaluating.show(run_level(plan, options), args)

@@ -10,8 +10,8 @@ from ragmeter.engine.dataset import Selection
 from ragmeter.engine.plan import Options, describe_plan
 from ragmeter.errors import InputError
 from ragmeter.records.summary import Table
-from ragmeter.reports.sweep_tables import sweep_tables
 from ragmeter.store.run_folder import check_out, new_folder
+from ragmeter.sweep.result import sweep_tables
 from ragmeter.sweep.run import SweepPlan, plan_sweep, run_sweep
 
 _WIDE = 140  # columns
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         sweep = run_sweep(planned, options, confirm=args.confirm, starting=output.say)
     output.warn(sweep.warnings)
     if args.format == "html":
-        from ragmeter.engine.pages import sweep_page
+        from ragmeter.sweep.result import sweep_page
 
         output.write(sweep_page(sweep), args.output)
     else:

@@ -16,8 +16,6 @@ from ragmeter.records.history import History
 from ragmeter.records.response import Context
 from ragmeter.records.run import Run
 from ragmeter.records.score import DIAGNOSES
-from ragmeter.records.sweep import Sweep
-from ragmeter.reports import sweep_tables
 from ragmeter.reports.comparison_tables import comparison_tables
 from ragmeter.reports.history_tables import history_tables
 from ragmeter.reports.html.cases import FILE_ROOM, NOTEBOOK_ROOM, Mark, Packed, Room
@@ -109,21 +107,6 @@ def comparison_page(comparisons: Sequence[Comparison]) -> Iterator[bytes]:
     """Yield comparisons that have their texts, or a gate's result, as one file."""
     blocks = [block for each in comparisons for block in comparison_tables(each)]
     return file_page(comparison_document(comparisons), to_text(blocks))
-
-
-def sweep_document(sweep: Sweep) -> Document:
-    return {
-        "kind": "sweep",
-        "title": sweep.name or "Sweep",
-        "sweep": sweep,
-        "cost_name": sweep_tables.COST_NAMES[sweep.cost],
-        "marks": [sweep_tables.marks(sweep, variant) for variant in sweep.variants],
-    }
-
-
-def sweep_page(sweep: Sweep) -> Iterator[bytes]:
-    """Yield a sweep's result as one file."""
-    return file_page(sweep_document(sweep), to_text(sweep_tables.sweep_tables(sweep)))
 
 
 def history_page(history: History) -> Iterator[bytes]:

@@ -1,8 +1,9 @@
-"""From the variants' finished runs to the sweep's result."""
+"""From the variants' finished runs to the sweep's result, with paired statistics."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,12 +13,24 @@ from ragmeter.engine.report import Report
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import PASS_RATE, estimates, metric_info, read_columns
 from ragmeter.records.run import Run
+from ragmeter.records.score import MetricInfo
 from ragmeter.records.summary import Estimate, Summary
-from ragmeter.records.sweep import Confirmation, CostAxis, Sweep, Variant
+from ragmeter.stats.paired import paired_difference, paired_test
 from ragmeter.stats.units import Floats, unit_means
-from ragmeter.sweep.contrasts import contrasts, could_be_best
-from ragmeter.sweep.variants import Candidate
+from ragmeter.sweep.result import Confirmation, Contrast, CostAxis, Sweep, Variant
 from ragmeter.text.safe import counted
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A variant before it has run. `settings` is its change to the target, safe to save."""
+
+    name: str
+    folder: str
+    settings: dict[str, Any]
+    config: Config
 
 
 def rank(config: Config, candidates: Sequence[Candidate], runs: Sequence[Report]) -> Sweep:
@@ -145,3 +158,37 @@ def _warnings(variants: list[Variant], runs: Sequence[Run], metric: str, axis: s
     if metric == PASS_RATE and len({frozenset(run.summary.checks) for run in runs}) > 1:
         found.append("Different checks apply to the variants, so rank them by a [sweep] metric.")
     return list(dict.fromkeys([*found, *(text for run in runs for text in run.summary.warnings)]))
+
+
+def contrasts(scores: Floats, baseline: int, metric: MetricInfo) -> list[Contrast | None]:
+    """Return each variant's difference from the baseline, and None for the baseline itself.
+
+    `scores` has a row for each unit and a column for each variant.
+    A verdict needs both the corrected test and an interval that leaves out zero.
+    """
+    differences = scores - scores[:, [baseline]]
+    tested = paired_test(differences * _sign(metric))
+    found: list[Contrast | None] = []
+    for column, (drop, rise) in enumerate(zip(tested.drop, tested.rise, strict=True)):
+        mean, low, high, _ = paired_difference(differences[:, column], metric.range)
+        p_value = min(2 * float(min(drop, rise)), 1.0)
+        if p_value > ALPHA or (low or 0) * (high or 0) <= 0:
+            found.append(Contrast(mean, low, high, p_value, "inconclusive"))
+        else:
+            found.append(Contrast(mean, low, high, p_value, "better" if rise < drop else "worse"))
+    found[baseline] = None
+    return found
+
+
+def could_be_best(scores: Floats, variant: int, metric: MetricInfo) -> bool:
+    """Tell whether no other variant is shown to beat this one.
+
+    This is Hsu's comparison with the best. The variant that really is best stays in 95% of the
+    time, which testing against whichever one happened to lead would not promise.
+    """
+    leads = (scores - scores[:, [variant]]) * _sign(metric)
+    return bool(np.min(paired_test(leads).rise) > ALPHA)
+
+
+def _sign(metric: MetricInfo) -> int:
+    return -1 if metric.direction == "lower" else 1

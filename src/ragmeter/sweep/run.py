@@ -1,13 +1,18 @@
-"""Run every variant as an ordinary run, rank them, and confirm the winner."""
+"""Run every variant of a target as an ordinary run, rank them, and confirm the winner."""
 
-from collections.abc import Callable, Sequence
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
-from ragmeter.config.load import with_settings
+from ragmeter.config.load import config_from_dict, with_settings
 from ragmeter.config.root import Config
+from ragmeter.config.sections import axes
 from ragmeter.engine.dataset import Dataset, Selection, read_cases
 from ragmeter.engine.plan import Options, TargetPlan, make_plan
 from ragmeter.engine.report import Report
@@ -16,13 +21,13 @@ from ragmeter.engine.run import run_plan
 from ragmeter.errors import InputError, StoppedError
 from ragmeter.gating.columns import PASS_RATE
 from ragmeter.metrics.registry import find_metric
-from ragmeter.records.sweep import Confirmation, Sweep
 from ragmeter.store.run_folder import INFO, claim
-from ragmeter.store.sweep_folder import save_sweep
-from ragmeter.sweep.ranking import confirmation, rank
-from ragmeter.sweep.variants import Candidate, candidates
+from ragmeter.sweep.ranking import Candidate, confirmation, rank
+from ragmeter.sweep.result import Confirmation, Sweep, save_sweep
 
 _HELD_OUT = "held-out-"
+
+Change = dict[str, Any]  # keys of [target]
 
 
 @dataclass(frozen=True)
@@ -133,3 +138,64 @@ def _confirm(
         plan = _plan(planned.config, variant, planned.cases, held_out)
         runs.append(_run(plan, options.out / folder, options))
     return confirmation(sweep.metric, *runs)
+
+
+def candidates(config: Config) -> list[Candidate]:
+    """Return the variants in order. Every one is checked before any of them runs."""
+    if config.sweep is None:
+        cause = "there is no [sweep]. Add one, such as [sweep.grid] with k = [3, 5, 10]."
+        raise InputError(config.origin, None, cause)
+    found: dict[str, Candidate] = {}
+    # Names come from the form that a run may keep, since a value could be a credential.
+    changes = zip(_changes(config.saved["sweep"]), _changes(config.written["sweep"]), strict=True)
+    for number, ((name, shown), (_, change)) in enumerate(changes, 1):
+        if name in found:
+            raise InputError(config.origin, "sweep", f'two variants are both "{name}".')
+        slug = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-")
+        folder = f"{number:02}-{slug or 'variant'}"
+        found[name] = Candidate(name, folder, shown, _config_of(config, name, change))
+    if config.sweep.baseline not in (None, *found):
+        cause = f'"{config.sweep.baseline}" is not one of the variants: {"; ".join(found)}.'
+        raise InputError(config.origin, "sweep.baseline", cause)
+    return list(found.values())
+
+
+def _changes(sweep: Change) -> Iterator[tuple[str, Change]]:
+    grid = list(axes(sweep.get("grid", {})))
+    for base, settings in (sweep.get("variants") or {"": {}}).items():
+        for values in product(*(values for _, values in grid)):
+            words, change = [base] if base else [], settings
+            for (path, _), value in zip(grid, values, strict=True):
+                words.append(
+                    f"{'.'.join(path)}={value if isinstance(value, str) else json.dumps(value)}"
+                )
+                for key in reversed(path):
+                    value = {key: value}
+                change = _merged(change, value)
+            yield " ".join(words) or "unnamed", change
+
+
+def _config_of(config: Config, name: str, change: Change) -> Config:
+    base = config.written.get("target", {})
+    other_kind = change.get("kind", base.get("kind")) != base.get("kind")
+    target = _merged({} if other_kind else base, change)
+    if target.get("kind") == "pipeline":
+        # Variants share saved vectors, and must not rebuild the user's named index in turn.
+        target = {"cache_vectors": True} | {k: v for k, v in target.items() if k != "index"}
+    kept = {key: value for key, value in config.written.items() if key != "sweep"}
+    try:
+        written = kept | {"name": name, "target": target}
+        variant = config_from_dict(written, origin=config.origin, folder=config.folder)
+        variant.require_environment("target")
+    except InputError as error:
+        place = ", ".join(filter(None, [f'variant "{name}"', error.place]))
+        raise InputError(error.path, place, error.cause) from None
+    return variant
+
+
+def _merged(base: Change, change: Change) -> Change:
+    merged = dict(base)
+    for key, value in change.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged

@@ -10,11 +10,10 @@ from ragmeter.errors import InputError, RagmeterError
 from ragmeter.gating.baselines import run_folders
 from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
-from ragmeter.records.sweep import Sweep
 from ragmeter.reports.prometheus import suite_of
 from ragmeter.store import run_folder as names
 from ragmeter.store.run_folder import is_finished, open_run
-from ragmeter.store.sweep_folder import is_sweep, open_sweep
+from ragmeter.sweep.result import Sweep, is_sweep, open_sweep
 from ragmeter.viewer.case_index import CaseIndex
 from ragmeter.viewer.progress import Follower
 

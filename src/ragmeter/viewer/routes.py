@@ -7,7 +7,7 @@ import msgspec
 
 from ragmeter.ci.history import history_of
 from ragmeter.config.sections import GateConfig
-from ragmeter.engine.pages import Document, comparison_document, run_document, sweep_document
+from ragmeter.engine.pages import Document, comparison_document, run_document
 from ragmeter.engine.report import load
 from ragmeter.gating.compare import compare_runs
 from ragmeter.gating.flips import with_texts
@@ -16,7 +16,7 @@ from ragmeter.records.run import Run
 from ragmeter.review.review import draw_sample
 from ragmeter.store.reviews import read_reviews, save_judgments
 from ragmeter.store.run_folder import INFO, is_finished, open_run
-from ragmeter.store.sweep_folder import open_sweep
+from ragmeter.sweep.result import open_sweep, sweep_document
 from ragmeter.viewer.case_index import Filters
 from ragmeter.viewer.library import Library, NotFoundError, gate_of
 
