@@ -197,6 +197,28 @@ def test_map_names_a_column_or_a_nested_value():
     )
 
 
+@pytest.mark.parametrize(
+    "path", ["steps[*].hits[*].text", "steps.*.hits.*.text", "steps[*].hits", "$.steps[].hits[]"]
+)
+def test_map_joins_the_lists_that_it_finds_in_a_list(path):
+    steps = [{"hits": [{"text": "a"}, {"text": "b"}]}, {"tool": "sql"}, {"hits": [{"text": "c"}]}]
+    found = read([{"question": "Q", "steps": steps}], columns={"contexts": path})
+    assert found.responses[0].contexts == [Context("a"), Context("b"), Context("c")]
+    assert found.cases[0].metadata == {}
+
+
+def test_a_path_keeps_a_document_with_its_score():
+    row = {"question": "Q", "hits": [["a", 0.5], ["b", 0.25]]}
+    (response,) = read([row], columns={"contexts": "hits[*]"}).responses
+    assert response.contexts == [Context("a", score=0.5), Context("b", score=0.25)]
+
+
+def test_brackets_after_a_space_are_part_of_a_name():
+    row = {"question": "Q", "Answer [2]": "A", "took": {"total [ms]": 7}}
+    found = read([row], columns={"answer": "answer [2]", "latency_ms": "took.total [ms]"})
+    assert (found.responses[0].answer, found.records[0].latency_ms) == ("A", 7)
+
+
 def test_map_can_keep_a_field_name_as_metadata():
     found = read([{"question": "Q", "split": "test"}], columns={"metadata.split": "split"})
     assert found.cases[0].metadata == {"split": "test"}

@@ -16,11 +16,10 @@ from ragmeter.inputs.state import start_reading
 from ragmeter.inputs.trec import read_judgments
 from ragmeter.llm.base import Completion
 from ragmeter.llm.replies import read_object
-from ragmeter.parsing.fields import read_fields
+from ragmeter.parsing.fields import follow, read_fields
 from ragmeter.parsing.values import FieldError, as_count, as_number
 from ragmeter.store.reviews import csv_form, json_form
 from ragmeter.store.reviews.document import Document
-from ragmeter.targets.paths import follow
 from ragmeter.text.citations import citations
 
 seeded = settings(derandomize=True, database=None, max_examples=60, deadline=None)

@@ -12,8 +12,8 @@ from ragmeter.feedback.glicko import Pairing
 from ragmeter.inputs.fields import CASE_NAMES, as_history
 from ragmeter.inputs.formats.files import file_rows
 from ragmeter.inputs.state import Place, Reading
-from ragmeter.inputs.tools import dig, inside
-from ragmeter.parsing.fields import name_table, normal_name
+from ragmeter.inputs.tools import inside
+from ragmeter.parsing.fields import follow, is_path, name_table, normal_name
 from ragmeter.parsing.parse import RESPONSE_NAMES
 from ragmeter.parsing.values import MISSING, as_id, as_name, shown
 from ragmeter.records.case import Turn
@@ -50,7 +50,7 @@ def named_rows(
     """Stream a file. `names` maps column names to fields, best first, and `columns` is `--map`."""
     mapped = {normal_name(column): field for field, column in columns.items()}
     table = mapped | {n: f for n, f in names.items() if f not in columns and n not in mapped}
-    nested = [column for column in columns.values() if "." in column]
+    nested = [column for column in columns.values() if is_path(column)]
     reading.columns = {name: name for name in table if len(name) > 1}  # these mark a table's header
     unseen = dict(columns)
 
@@ -67,7 +67,7 @@ def named_rows(
         if not isinstance(values, dict):
             raise reading.error(place, f"a row must be an object, not {shown(values)}")
         for path in nested:
-            if (value := dig(values, *path.split("."))) is not None:
+            if (value := follow(values, path)) is not None:
                 values[path] = value
         yield Row(values, keys_of(tuple(values)), place, reading)
     for field, column in unseen.items():

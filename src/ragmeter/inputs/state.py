@@ -1,6 +1,6 @@
 """What the steps of reading one source share: its options, its notes and its places."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
@@ -13,8 +13,9 @@ from ragmeter.records.response import Record, Response
 
 # A number counts in the source's unit, lines or rows. Text is a place spelled out.
 Place = int | str
-Row = tuple[Place, Any]
-Rows = Iterator[Row]
+Rows = Iterator[tuple[Place, Any]]
+# `--map`: for each field, the column or the path that holds it.
+ColumnMap = Mapping[str, str]
 # A row once it is read: its place, its case, and its response with the latency in milliseconds.
 Parsed = tuple[Place, Case, Response | None, float | None]
 Pair = tuple[Case, Record | None]

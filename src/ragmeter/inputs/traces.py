@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.state import Reading, Rows
-from ragmeter.inputs.tools import dig, objects
+from ragmeter.inputs.tools import objects
+from ragmeter.parsing.fields import follow
 from ragmeter.parsing.limits import MAX_DEPTH, TOO_DEEP
 from ragmeter.parsing.values import as_count, as_list, shown
 from ragmeter.text.safe import counted
@@ -56,16 +57,16 @@ class Span(NamedTuple):
 
 
 def holds_spans(row: dict[Any, Any]) -> bool:
-    return bool(_resources(row) is not None or dig(row, "context", "trace_id"))
+    return bool(_resources(row) is not None or follow(row, "context.trace_id"))
 
 
 def _resources(row: object) -> Any:
-    batches = (dig(row, key) for key in ("resourceSpans", "resource_spans", "batches"))
+    batches = (follow(row, key) for key in ("resourceSpans", "resource_spans", "batches"))
     return next((batch for batch in batches if batch is not None), None)
 
 
 def spans_in(row: object) -> Iterator[Span]:
-    if dig(row, "context", "trace_id"):
+    if follow(row, "context.trace_id"):
         yield _console_span(row)
         return
     for resource in objects(_resources(row), "resourceSpans"):
@@ -74,7 +75,7 @@ def spans_in(row: object) -> Iterator[Span]:
 
 
 def _either(given: object, *keys: str) -> Any:
-    return next((value for key in keys if (value := dig(given, key)) is not None), None)
+    return next((value for key in keys if (value := follow(given, key)) is not None), None)
 
 
 def _otlp_span(given: dict[str, Any]) -> Span:
@@ -94,8 +95,8 @@ def _otlp_span(given: dict[str, Any]) -> Span:
 def _console_span(given: Any) -> Span:
     return _span(
         ids=(
-            dig(given, "context", "trace_id"),
-            dig(given, "context", "span_id"),
+            follow(given, "context.trace_id"),
+            follow(given, "context.span_id"),
             given.get("parent_id"),
         ),
         start=given.get("start_time"),
@@ -151,9 +152,9 @@ def _value(given: object, depth: int) -> Any:
         raise ValueError(f"an attribute {TOO_DEEP}")
     kind, value = next(iter(given.items()), ("", None)) if isinstance(given, dict) else ("", given)
     if kind.startswith("array"):
-        return [_value(item, depth + 1) for item in objects(dig(value, "values"), "values")]
+        return [_value(item, depth + 1) for item in objects(follow(value, "values"), "values")]
     if kind.startswith("kvlist"):
-        return _pairs(dig(value, "values"), depth)
+        return _pairs(follow(value, "values"), depth)
     return int(value) if kind.startswith("int") and isinstance(value, str) else value
 
 
@@ -196,7 +197,7 @@ def _find(value: Any, field: str, roles: tuple[str, ...], depth: int = 0) -> str
 
 
 def _role(message: object) -> Any:
-    role = dig(message, "role") or dig(message, "kwargs", "type") or dig(message, "type")
+    role = follow(message, "role") or follow(message, "kwargs.type") or follow(message, "type")
     return role if isinstance(role, str) else None
 
 

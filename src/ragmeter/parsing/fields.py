@@ -1,4 +1,4 @@
-"""Finding fields under the names that people give them, and reading a row's values into them."""
+"""Finds values by the names that people give them or by a path, and reads them into fields."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -13,6 +13,11 @@ Step = tuple[Any, str, Reader]
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z](?![a-z]?$)|Id$|ID$|Ms$)")
 _BETWEEN_WORDS = re.compile(r"[\W_]+")
+# Brackets after a space are part of a key, as in "latency [ms]".
+_PATH_STEP = re.compile(r"\[\*?\]|(?:[^.\[\]]|(?<= )\[[^.\]]*\])+")
+_PATH_MARK = re.compile(r"\.|(?<! )\[(?:\*|-?[0-9]*)\]")
+_POSITION = re.compile(r"-?[0-9]{1,18}")
+_EVERY_ITEM = ("*", "[*]", "[]")
 
 
 @lru_cache(maxsize=4096)
@@ -54,3 +59,57 @@ def read_fields(row: Mapping[Any, Any], steps: Iterable[Step]) -> dict[str, Any]
         elif isinstance(value, dict):
             fields[field] = fields[field] | value
     return fields
+
+
+def is_path(name: str) -> bool:
+    """Say whether a column's name could lead into a nested value."""
+    return bool(_PATH_MARK.search(name))
+
+
+@lru_cache(maxsize=1024)
+def path_steps(path: str) -> tuple[str, ...]:
+    return tuple(_PATH_STEP.findall(path.removeprefix("$.")))
+
+
+def follow(value: Any, path: str) -> Any:
+    """Return what a path such as `data.hits[0].text` leads to, or None.
+
+    `[*]` goes through every item of a list. The lists that it finds there are joined into one.
+    """
+    return _follow(value, path_steps(path))
+
+
+def _follow(value: Any, steps: tuple[str, ...]) -> Any:
+    for at, step in enumerate(steps):
+        if isinstance(value, (dict, Mapping)):  # a dict is far quicker to test for
+            value = value.get(step)
+        elif not isinstance(value, list):
+            return None
+        elif step in _EVERY_ITEM:
+            return _joined([_follow(item, steps[at + 1 :]) for item in value])
+        elif _POSITION.fullmatch(step) and -len(value) <= int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value
+
+
+def _joined(found: list[Any]) -> list[Any]:
+    """Join lists into one, where a missing list adds nothing. Other values keep their places."""
+    if not any(map(_is_list_of_items, found)):
+        return found
+    joined = []
+    for value in found:
+        if _is_list_of_items(value):
+            joined.extend(value)
+        elif value is not None:
+            joined.append(value)
+    return joined
+
+
+def _is_list_of_items(value: Any) -> bool:
+    """Say whether a value is a list, other than a vector store's [document, score]."""
+    match value:
+        case [str() | dict(), int() | float()]:
+            return False
+    return isinstance(value, list)

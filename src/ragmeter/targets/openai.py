@@ -10,9 +10,10 @@ from ragmeter.calls.http import Stream
 from ragmeter.config.root import Config
 from ragmeter.config.target import OpenAIConfig
 from ragmeter.errors import CallError, InputError
+from ragmeter.parsing.fields import follow
 from ragmeter.records.target import Ask, Reply, TargetFacts
 from ragmeter.targets.http import RemoteTarget
-from ragmeter.targets.paths import follow, mapped_fields, read_response
+from ragmeter.targets.paths import mapped_fields, read_response
 
 # Looked for in the reply, its choice and its message. The last is Azure's "on your data".
 _CONTEXT_PATHS = (

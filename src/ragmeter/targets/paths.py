@@ -1,36 +1,15 @@
 """Field paths such as `data.hits[0].text` or `hits[*].id`, which fit a JSON reply to a Response."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from ragmeter.errors import CallError
+from ragmeter.parsing.fields import follow
 from ragmeter.parsing.parse import FieldError, parse_response
 from ragmeter.records.response import Response, Usage
 from ragmeter.text.safe import Secrets
 
-_STEP = re.compile(r"\[\*?\]|[^.\[\]]+")
 _REQUIRED = ("answer", "contexts")
-
-
-def follow(value: Any, path: str) -> Any:
-    """Return what a path leads to, or None. `*` goes through every item of a list."""
-    return _follow(value, _STEP.findall(path.removeprefix("$.")))
-
-
-def _follow(value: Any, steps: list[str]) -> Any:
-    for at, step in enumerate(steps):
-        if isinstance(value, dict):
-            value = value.get(step)
-        elif not isinstance(value, list):
-            return None
-        elif step in ("*", "[*]", "[]"):
-            return [_follow(item, steps[at + 1 :]) for item in value]
-        elif re.fullmatch(r"-?\d+", step) and -len(value) <= int(step) < len(value):
-            value = value[int(step)]
-        else:
-            return None
-    return value
 
 
 def mapped_fields(reply: Any, paths: Mapping[str, str]) -> dict[str, Any]:

@@ -6,58 +6,60 @@ from typing import Any
 from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.fields import as_turn
 from ragmeter.inputs.identity import question_id
-from ragmeter.inputs.state import Place, Reading, Rows
+from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
 from ragmeter.inputs.tools import (
     Shape,
-    dig,
     has_nested_question,
     keys_by_name,
     objects,
     question_key,
 )
 from ragmeter.inputs.tools.datasets import deepeval_contexts
+from ragmeter.parsing.fields import follow
 from ragmeter.parsing.values import as_id, as_list, as_text, plain
 
 _LOGS = ("messages", "conversation", "conversations", "turns")
 _SHARED = ("split", "group", "category", "metadata")
 
 
-def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
-    key = _log_key(row, reading)
-    if key is None or has_nested_question(row, reading):
+def recognise(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    key = _log_key(row, columns)
+    if key is None or has_nested_question(row, columns):
         return None
-    return _conversation if question_key(row, reading) is None or _is_log(row[key]) else None
+    if question_key(row, columns) is None or _is_log(row[key]):
+        return Shape(split=_conversation)
+    return None
 
 
-def _log_key(row: dict[Any, Any], reading: Reading) -> Any:
-    question = question_key(row, reading)
+def _log_key(row: dict[Any, Any], columns: ColumnMap) -> Any:
+    """Return the key that may hold the messages: the question's, or else a word for a chat log."""
+    if (question := question_key(row, columns)) is not None:
+        return question
     names = keys_by_name(row)
-    return (
-        next((names[name] for name in _LOGS if name in names), None)
-        if question is None
-        else question
-    )
+    return next((names[name] for name in _LOGS if name in names), None)
 
 
 def _is_log(value: object) -> bool:
     if isinstance(value, str):
         return value.startswith(("[{'content': ", '[{"content": ', "[{'role': ", '[{"role": '))
-    first = dig(plain(value), "0") if isinstance(value, list) or hasattr(value, "tolist") else None
+    first = (
+        follow(plain(value), "0") if isinstance(value, list) or hasattr(value, "tolist") else None
+    )
     return isinstance(first, dict) and "content" in first
 
 
 def _conversation(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
-    key = _log_key(row, reading)
-    if question_key(row, reading) is not None and not _is_log(row[key]):
+    key = _log_key(row, reading.columns)
+    if question_key(row, reading.columns) is not None and not _is_log(row[key]):
         yield place, row
         return
-    messages = as_list(dig(row[key], "messages") or row[key]) or []
+    messages = as_list(follow(row[key], "messages") or row[key]) or []
     outer = {name: value for name, value in row.items() if name != key}
     if "scenario" in outer:  # DeepEval's context is background for the whole conversation
         outer.pop("context", None)
     reading.notes.shape = reading.notes.shape or "conversations in"
     exchanges = exchanges_of(messages, reading)
-    if (context := dig(row[key], "context")) is not None:
+    if (context := follow(row[key], "context")) is not None:
         for exchange in exchanges:
             exchange.setdefault("contexts", context)
     yield from turn_rows(place, outer, exchanges, reading)
@@ -72,10 +74,10 @@ def exchanges_of(messages: Sequence[Any], reading: Reading) -> list[dict[str, An
             turn = as_turn(message)
         except ValueError as error:
             raise ValueError(f"a conversation {error}") from None
-        is_open = bool(exchanges) and history[-1]["role"] == "user"
         if turn.role == "user":
-            exchange = {"question": turn.content, "history": list(history)}
-            exchanges[len(exchanges) - is_open :] = [exchange]
+            if exchanges and history[-1]["role"] == "user":  # the reply answers the later message
+                exchanges.pop()
+            exchanges.append({"question": turn.content, "history": list(history)})
         elif turn.role != "assistant" or (not turn.content and _calls_tools(message)):
             continue
         elif exchanges:
@@ -89,7 +91,7 @@ def exchanges_of(messages: Sequence[Any], reading: Reading) -> list[dict[str, An
 
 
 def _calls_tools(message: object) -> bool:
-    return bool(dig(message, "tool_calls") or dig(message, "function_call"))
+    return bool(follow(message, "tool_calls") or follow(message, "function_call"))
 
 
 def _reply_fields(message: object, reading: Reading) -> dict[str, Any]:
@@ -100,7 +102,7 @@ def _reply_fields(message: object, reading: Reading) -> dict[str, Any]:
         if key == "retrieval_context":
             value = deepeval_contexts(key, value, reading)
         if path and value is not None and path not in ("id", "answer", "question", "metadata"):
-            fields[path if path == "contexts" else key] = dig(value, "citations") or value
+            fields[path if path == "contexts" else key] = follow(value, "citations") or value
     return fields
 
 
@@ -121,11 +123,9 @@ def turn_rows(
         yield f"{reading.where(place)}, turn {number}", own | shared | labels | exchange
 
 
-def recognise_bedrock(row: dict[Any, Any], reading: Reading) -> Shape | None:
-    if "conversationTurns" not in row:
-        return None
-    reading.notes.shape = "Bedrock"
-    return _bedrock_turns
+def recognise_bedrock(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    """Find Amazon Bedrock's RAG evaluation files: prompts, collected answers and job results."""
+    return Shape("Bedrock", _bedrock_turns) if "conversationTurns" in row else None
 
 
 def _bedrock_turns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
@@ -134,13 +134,20 @@ def _bedrock_turns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     history: list[dict[str, str]] = []
     for turn in objects(plain(outer.pop("conversationTurns")), "conversationTurns"):
         asked = turn.get("inputRecord") or turn
-        question, answer = _text(dig(asked, "prompt")), as_text(dig(turn, "output", "text"))
+        question, answer = (
+            _bedrock_text(follow(asked, "prompt")),
+            as_text(follow(turn, "output.text")),
+        )
         references = [
-            _text(one) for one in objects(dig(asked, "referenceResponses"), "referenceResponses")
+            _bedrock_text(one)
+            for one in objects(follow(asked, "referenceResponses"), "referenceResponses")
         ]
-        gold = [_text(one) for one in objects(dig(asked, "referenceContexts"), "referenceContexts")]
+        gold = [
+            _bedrock_text(one)
+            for one in objects(follow(asked, "referenceContexts"), "referenceContexts")
+        ]
         labels = {"references": references, "reference_contexts": gold}
-        response = {"answer": answer, "contexts": _contexts(turn.get("output"))}
+        response = {"answer": answer, "contexts": _bedrock_contexts(turn.get("output"))}
         exchanges.append({"question": question, "history": list(history), **labels, **response})
         history.append({"role": "user", "content": question})
         if said := answer or next(iter(references), None):
@@ -150,23 +157,23 @@ def _bedrock_turns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     yield from turn_rows(place, outer, exchanges, reading)
 
 
-def _text(message: object) -> str:
-    content = dig(message, "content")
+def _bedrock_text(message: object) -> str:
+    content = follow(message, "content")
     parts = content if isinstance(content, list) else [content]
-    return "\n".join(filter(None, (as_text(dig(part, "text")) for part in parts)))
+    return "\n".join(filter(None, (as_text(follow(part, "text")) for part in parts)))
 
 
-def _contexts(output: object) -> list[dict[str, Any]] | None:
-    found = dig(output, "retrievedPassages") or dig(output, "retrievedResults")
+def _bedrock_contexts(output: object) -> list[dict[str, Any]] | None:
+    found = follow(output, "retrievedPassages") or follow(output, "retrievedResults")
     if found is None:
         return None
     return [
         {
-            "text": _text(result),
+            "text": _bedrock_text(result),
             "id": result.get("name"),
-            "source": dig(result, "location", "s3Location", "uri"),
+            "source": follow(result, "location.s3Location.uri"),
             "score": result.get("score"),
             "metadata": result.get("metadata"),
         }
-        for result in objects(dig(found, "retrievalResults"), "retrievalResults")
+        for result in objects(follow(found, "retrievalResults"), "retrievalResults")
     ]

@@ -5,30 +5,36 @@ from typing import Any
 
 from ragmeter.config.sections import unescaped
 from ragmeter.inputs.fields import split_joined
-from ragmeter.inputs.state import Place, Reading, Rows
-from ragmeter.inputs.tools import Shape, dig, keys_by_name, objects
+from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
+from ragmeter.inputs.tools import Shape, keys_by_name, objects
+from ragmeter.parsing.fields import follow
 from ragmeter.parsing.values import as_list, as_mapping, as_number, as_texts, spelled_out
 
-_TELLING = {"actual_output", "expected_output", "retrieval_context"}
+_DEEPEVAL_COLUMNS = {"actual_output", "expected_output", "retrieval_context"}
 # With only these beside "input", there is no answer that the context could have been retrieved for.
 _BARE_GOLDEN = {"input", "context", "name", "source_file", "additional_metadata", "comments"}
-_HINTS = {
+_DEEPEVAL_HINTS = {
     "context": "passages",
     "custom_column_key_values": "metadata",
     "input_token_count": "usage.input_tokens",
     "output_token_count": "usage.output_tokens",
 }
+_TOOL_OF_COLUMN = {"user_input": "ragas", "ground_truths": "ragas", "query_by": "LlamaIndex"}
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.*?),deepeval_context=(.*)", re.DOTALL)
 
 
-def recognise_deepeval(row: dict[Any, Any], reading: Reading) -> Shape | None:
+def recognise_deepeval(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    """Find DeepEval's goldens, whose `context` is gold and whose lists may be joined by bars."""
     names = keys_by_name(row)
     is_bare = "context" in names and names.keys() <= _BARE_GOLDEN
-    if "input" not in names or "question" in names or not (is_bare or _TELLING & names.keys()):
+    if (
+        "input" not in names
+        or "question" in names
+        or not (is_bare or _DEEPEVAL_COLUMNS & names.keys())
+    ):
         return None
-    reading.notes.shape = "DeepEval"
-    reading.hints |= {names[name]: path for name, path in _HINTS.items() if name in names}
-    return _golden
+    hints = {names[name]: path for name, path in _DEEPEVAL_HINTS.items() if name in names}
+    return Shape("DeepEval", _golden, hints)
 
 
 def _golden(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
@@ -71,13 +77,15 @@ def _unjoined(key: str, value: object, reading: Reading) -> list[Any] | None:
     return items or None
 
 
-def recognise_squad(row: dict[Any, Any], reading: Reading) -> Shape | None:
-    if dig(row, "data", "0", "paragraphs") is not None:
-        reading.notes.shape, reading.notes.format = "SQuAD", "JSON"
-        return _squad
+def recognise_squad(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    """Find SQuAD, nested in articles or as a row for each question."""
+    hints = {"answers": "references", "context": "passages"}
+    if "category" not in row:
+        hints["title"] = "category"
+    if follow(row, "data.0.paragraphs") is not None:
+        return Shape("SQuAD", _squad, hints, is_whole_file=True)
     if "question" in row and _has_squad_answers(row.get("answers")):
-        reading.notes.shape = "SQuAD"
-        return _squad_row
+        return Shape("SQuAD", _squad_row, hints)
     return None
 
 
@@ -87,13 +95,15 @@ def _squad(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
             for asked in objects(paragraph.get("qas"), "qas"):
                 where = f'article {number}, question "{asked.get("id")}"'
                 given = {"title": article.get("title"), "context": paragraph.get("context")}
+                if "category" in asked:  # the article's title stands in only for a missing one
+                    reading.hints.pop("title", None)
                 yield from _squad_row(where, given | asked, reading)
 
 
 def _has_squad_answers(value: object) -> bool:
     if isinstance(value, str):
         return value.startswith("{") and "answer_start" in value
-    return (isinstance(value, dict) and "text" in value) or dig(value, "0", "text") is not None
+    return (isinstance(value, dict) and "text" in value) or follow(value, "0.text") is not None
 
 
 def _squad_row(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
@@ -104,10 +114,7 @@ def _squad_row(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     if isinstance(given, list):
         answers = as_texts([answer.get("text") for answer in objects(given, "answers")])
     else:
-        answers = as_texts(dig(as_mapping(given), "text"))
-    reading.hints |= {"answers": "references", "context": "passages"}
-    if "category" not in row:
-        reading.hints["title"] = "category"
+        answers = as_texts(follow(as_mapping(given), "text"))
     if rest.pop("is_impossible", False) or answers == []:
         yield place, rest | {"expected_status": "not_in_docs"}
     else:
@@ -115,37 +122,43 @@ def _squad_row(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
         yield place, rest | labels
 
 
-# These need no more than their column names. They are recognised so that the summary can say so.
-_FLAT = {"user_input": "ragas", "ground_truths": "ragas", "query_by": "LlamaIndex"}
-
-
-def recognise_others(row: dict[Any, Any], reading: Reading) -> Shape | None:
+def recognise_query_pairs(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
     if all(isinstance(row.get(key), dict) for key in ("queries", "relevant_docs")):
-        reading.notes.shape, reading.notes.format = "LlamaIndex", "JSON"
-        return _query_pairs
-    if isinstance(row.get("question"), str) and isinstance(row.get("answers"), list):
-        reading.hints["answers"] = "references"
-    if "retrieval_ground_truth" in row and "retrieved_documents" in row:
-        reading.notes.shape = "Azure"
-        return _azure_ranking
-    for name in _FLAT.keys() & keys_by_name(row).keys():
-        reading.notes.shape = _FLAT[name]
+        return Shape("LlamaIndex", _query_pairs, is_whole_file=True)
     return None
 
 
 def _query_pairs(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     """Yield the queries of LlamaIndex's retrieval data set, with the ids of their nodes."""
+    nodes = row["relevant_docs"] if isinstance(row["relevant_docs"], dict) else {}
     for name, question in (as_mapping(row["queries"]) or {}).items():
-        relevant = dig(row, "relevant_docs", name)
-        yield f'query "{name}"', {"id": name, "question": question, "relevant": relevant}
+        yield f'query "{name}"', {"id": name, "question": question, "relevant": nodes.get(name)}
+
+
+def recognise_azure(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    if "retrieval_ground_truth" in row and "retrieved_documents" in row:
+        return Shape("Azure", _azure_ranking, {"retrieved_documents": "contexts"})
+    return None
 
 
 def _azure_ranking(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     """Put the documents in the order of their scores, as Azure's evaluator does."""
     documents = as_list(row["retrieved_documents"])
-    scores = [as_number(dig(document, "relevance_score")) for document in documents or ()]
+    scores = [as_number(follow(document, "relevance_score")) for document in documents or ()]
     if documents and None not in scores:
         order = sorted(range(len(scores)), key=lambda index: -(scores[index] or 0))
         documents = [documents[index] for index in order]
-    reading.hints["retrieved_documents"] = "contexts"
     yield place, row | {"retrieved_documents": documents}
+
+
+def recognise_answer_lists(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    """Find question-answering sets, whose list of `answers` holds the references."""
+    if isinstance(row.get("question"), str) and isinstance(row.get("answers"), list):
+        return Shape(hints={"answers": "references"})
+    return None
+
+
+def recognise_by_name(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    """Name the tools whose rows are flat already, so that the summary can say whose they are."""
+    tools = (_TOOL_OF_COLUMN[name] for name in keys_by_name(row) if name in _TOOL_OF_COLUMN)
+    return next(map(Shape, tools), None)

@@ -1,4 +1,4 @@
-"""Recognising a row's shape, and applying shapes until only flat rows are left."""
+"""Recognises each row's shape, and applies shapes until only flat rows are left."""
 
 from itertools import chain
 from typing import Any
@@ -7,24 +7,28 @@ from ragmeter.inputs import traces
 from ragmeter.inputs.state import Reading, Rows
 from ragmeter.inputs.tools import (
     Shape,
+    adopt,
     conversations,
     datasets,
-    dig,
     langsmith,
     promptfoo,
     wrappers,
 )
+from ragmeter.parsing.fields import follow, is_path, path_steps
 from ragmeter.parsing.values import shown
 
-# The first to recognise a row takes it. `wrappers` is last, since it takes whatever holds rows.
-_RECOGNISERS = (
+# The first shape that splits a row takes it. Wrappers are last, since they take whatever has rows.
+RECOGNISERS = (
     conversations.recognise_bedrock,
     promptfoo.recognise,
     conversations.recognise,
     langsmith.recognise,
     datasets.recognise_deepeval,
     datasets.recognise_squad,
-    datasets.recognise_others,
+    datasets.recognise_query_pairs,
+    datasets.recognise_answer_lists,
+    datasets.recognise_azure,
+    datasets.recognise_by_name,
     wrappers.recognise,
 )
 _MAX_SHAPES = 1000
@@ -40,15 +44,14 @@ def flat_rows(rows: Rows, reading: Reading) -> Rows:
     if isinstance(first[1], dict) and traces.holds_spans(first[1]):
         rows = traces.trace_rows(rows, reading)
     else:
-        rows = _flattened(rows, reading, {}, 0)
-    paths = [column for column in reading.columns.values() if "." in column]
+        rows = _flattened(rows, reading, 0)
+    paths = [column for column in reading.columns.values() if is_path(column)]
     return _with_nested(rows, paths) if paths else rows
 
 
-def _flattened(
-    rows: Rows, reading: Reading, shapes: dict[tuple[Any, ...], Shape | None], depth: int
-) -> Rows:
+def _flattened(rows: Rows, reading: Reading, depth: int) -> Rows:
     """Apply each row's shape, which is worked out from the first row with the same keys."""
+    shapes: dict[tuple[Any, ...], Shape] = {}
     for place, row in rows:
         if not isinstance(row, dict):
             raise reading.error(place, f"a row must be an object with a question, not {shown(row)}")
@@ -56,24 +59,31 @@ def _flattened(
         if keys not in shapes:
             if len(shapes) >= _MAX_SHAPES:
                 shapes.clear()
-            shapes[keys] = next(filter(None, (find(row, reading) for find in _RECOGNISERS)), None)
+            shapes[keys] = _shape_of(row, reading)
         shape = shapes[keys]
-        if shape is None or depth >= _MAX_WRAPPING:
+        if shape.split is None or depth >= _MAX_WRAPPING:
             yield place, row
             continue
         try:
-            parts = shape(place, row, reading)
-            is_wrapper = shape in wrappers.WRAPPERS
-            if is_wrapper and reading.notes.format == "JSONL":
-                reading.notes.format = "JSON"
-            yield from _flattened(parts, reading, {}, depth + 1) if is_wrapper else parts
+            parts = shape.split(place, row, reading)
+            yield from _flattened(parts, reading, depth + 1) if shape.is_wrapper else parts
         except ValueError as error:
             raise reading.error(place, str(error)) from None
 
 
+def _shape_of(row: dict[Any, Any], reading: Reading) -> Shape:
+    for recognise in RECOGNISERS:
+        if shape := recognise(row, reading.columns):
+            adopt(shape, reading)
+            if shape.split:
+                return shape
+    return Shape()
+
+
 def _with_nested(rows: Rows, paths: list[str]) -> Rows:
+    """Give each path a column of its own, in place of the column that it leads into."""
     for place, row in rows:
-        nested = {path: dig(row, *path.split(".")) for path in paths if path not in row}
+        nested = {path: follow(row, path) for path in paths if path not in row}
         found = {path: value for path, value in nested.items() if value is not None}
-        opened = {path.partition(".")[0] for path in nested}
+        opened = {step for path in nested for step in path_steps(path)[:1]}
         yield place, {key: value for key, value in row.items() if key not in opened} | found

@@ -4,8 +4,9 @@ import re
 from typing import Any
 
 from ragmeter.inputs.columns import field_path
-from ragmeter.inputs.state import Place, Reading, Rows
-from ragmeter.inputs.tools import Shape, dig, inside, objects, question_key
+from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
+from ragmeter.inputs.tools import Shape, inside, objects, question_key
+from ragmeter.parsing.fields import follow
 from ragmeter.parsing.values import as_mapping, as_text, as_texts
 
 _LABELS = {
@@ -25,20 +26,16 @@ _TYPED_CELL = re.compile(rf"({'|'.join(_LABELS)}|{_OTHER_TYPES})(?:\([0-9.]+\))?
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
-def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
-    shape: Shape
+def recognise(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
     if any(str(key).startswith("__expected") for key in row):
-        shape = _csv_test
-    elif question_key(row, reading) is not None:
+        return Shape("promptfoo", _csv_test)
+    if question_key(row, columns) is not None:
         return None
-    elif "vars" in row:
-        shape = _test
-    elif "tests" in row and row.keys() & {"defaultTest", "prompts", "providers"}:
-        shape = _config
-    else:
-        return None
-    reading.notes.shape = "promptfoo"
-    return shape
+    if "vars" in row:
+        return Shape("promptfoo", _test)
+    if "tests" in row and row.keys() & {"defaultTest", "prompts", "providers"}:
+        return Shape("promptfoo", _config)
+    return None
 
 
 def _config(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
@@ -47,8 +44,12 @@ def _config(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     for number, test in enumerate(tests, 1):
         if not isinstance(test, dict):
             raise ValueError(f"its tests are in {test}, which is not followed. Pass that file")
-        variables = (as_mapping(dig(defaults, "vars")) or {}) | (as_mapping(test.get("vars")) or {})
-        checks = objects(dig(defaults, "assert"), "assert") + objects(test.get("assert"), "assert")
+        variables = (as_mapping(follow(defaults, "vars")) or {}) | (
+            as_mapping(test.get("vars")) or {}
+        )
+        checks = objects(follow(defaults, "assert"), "assert") + objects(
+            test.get("assert"), "assert"
+        )
         where = inside(place, f"test {number}", test, reading)
         yield from _test(where, test | {"vars": variables, "assert": checks}, reading)
 
@@ -84,7 +85,7 @@ def _comma_list(cell: str) -> list[str]:
 
 def _test(place: Place, test: dict[Any, Any], reading: Reading) -> Rows:
     variables = as_mapping(test.get("vars")) or {}
-    asked = question_key(variables, reading)
+    asked = question_key(variables, reading.columns)
     unknown = [key for key in variables if field_path(key) is None]
     if asked is None and len(unknown) == 1 and "question" not in reading.columns:
         asked = unknown[0]

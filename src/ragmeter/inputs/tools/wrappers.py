@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sized
 from typing import Any
 
-from ragmeter.inputs.state import Place, Reading, Rows
-from ragmeter.inputs.tools import Shape, dig, has_nested_question, inside, question_key
-from ragmeter.parsing.fields import normal_name
+from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
+from ragmeter.inputs.tools import Shape, Split, has_nested_question, inside, question_key
+from ragmeter.parsing.fields import follow, normal_name
 from ragmeter.parsing.values import as_name
 
 _ROW_LISTS = (
@@ -18,25 +18,29 @@ _SPLITS = ("development", "held_out")
 _MAX_NESTING = 2
 
 
-def recognise(row: dict[Any, Any], reading: Reading) -> Shape | None:
-    if has_nested_question(row, reading) or _is_response(row):
+def recognise(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
+    if has_nested_question(row, columns) or _is_response(row):
         return None
-    if (question := question_key(row, reading)) is not None:
+    if (question := question_key(row, columns)) is not None:
         if not _is_column(row[question]):
             return None
         if all(map(_is_column, row.values())) and not _holds_rows(row[question]):
-            return _columns
+            return _wrapper(_columns)
     if isinstance(row.get("columns"), list) and isinstance(row.get("data"), list):
-        return _split_table
-    if any(_is_section(key, value, reading) for key, value in row.items()):
-        return _sections
-    if row and all(_is_case(value, reading) for value in row.values()):
-        return _keyed
+        return _wrapper(_split_table)
+    if any(_is_section(key, value, columns) for key, value in row.items()):
+        return _wrapper(_sections)
+    if row and all(_is_case(value, columns) for value in row.values()):
+        return _wrapper(_keyed)
     return None
 
 
+def _wrapper(split: Split) -> Shape:
+    return Shape(split=split, is_whole_file=True, is_wrapper=True)
+
+
 def _is_response(row: dict[Any, Any]) -> bool:
-    """An answer's own steps may each have a query, but they are no cases."""
+    """Say whether a row has an answer. Its steps may each have a query, but are no cases."""
     return any(isinstance(row.get(key), str) for key in ("answer", "response"))
 
 
@@ -50,23 +54,23 @@ def _holds_rows(value: object) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
-def _is_case(value: object, reading: Reading) -> bool:
-    return isinstance(value, dict) and question_key(value, reading) is not None
+def _is_case(value: object, columns: ColumnMap) -> bool:
+    return isinstance(value, dict) and question_key(value, columns) is not None
 
 
-def _is_section(key: Any, value: object, reading: Reading) -> bool:
+def _is_section(key: Any, value: object, columns: ColumnMap) -> bool:
     is_named = normal_name(key) in _ROW_LISTS or bool(_CATEGORY_ENDING.search(str(key)))
-    return (is_named and isinstance(value, list)) or _leads_to_cases(value, reading)
+    return (is_named and isinstance(value, list)) or _leads_to_cases(value, columns)
 
 
-def _leads_to_cases(value: object, reading: Reading, depth: int = 0) -> bool:
+def _leads_to_cases(value: object, columns: ColumnMap, depth: int = 0) -> bool:
     """Say whether a value is a list of cases, or an object with one not far inside."""
     if isinstance(value, list):
-        return any(_is_case(item, reading) for item in value[:20])
+        return any(_is_case(item, columns) for item in value[:20])
     if not isinstance(value, dict) or depth == _MAX_NESTING:
         return False
-    is_case = isinstance(value.get(question_key(value, reading)), str)
-    return not is_case and any(_leads_to_cases(one, reading, depth + 1) for one in value.values())
+    is_case = isinstance(value.get(question_key(value, columns)), str)
+    return not is_case and any(_leads_to_cases(one, columns, depth + 1) for one in value.values())
 
 
 def _sections(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
@@ -76,7 +80,9 @@ def _sections(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     inherited = {"category": row["category"]} if isinstance(row.get("category"), str) else {}
     if row.get("split") in _SPLITS:
         inherited["split"] = row["split"]
-    sections = {key: items for key, items in row.items() if _is_section(key, items, reading)}
+    sections = {
+        key: items for key, items in row.items() if _is_section(key, items, reading.columns)
+    }
     for key, items in row.items():
         if key not in sections:
             inner = items.values() if isinstance(items, dict) else [items]
@@ -89,7 +95,7 @@ def _sections(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
             shared = inherited | _meaning(key)
             for number, item in enumerate(items, 1):
                 case = {"question": item} if isinstance(item, str) else item
-                named = {"category": dig(item, "name")} if key == "categories" else {}
+                named = {"category": follow(item, "name")} if key == "categories" else {}
                 where = getattr(item, "line", f'"{key}", item {number}')
                 yield where, _with_defaults(case, shared | named)
 
@@ -134,14 +140,10 @@ def _columns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
 
 def _split_table(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     """Yield the rows of pandas' to_json(orient="split")."""
-    names, data = dig(row, "columns"), dig(row, "data")
+    names, data = follow(row, "columns"), follow(row, "data")
     if not isinstance(names, list) or not isinstance(data, list):
         raise ValueError('"columns" and "data" must be lists')
     for number, cells in enumerate(data, 1):
         if not isinstance(cells, list) or len(cells) != len(names):
             raise ValueError(f'row {number} of "data" does not have one cell for each column')
         yield f"row {number}", dict(zip(map(str, names), cells, strict=True))
-
-
-# Their rows may have a shape of their own.
-WRAPPERS = (_sections, _keyed, _columns, _split_table)
