@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import ragmeter
-from ragmeter.review.calibrate import calibrate
-from ragmeter.review.review import draw_sample
+from ragmeter.review.calibration import calibrate
+from ragmeter.review.sample import draw_sample
 from ragmeter.stats.agreement import corrected_mean
 from ragmeter.stats.intervals import mean_interval
 

@@ -18,8 +18,8 @@ from ragmeter.llm.base import Completion
 from ragmeter.llm.replies import read_object
 from ragmeter.parsing.fields import follow, read_fields
 from ragmeter.parsing.values import FieldError, as_count, as_number
-from ragmeter.store.reviews import csv_form, json_form
-from ragmeter.store.reviews.document import Document
+from ragmeter.review.document import Document
+from ragmeter.review.formats import parse_csv, parse_json, render_csv, render_json
 from ragmeter.text.citations import citations
 
 seeded = settings(derandomize=True, database=None, max_examples=60, deadline=None)
@@ -137,21 +137,21 @@ def test_any_answers_citations_lie_inside_it(answer):
     assert all(0 <= one.start < one.end <= len(answer) for one in citations(answer))
 
 
-@pytest.mark.parametrize("form", [csv_form, json_form])
+@pytest.mark.parametrize(("render", "parse"), [(render_csv, parse_csv), (render_json, parse_json)])
 @seeded
 @given(note=text.map(lambda words: f"Tea {words}."))
-def test_a_reviewers_note_survives_a_round_trip(form, note):
+def test_a_reviewers_note_survives_a_round_trip(render, parse, note):
     entry = {"id": "a", "trial": 1, "judgments": {"right": None}, "note": note}
-    written = form.render(Document(Path("file"), {"rubric": {"right": "Is it?"}}, [entry]))
-    assert form.parse(written.decode("utf-8-sig"), Path("file")).entries[0]["note"] == note
+    written = render(Document(Path("file"), {"rubric": {"right": "Is it?"}}, [entry]))
+    assert parse(written.decode("utf-8-sig"), Path("file")).entries[0]["note"] == note
 
 
-@pytest.mark.parametrize("form", [csv_form, json_form])
+@pytest.mark.parametrize("parse", [parse_csv, parse_json])
 @seeded
 @given(written=made_of("id,trial\n", '{"reviews":', "format", "a", "1", *',;"\n[]{}'))
-def test_any_text_is_a_review_file_or_a_clear_error(form, written):
+def test_any_text_is_a_review_file_or_a_clear_error(parse, written):
     with suppress(InputError):
-        assert isinstance(form.parse(written, Path("file")).entries, list)
+        assert isinstance(parse(written, Path("file")).entries, list)
 
 
 @seeded

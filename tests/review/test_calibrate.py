@@ -3,9 +3,9 @@ import pytest
 from support.command import ragmeter
 
 from ragmeter import metric
+from ragmeter.review.file import save_judgments
 from ragmeter.stats.agreement import corrected_mean
 from ragmeter.stats.intervals import mean_interval
-from ragmeter.store.reviews import save_judgments
 
 # exact_match passes the even cases. People agree on all but q1, q3 and q8.
 PEOPLE = {f"q{n}": (n % 2 == 0) != (n in (1, 3, 8)) for n in range(10)}

@@ -11,13 +11,13 @@ import pytest
 from support.command import ragmeter
 
 from ragmeter import InputError, load
-from ragmeter.store.reviews import read_reviews, save_judgments
+from ragmeter.review.file import read_reviews, save_judgments
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 WRITER = """
 import sys
 from pathlib import Path
-from ragmeter.store.reviews import save_judgments
+from ragmeter.review.file import save_judgments
 for number in range(int(sys.argv[2]), int(sys.argv[3])):
     save_judgments(Path(sys.argv[1]), (f"q{number}", 1), {"correct": True})
     print(number, flush=True)

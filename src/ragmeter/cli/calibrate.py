@@ -6,8 +6,8 @@ from math import isfinite
 from pathlib import Path
 
 from ragmeter.cli import common, output
-from ragmeter.reports.calibration_tables import calibration_blocks
-from ragmeter.review.calibrate import calibrate
+from ragmeter.review.calibration import calibrate
+from ragmeter.review.calibration_blocks import calibration_blocks
 from ragmeter.store.run_folder import open_run
 
 

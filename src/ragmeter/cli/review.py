@@ -10,11 +10,11 @@ from msgspec.structs import asdict
 
 from ragmeter.cli import common, output
 from ragmeter.errors import RagmeterError
-from ragmeter.records.review import Judgment, Review, ReviewSet
 from ragmeter.reports.run_blocks import review_line
 from ragmeter.reports.text import WIDTH, to_text
-from ragmeter.review.review import SAMPLE_SIZE, draw_sample
-from ragmeter.store.reviews import count_reviews, read_reviews, save_judgments
+from ragmeter.review.document import Judgment, Review, ReviewSet
+from ragmeter.review.file import count_reviews, read_reviews, save_judgments
+from ragmeter.review.sample import SAMPLE_SIZE, draw_sample
 from ragmeter.store.run_folder import open_run
 from ragmeter.text.safe import counted, one_line
 

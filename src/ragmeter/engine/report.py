@@ -13,6 +13,7 @@ from ragmeter.errors import InputError, import_extra
 from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
 from ragmeter.reports.json_report import json_chunks
+from ragmeter.review.file import with_review_counts
 from ragmeter.store.rows import BLOCK_ROWS
 from ragmeter.store.run_folder import GATE, open_run, read_json
 
@@ -59,7 +60,7 @@ class Report(Run):
 
 def load(path: str | os.PathLike[str]) -> Report:
     """Open a saved run, refusing one that was edited. No code in its folder is run."""
-    return Report.of(replace(open_run(path), gate=saved_gate(Path(path))))
+    return Report.of(replace(with_review_counts(open_run(path)), gate=saved_gate(Path(path))))
 
 
 def saved_gate(folder: Path) -> GateResult | None:

@@ -16,8 +16,7 @@ from ragmeter.feedback.votes import UNNAMED, Votes, named_rows, read_votes
 from ragmeter.inputs.state import start_reading
 from ragmeter.parsing.fields import name_table
 from ragmeter.parsing.values import as_id, as_number, shown
-from ragmeter.records.calibration import Rate
-from ragmeter.records.summary import Table
+from ragmeter.records.summary import Rate, Table
 from ragmeter.reports.blocks import Block
 from ragmeter.stats.intervals import mean_interval
 from ragmeter.text.safe import counted, one_line

@@ -20,6 +20,15 @@ class Estimate(Struct, frozen=True):
     units: int = 0
 
 
+class Rate(Struct, frozen=True):
+    """A mean over `units` (groups, or cases without one) with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    units: int
+
+
 class MetricSummary(Estimate, frozen=True):
     """A metric's estimate. `share_passing` is set where a threshold turns it into a verdict."""
 

@@ -16,9 +16,8 @@ from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.run import RUN_FORMAT, Rows, Run, RunInfo
 from ragmeter.records.score import Result
-from ragmeter.records.summary import ReviewCounts, Summary
+from ragmeter.records.summary import Summary
 from ragmeter.store.files import pretty_json, remove_drafts, sha256_of_file, write_atomic, writing
-from ragmeter.store.reviews import REVIEW_FILES, count_reviews, read_reviews
 from ragmeter.store.rows import RowFile, read_rows_file
 
 T = TypeVar("T")
@@ -34,6 +33,7 @@ GATE = "gate.json"
 SOURCE = "source"
 MANIFEST = "manifest.json"
 LOCK = ".lock"
+REVIEW_FILES = ("human-review.json", "human-review.csv")  # people edit these, so no hash holds them
 
 
 class Manifest(msgspec.Struct):
@@ -95,17 +95,8 @@ def open_run(path: str | os.PathLike[str], *, verify: bool = True) -> Run:
     if verify:
         _verify(folder)
     info = read_json(folder / INFO, RunInfo)
-    summary = _with_reviews(read_json(folder / SUMMARY, Summary), folder)
+    summary = read_json(folder / SUMMARY, Summary)
     return Run(info, summary, SavedRows(folder), folder)
-
-
-def _with_reviews(summary: Summary, folder: Path) -> Summary:
-    try:
-        return msgspec.structs.replace(summary, reviews=count_reviews(read_reviews(folder)))
-    except InputError as error:
-        warnings = [*summary.warnings, f"the reviews were not counted: {error}"]
-        unknown = ReviewCounts(None, None, None, None)
-        return msgspec.structs.replace(summary, reviews=unknown, warnings=warnings)
 
 
 def _why_not_a_run(folder: Path) -> str:

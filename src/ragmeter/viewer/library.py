@@ -11,6 +11,7 @@ from ragmeter.gating.baselines import run_folders
 from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
 from ragmeter.reports.prometheus import suite_of
+from ragmeter.review.file import with_review_counts
 from ragmeter.store import run_folder as names
 from ragmeter.store.run_folder import is_finished, open_run
 from ragmeter.sweep.result import Sweep, is_sweep, open_sweep
@@ -93,7 +94,7 @@ class Library:
 
     def newest_of_suites(self) -> list[tuple[Run, GateResult | None]]:
         newest = {suite_of(run): run for run in self.listing().runs}
-        return [(run, gate_of(run)) for run in newest.values()]
+        return [(with_review_counts(run), gate_of(run)) for run in newest.values()]
 
     def index(self, name: str) -> CaseIndex:
         path = self.find(name)

@@ -11,10 +11,11 @@ from ragmeter.engine.pages import Document, comparison_document, run_document
 from ragmeter.engine.report import load
 from ragmeter.gating.compare import compare_runs
 from ragmeter.gating.flips import with_texts
-from ragmeter.records.review import RUBRIC, Judgment, ReviewSet
 from ragmeter.records.run import Run
-from ragmeter.review.review import draw_sample
-from ragmeter.store.reviews import read_reviews, save_judgments
+from ragmeter.review.criteria import RUBRIC
+from ragmeter.review.document import Judgment, ReviewSet
+from ragmeter.review.file import read_reviews, save_judgments
+from ragmeter.review.sample import draw_sample
 from ragmeter.store.run_folder import INFO, is_finished, open_run
 from ragmeter.sweep.result import open_sweep, sweep_document
 from ragmeter.viewer.case_index import Filters

@@ -1,4 +1,4 @@
-"""Reviews as a table that survives being opened and saved by a spreadsheet."""
+"""Reading and writing a review file: as JSON, or as CSV that survives a spreadsheet."""
 
 import csv
 import io
@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ragmeter.errors import InputError
-from ragmeter.parsing.limits import MAX_ROW_BYTES
+from ragmeter.parsing.limits import MAX_ROW_BYTES, TOO_DEEP
 from ragmeter.parsing.values import shown
-from ragmeter.records.review import RUBRIC
-from ragmeter.store.reviews.document import (
+from ragmeter.review.criteria import RUBRIC
+from ragmeter.review.document import (
     DOES_NOT_APPLY,
     OUR_KEYS,
     REVIEW_FORMAT,
@@ -22,6 +22,10 @@ from ragmeter.store.reviews.document import (
 )
 from ragmeter.text.safe import printable
 
+_INSTRUCTIONS = (
+    'In each review, replace null under "judgments" with true, false or "unsure". The rubric says '
+    "what each criterion asks. The order is random, so work from the top and stop anywhere."
+)
 _SHOWN = ("history", "question", "references", "expected_status", "contexts", "answer", "sql")
 _JUDGMENTS = {True: "yes", False: "no", None: "", "unsure": "unsure"}
 _CRITERION = re.compile(r"^([^:\r\n]+): (.*\S)", re.MULTILINE)
@@ -37,7 +41,34 @@ _FRAGILE = re.compile(
 )
 
 
-def parse(text: str, path: Path) -> Document:
+def parse_json(text: str, path: Path) -> Document:
+    try:
+        head = json.loads(text)  # unlike msgspec, it tells the line of a mistake
+    except json.JSONDecodeError as error:
+        found = text[error.pos : error.pos + 20].partition("\n")[0]
+        cause = f"this is not valid JSON: {error.msg.removesuffix(' at').lower()} at {found!r}."
+        raise InputError(path, f"line {error.lineno}", cause) from None
+    except RecursionError:
+        raise InputError(path, None, f"{TOO_DEEP}.") from None
+    except ValueError:
+        raise InputError(path, None, "a number has too many digits.") from None
+    head = head if isinstance(head, dict) else {"reviews": head}
+    check_format(head.pop("format", None), path)
+    head.pop("instructions", None)
+    entries = head.pop("reviews", None)
+    if not isinstance(entries, list):
+        raise InputError(path, None, 'must be an object with a list under "reviews".')
+    return Document(path, head, entries, [f"review {n}" for n in range(1, len(entries) + 1)])
+
+
+def render_json(document: Document) -> bytes:
+    head = {key: value for key, value in document.head.items() if value is not None}
+    whole = {"format": REVIEW_FORMAT, "instructions": _INSTRUCTIONS, **head}
+    text = json.dumps(whole | {"reviews": document.entries}, ensure_ascii=False, indent=2)
+    return f"{text}\n".encode(errors="backslashreplace")
+
+
+def parse_csv(text: str, path: Path) -> Document:
     document = Document(path, {"rubric": {}})
     rows = list(_rows(text, document))
     for _, row in rows:
@@ -90,7 +121,7 @@ def _header(cells: list[str], path: Path) -> list[str]:
     return names
 
 
-def render(document: Document) -> bytes:
+def render_csv(document: Document) -> bytes:
     rubric, entries = document.head["rubric"], document.entries
     keys = dict.fromkeys(key for entry in entries for key in entry)
     header = [

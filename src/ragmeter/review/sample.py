@@ -10,10 +10,10 @@ import numpy as np
 from ragmeter.errors import InputError
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
-from ragmeter.records.review import Review, ReviewSet
 from ragmeter.records.run import Run
 from ragmeter.review.criteria import applies, rubric_for, shown_contexts
-from ragmeter.store.reviews import add_sample, read_reviews
+from ragmeter.review.document import Review, ReviewSet
+from ragmeter.review.file import add_sample, read_reviews
 
 SAMPLE_SIZE = 50
 

@@ -7,24 +7,76 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
 
 from ragmeter.errors import InputError
 from ragmeter.parsing.values import as_count, as_flag, as_id, as_mapping, as_text, shown
-from ragmeter.records.review import RUBRIC, Judgment, Review, ReviewSet
+from ragmeter.review.criteria import RUBRIC
 
+Judgment = bool | Literal["unsure"] | None
 T = TypeVar("T")
 Entry = dict[str, Any]
-
 REVIEW_FORMAT = 1
 DOES_NOT_APPLY = "n/a"
-OUR_KEYS = {*Review.__struct_fields__, "rubric", "seed", "format"}
 _WORDS: dict[str, Judgment] = {
     **dict.fromkeys(("unsure", "u", "?"), "unsure"),
     # What a spreadsheet in another language makes of true and false, beyond `as_flag`'s words.
     **dict.fromkeys(("pass", "verdadero", "verdadeiro", "vero", "waar", "prawda", "истина"), True),
     **dict.fromkeys(("fail", "falso", "onwaar", "fałsz", "ложь"), False),
 }
+
+
+class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One response as a reviewer sees it, without any automatic score.
+
+    `judgments` has a key for each criterion that applies, which is None until it is answered.
+    A `picked` review was chosen by a person, so it is no part of the random sample.
+    """
+
+    id: str
+    trial: int
+    history: list[str] = []
+    question: str | None = None
+    references: list[str] = []
+    expected_status: str | None = None
+    contexts: list[str] = []
+    answer: str | None = None
+    sql: str | None = None
+    judgments: dict[str, Judgment]
+    note: str
+    picked: bool = False
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.id, self.trial
+
+    @property
+    def unanswered(self) -> list[str]:
+        return [name for name, judgment in self.judgments.items() if judgment is None]
+
+    @property
+    def pending(self) -> bool:
+        return len(self.unanswered) == len(self.judgments)
+
+
+class ReviewSet(Struct, frozen=True):
+    """A run's reviews, the question behind each criterion, and the sample's seed if it is known."""
+
+    path: str | None = None
+    rubric: dict[str, str] = {}
+    reviews: list[Review] = []
+    seed: int | None = None
+
+    @property
+    def asked(self) -> list[str]:
+        """The criteria of the random sample."""
+        names = {name for each in self.reviews if not each.picked for name in each.judgments}
+        return [name for name in self.rubric if name in names]
+
+
+OUR_KEYS = {*Review.__struct_fields__, "rubric", "seed", "format"}
 
 
 @dataclass

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from ragmeter.records.calibration import Calibration, MetricCalibration
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block
 from ragmeter.reports.run_blocks import review_line
+from ragmeter.review.calibration import Calibration, MetricCalibration
 from ragmeter.text.safe import one_line
 
 _DISAGREEMENTS_IN_SHORT = 3

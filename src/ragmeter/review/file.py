@@ -4,6 +4,7 @@ Every change takes a lock, reads the file afresh and replaces it in one step. So
 each other or an edit made by hand, and a killed process leaves the old file or the new one.
 """
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
@@ -15,22 +16,24 @@ import msgspec
 from ragmeter.errors import InputError, StoppedError
 from ragmeter.parsing.encoding import WINDOWS_1252, decode, encoding_of
 from ragmeter.parsing.values import shown
-from ragmeter.records.review import RUBRIC, Judgment, ReviewSet
+from ragmeter.records.run import Run
 from ragmeter.records.summary import ReviewCounts
-from ragmeter.store.files import remove_drafts, write_atomic, writing
-from ragmeter.store.reviews import csv_form, json_form
-from ragmeter.store.reviews.document import (
+from ragmeter.review.criteria import RUBRIC
+from ragmeter.review.document import (
     Document,
+    Judgment,
+    ReviewSet,
     as_judgment,
     key_of,
     merge,
     normalise,
     review_set,
 )
+from ragmeter.review.formats import parse_csv, parse_json, render_csv, render_json
+from ragmeter.store.files import remove_drafts, write_atomic, writing
+from ragmeter.store.run_folder import REVIEW_FILES
 
 _STEM = "human-review"
-_FORMS = {".json": json_form, ".csv": csv_form}
-REVIEW_FILES = [f"{_STEM}{suffix}" for suffix in _FORMS]
 _LOCK_WAIT_S = 30
 
 
@@ -45,6 +48,20 @@ def count_reviews(reviews: ReviewSet) -> ReviewCounts:
     pending = sum(review.pending for review in reviews.reviews)
     partial = sum(bool(review.unanswered) and not review.pending for review in reviews.reviews)
     return ReviewCounts(total=total, reviewed=total - pending, pending=pending, partial=partial)
+
+
+def with_review_counts(run: Run) -> Run:
+    """Return a saved run with its reviews counted in the summary. A damaged file is a warning."""
+    if run.path is None:
+        return run
+    warnings = run.summary.warnings
+    try:
+        counts = count_reviews(read_reviews(run.path))
+    except InputError as error:
+        counts = ReviewCounts(None, None, None, None)
+        warnings = [*warnings, f"the reviews were not counted: {error}"]
+    summary = msgspec.structs.replace(run.summary, reviews=counts, warnings=warnings)
+    return dataclasses.replace(run, summary=summary)
 
 
 def add_sample(folder: Path, sample: ReviewSet, form: str | None = None) -> ReviewSet:
@@ -116,7 +133,8 @@ def _editing(folder: Path, form: str | None = None) -> Iterator[Document]:
         yield document
         if path in paths and _decoded(path)[1] == WINDOWS_1252:  # it may be another code page
             _back_up(path)
-        write_atomic(path, _FORMS[path.suffix].render(document))
+        render = render_csv if path.suffix == ".csv" else render_json
+        write_atomic(path, render(document))
         for other in paths:
             if other != path:
                 _back_up(other)
@@ -158,8 +176,8 @@ def _read_all(paths: Iterable[Path]) -> Document:
 
 
 def _read(path: Path) -> Document:
-    form = _FORMS.get(path.suffix.lower(), json_form)
-    document: Document = form.parse(_decoded(path)[0], path)
+    parse = parse_csv if path.suffix.lower() == ".csv" else parse_json
+    document = parse(_decoded(path)[0], path)
     normalise(document)
     return document
 
