@@ -18,7 +18,7 @@ from ragmeter.llm.base import Completion
 from ragmeter.llm.replies import read_object
 from ragmeter.parsing.fields import follow, read_fields
 from ragmeter.parsing.values import FieldError, as_count, as_number
-from ragmeter.review.document import Document
+from ragmeter.review.document import ReviewDocument
 from ragmeter.review.formats import parse_csv, parse_json, render_csv, render_json
 from ragmeter.text.citations import citations
 
@@ -142,7 +142,7 @@ def test_any_answers_citations_lie_inside_it(answer):
 @given(note=text.map(lambda words: f"Tea {words}."))
 def test_a_reviewers_note_survives_a_round_trip(render, parse, note):
     entry = {"id": "a", "trial": 1, "judgments": {"right": None}, "note": note}
-    written = render(Document(Path("file"), {"rubric": {"right": "Is it?"}}, [entry]))
+    written = render(ReviewDocument(Path("file"), {"rubric": {"right": "Is it?"}}, [entry]))
     assert parse(written.decode("utf-8-sig"), Path("file")).entries[0]["note"] == note
 
 

@@ -30,7 +30,8 @@ from ragmeter.stats.agreement import (
     kappa,
     unit_tables,
 )
-from ragmeter.stats.intervals import mean_interval, scored_means
+from ragmeter.stats.intervals import mean_interval
+from ragmeter.stats.units import scored_means
 from ragmeter.text.safe import counted
 
 # These are shares of claims, and their criteria ask about every claim.
@@ -38,8 +39,8 @@ _ALL_OR_NOTHING = (
     *("faithfulness", "faithfulness_cosine", "judge_faithfulness"),
     *("citation_coverage", "citation_support", "judge_citation_support"),
 )
-# What no spreadsheet or encoding changes of an answer.
-_PLAIN = re.compile(r"\\[xu][0-9a-f]+|[^A-Za-z0-9]")
+# What a spreadsheet or an encoding may change in an answer.
+_UNSTABLE = re.compile(r"\\[xu][0-9a-f]+|[^A-Za-z0-9]")
 
 
 class Confusion(Struct, frozen=True):
@@ -99,7 +100,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-class Reviewed(NamedTuple):
+class ReviewedTrial(NamedTuple):
     """A review with its response, which is at `row` of the columns."""
 
     row: int
@@ -110,7 +111,7 @@ class Reviewed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Paired:
+class ScoresAndReviews:
     """A run without its twins, as columns. A score is NaN where people could not be asked.
 
     `unknown` reviews are of no response of the run, and `changed` ones show another answer.
@@ -118,7 +119,7 @@ class Paired:
 
     units: NDArray[np.int64]
     scores: dict[str, NDArray[np.float64]]
-    reviewed: list[Reviewed]
+    reviewed: list[ReviewedTrial]
     unknown: list[Review]
     changed: list[Review]
 
@@ -138,7 +139,7 @@ def calibrate(
     reviews = read_reviews(place)
     _check(run, reviews, place, against, thresholds)
     criteria, left_out = _criteria(run, reviews, against)
-    paired = pair(run, reviews, criteria)
+    paired = _pair(run, reviews, criteria)
     if paired.unknown and (source is None or not paired.reviewed):
         first = paired.unknown[0]
         cause = f"{run.path} has no such case and trial. Correct the id, or remove the review."
@@ -146,7 +147,7 @@ def calibrate(
     metrics = {}
     for metric, criterion in criteria.items():
         threshold = thresholds.get(metric, _threshold(metric, run, paired))
-        if found := measure(metric, run.info.metrics[metric], criterion, threshold, paired):
+        if found := _measure(metric, run.info.metrics[metric], criterion, threshold, paired):
             metrics[metric] = found
         else:
             left_out[metric] = f'no response that it scored has a yes or no for "{criterion}"'
@@ -201,8 +202,8 @@ def _criteria(
     return criteria, left_out
 
 
-def _threshold(metric: str, run: Run, paired: Paired) -> float:
-    """Return the run's own bar for a metric, or else the middle of its range or of its scores."""
+def _threshold(metric: str, run: Run, paired: ScoresAndReviews) -> float:
+    """Return the metric's threshold in the run, or else the middle of its range or its scores."""
     if metric in run.summary.checks:
         return run.summary.checks[metric]
     if metric in _ALL_OR_NOTHING:
@@ -213,7 +214,7 @@ def _threshold(metric: str, run: Run, paired: Paired) -> float:
     return 0.0 if np.isnan(scores).all() else float(np.nanmedian(scores))
 
 
-def _warnings(reviews: ReviewSet, paired: Paired) -> Iterator[str]:
+def _warnings(reviews: ReviewSet, paired: ScoresAndReviews) -> Iterator[str]:
     for left_out, why in (
         (paired.unknown, "this run has no such case"),
         (paired.changed, "this run's answer is not the one that was reviewed"),
@@ -236,7 +237,7 @@ def _warnings(reviews: ReviewSet, paired: Paired) -> Iterator[str]:
         )
 
 
-def pair(run: Run, reviews: ReviewSet, criteria: Mapping[str, str]) -> Paired:
+def _pair(run: Run, reviews: ReviewSet, criteria: Mapping[str, str]) -> ScoresAndReviews:
     """Read the scores of the metrics in `criteria`, which names each one's criterion."""
     waiting = {review.key: review for review in reviews.reviews if not review.pending}
     columns = {metric: array("d") for metric in criteria}
@@ -251,7 +252,7 @@ def pair(run: Run, reviews: ReviewSet, criteria: Mapping[str, str]) -> Paired:
         if review is not None and not _same_answer(review.answer, response.answer):
             changed.append(review)
         elif review is not None:
-            reviewed.append(Reviewed(row, review, case, response, result))
+            reviewed.append(ReviewedTrial(row, review, case, response, result))
         if record.trial == 1:
             unit = row if case.group is None else groups.setdefault(case.group, row)
         units.append(unit)
@@ -261,17 +262,17 @@ def pair(run: Run, reviews: ReviewSet, criteria: Mapping[str, str]) -> Paired:
             score = result.scores.get(metric) if criterion in possible else None
             columns[metric].append(nan if score is None else score)
     scores = {metric: np.asarray(column) for metric, column in columns.items()}
-    return Paired(np.asarray(units), scores, reviewed, list(waiting.values()), changed)
+    return ScoresAndReviews(np.asarray(units), scores, reviewed, list(waiting.values()), changed)
 
 
 def _same_answer(seen: str | None, given: str | None) -> bool:
     if not seen or not given:
         return True
-    return _PLAIN.sub("", seen)[:2000] == _PLAIN.sub("", given)[:2000]
+    return _UNSTABLE.sub("", seen)[:2000] == _UNSTABLE.sub("", given)[:2000]
 
 
-def measure(
-    metric: str, info: MetricInfo, criterion: str, threshold: float, paired: Paired
+def _measure(
+    metric: str, info: MetricInfo, criterion: str, threshold: float, paired: ScoresAndReviews
 ) -> MetricCalibration | None:
     """Return a metric's figures, or None if no response has both its score and a yes or no."""
     scores, units = paired.scores[metric], paired.units
@@ -287,7 +288,9 @@ def measure(
     tables = unit_tables(people, verdicts, units[rows])
     accuracy, agreement = balanced_accuracy(tables), kappa(tables)
     random = np.array([not each.review.picked for each in judged])
-    human, corrected, weight = _rates(people[random], rows[random], _goodness(scores, info), units)
+    human, corrected, weight = _rates(
+        people[random], rows[random], _normalised(scores, info), units
+    )
     wrong = sorted(np.flatnonzero(people != verdicts), key=lambda at: -abs(margins[at]))
     return MetricCalibration(
         criterion=criterion,
@@ -308,7 +311,7 @@ def measure(
     )
 
 
-def _goodness(scores: NDArray[np.float64], info: MetricInfo) -> NDArray[np.float64]:
+def _normalised(scores: NDArray[np.float64], info: MetricInfo) -> NDArray[np.float64]:
     """Put scores on a scale from 0 for the worst to 1 for the best."""
     low, high = info.range or (np.nanmin(scores), np.nanmax(scores))
     scaled = (scores - low) / ((high - low) or 1.0)
@@ -318,7 +321,7 @@ def _goodness(scores: NDArray[np.float64], info: MetricInfo) -> NDArray[np.float
 def _rates(
     people: NDArray[np.bool_],
     rows: NDArray[np.int64],
-    goodness: NDArray[np.float64],
+    normalised: NDArray[np.float64],
     units: NDArray[np.int64],
 ) -> tuple[Rate | None, Rate | None, float | None]:
     """Return people's rate in the sample, the corrected rate, and the metric's weight in it.
@@ -330,9 +333,9 @@ def _rates(
         return None, None, None
     labels = scored_means(people.astype(np.float64), units[rows])
     others = ~np.isin(units, units[rows])
-    rest = scored_means(goodness[others], units[others])
-    sampled = scored_means(goodness[rows], units[rows])
-    alike = len(rest) == np.count_nonzero(~np.isnan(goodness[others]))
+    rest = scored_means(normalised[others], units[others])
+    sampled = scored_means(normalised[rows], units[rows])
+    alike = len(rest) == np.count_nonzero(~np.isnan(normalised[others]))
     mean, low, high, weight = corrected_mean(labels, sampled, rest, alike=alike)
     return _rate(labels, (0.0, 1.0)), Rate(mean, low, high, len(labels) + len(rest)), weight
 
@@ -342,7 +345,7 @@ def _rate(values: NDArray[np.float64], value_range: tuple[float, float] | None) 
 
 
 def _disagreements(
-    wrong: Sequence[Reviewed], metric: str, criterion: str, scores: NDArray[np.float64]
+    wrong: Sequence[ReviewedTrial], metric: str, criterion: str, scores: NDArray[np.float64]
 ) -> list[Disagreement]:
     return [
         Disagreement(

@@ -83,7 +83,7 @@ def _disagreement_table(metrics: dict[str, MetricCalibration], most: int | None)
 def _remarks(calibration: Calibration) -> Iterator[str]:
     by_remark: dict[str, list[str]] = {}
     for name, metric in calibration.metrics.items():
-        for remark in _doubts(metric):
+        for remark in _caveats(metric):
             by_remark.setdefault(remark, []).append(name)
     for name, reason in calibration.not_calibrated.items():
         by_remark.setdefault(f"not calibrated: {reason}", []).append(name)
@@ -91,7 +91,7 @@ def _remarks(calibration: Calibration) -> Iterator[str]:
         yield one_line(f"{', '.join(names)}: {remark}.")
 
 
-def _doubts(metric: MetricCalibration) -> Iterator[str]:
+def _caveats(metric: MetricCalibration) -> Iterator[str]:
     if metric.balanced_accuracy_interval is None:
         yield "agreement needs both a yes and a no from people, so review more"
     elif metric.balanced_accuracy_interval[0] <= 0.5:

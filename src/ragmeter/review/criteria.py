@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ragmeter.errors import InputError
 from ragmeter.metrics.registry import find_built_in
 from ragmeter.parsing.values import shown
-from ragmeter.records.response import Context, Response
+from ragmeter.records.response import Response
 from ragmeter.records.run import Run
 from ragmeter.records.score import STAGES
 
@@ -58,15 +58,11 @@ def _judge_rubrics(run: Run) -> dict[str, str]:
     return {f"judge_{name}": rubric["criteria"] for name, rubric in rubrics.items()}
 
 
-def shown_contexts(response: Response) -> list[Context] | None:
-    return response.retrieved if response.contexts is None else response.contexts
-
-
 def applies(criterion: str, response: Response) -> bool:
     """Tell whether a response has what a person needs to judge it by a criterion."""
     if response.error is not None:
         return False
-    contexts = shown_contexts(response)
+    contexts = response.ranking
     has_contexts = contexts is not None and (not contexts or any(each.text for each in contexts))
     if criterion in _OF_CONTEXTS:
         return has_contexts

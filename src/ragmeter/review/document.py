@@ -17,7 +17,8 @@ from ragmeter.review.criteria import RUBRIC
 
 Judgment = bool | Literal["unsure"] | None
 T = TypeVar("T")
-Entry = dict[str, Any]
+ReviewEntry = dict[str, Any]
+
 REVIEW_FORMAT = 1
 DOES_NOT_APPLY = "n/a"
 _WORDS: dict[str, Judgment] = {
@@ -80,12 +81,15 @@ OUR_KEYS = {*Review.__struct_fields__, "rubric", "seed", "format"}
 
 
 @dataclass
-class Document:
-    """`head` holds all but the entries. `places` says where in the file each entry was read."""
+class ReviewDocument:
+    """A review file's content: the reviews as `entries`, and its other keys as `head`.
+
+    `places` says where in the file each entry was read, for messages.
+    """
 
     path: Path
     head: dict[str, Any] = field(default_factory=dict)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ReviewEntry] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     delimiter: str = ","
 
@@ -110,7 +114,7 @@ def check_format(found: object, path: Path) -> None:
         raise InputError(path, None, cause)
 
 
-def normalise(document: Document) -> None:
+def normalise(document: ReviewDocument) -> None:
     """Check a document that was just read, and spell its ids and judgments in one way."""
     path, head = document.path, document.head
     written = _read(head, "rubric", as_mapping, path, None) or {}
@@ -129,7 +133,8 @@ def normalise(document: Document) -> None:
         if entry["id"] is None:
             raise InputError(path, place, 'has no "id". Give the id of the case.')
         entry["trial"] = _read(entry, "trial", as_count, path, place) or 1
-        if (other := first.setdefault(key_of(entry), place)) != place:
+        other = first.setdefault(key_of(entry), place)
+        if other != place:
             raise InputError(path, place, f"id {shown(entry['id'])} is also at {other}. Keep one.")
         where = f"{place} (id {shown(entry['id'])})"
         entry["judgments"] = _judgments(entry, rubric, path, where)
@@ -141,7 +146,9 @@ def normalise(document: Document) -> None:
         rubric |= {name: RUBRIC[name] for name in entry["judgments"] if name not in rubric}
 
 
-def _judgments(entry: Entry, rubric: dict[str, Any], path: Path, where: str) -> dict[str, Judgment]:
+def _judgments(
+    entry: ReviewEntry, rubric: dict[str, Any], path: Path, where: str
+) -> dict[str, Judgment]:
     given = {} if entry.get("judgments") is None else entry["judgments"]
     if not isinstance(given, dict):
         cause = f'"judgments" must be an object such as {{"correct": true}}, not {shown(given)}.'
@@ -158,18 +165,20 @@ def _judgments(entry: Entry, rubric: dict[str, Any], path: Path, where: str) -> 
     return {name: _read(given, name, as_judgment, path, where) for name in asked}
 
 
-def _read(entry: Entry, key: str, read: Callable[[Any], T], path: Path, place: str | None) -> T:
+def _read(
+    entry: ReviewEntry, key: str, read: Callable[[Any], T], path: Path, place: str | None
+) -> T:
     try:
         return read(entry.get(key))
     except ValueError as error:
         raise InputError(path, place, f"{shown(key)} {error}.") from None
 
 
-def key_of(entry: Entry) -> tuple[str, int]:
+def key_of(entry: ReviewEntry) -> tuple[str, int]:
     return entry["id"], entry["trial"]
 
 
-def merge(into: Document, other: Document) -> None:
+def merge(into: ReviewDocument, other: ReviewDocument) -> None:
     """Add what only `other` has. Two different answers to one question are an error."""
     into.head = other.head | into.head | {"rubric": other.head["rubric"] | into.head["rubric"]}
     known = {key_of(entry): entry for entry in into.entries}
@@ -189,15 +198,20 @@ def merge(into: Document, other: Document) -> None:
         mine |= {key: value for key, value in entry.items() if key not in mine and key != "picked"}
 
 
-def review_set(document: Document) -> ReviewSet:
+def review_set(document: ReviewDocument) -> ReviewSet:
     reviews = [
         Review(
-            **{key: entry[key] for key in ("id", "trial", "judgments", "note")},
-            **{
-                key: _text(entry.get(key))
-                for key in ("question", "expected_status", "answer", "sql")
-            },
-            **{key: _texts(entry.get(key)) for key in ("history", "references", "contexts")},
+            id=entry["id"],
+            trial=entry["trial"],
+            history=_texts(entry.get("history")),
+            question=_text(entry.get("question")),
+            references=_texts(entry.get("references")),
+            expected_status=_text(entry.get("expected_status")),
+            contexts=_texts(entry.get("contexts")),
+            answer=_text(entry.get("answer")),
+            sql=_text(entry.get("sql")),
+            judgments=entry["judgments"],
+            note=entry["note"],
             picked="picked" in entry,
         )
         for entry in document.entries
@@ -205,9 +219,9 @@ def review_set(document: Document) -> ReviewSet:
     return ReviewSet(str(document.path), document.head["rubric"], reviews, document.head["seed"])
 
 
-def _text(value: object) -> Any:
+def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _texts(value: object) -> Any:
+def _texts(value: object) -> list[str]:
     return [str(item) for item in (value if isinstance(value, list) else [value]) if item]

@@ -5,7 +5,7 @@ each other or an edit made by hand, and a killed process leaves the old file or 
 """
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from itertools import count
@@ -20,8 +20,10 @@ from ragmeter.records.run import Run
 from ragmeter.records.summary import ReviewCounts
 from ragmeter.review.criteria import RUBRIC
 from ragmeter.review.document import (
-    Document,
     Judgment,
+    Review,
+    ReviewDocument,
+    ReviewEntry,
     ReviewSet,
     as_judgment,
     key_of,
@@ -76,17 +78,24 @@ def add_sample(folder: Path, sample: ReviewSet, form: str | None = None) -> Revi
         known = {key_of(entry): entry for entry in document.entries}
         asked = review_set(document).asked
         for review in sample.reviews:
-            fresh = msgspec.to_builtins(review)
-            if (entry := known.get(review.key)) is None:
-                document.entries.append(fresh)
+            if review.key in known:
+                _fill_in(known[review.key], review, asked)
             else:
-                # A criterion that a person took out of one review stays out.
-                is_complete = entry["judgments"] and "picked" not in entry
-                added = {k: None for k in review.judgments if not (is_complete and k in asked)}
-                entry |= fresh | entry | {"judgments": added | entry["judgments"]}
-                if not review.picked:
-                    entry.pop("picked", None)
+                document.entries.append(msgspec.to_builtins(review))
     return review_set(document)
+
+
+def _fill_in(entry: ReviewEntry, review: Review, asked_before: Collection[str]) -> None:
+    """Give an entry the texts and criteria that it lacks, and change nothing that it has."""
+    criteria = list(review.judgments)
+    if entry["judgments"] and "picked" not in entry:
+        # It was given every earlier criterion, so a missing one was taken out on purpose.
+        criteria = [name for name in criteria if name not in asked_before]
+    entry["judgments"] = dict.fromkeys(criteria) | entry["judgments"]
+    for key, value in msgspec.to_builtins(review).items():
+        entry.setdefault(key, value)
+    if not review.picked:
+        entry.pop("picked", None)
 
 
 def save_judgments(
@@ -124,10 +133,10 @@ def save_judgments(
 
 
 @contextmanager
-def _editing(folder: Path, form: str | None = None) -> Iterator[Document]:
+def _editing(folder: Path, form: str | None = None) -> Iterator[ReviewDocument]:
     with _locked(folder):
         paths = _paths(folder)
-        empty = Document(folder / f"{_STEM}.json", {"rubric": {}, "seed": None})
+        empty = ReviewDocument(folder / f"{_STEM}.json", {"rubric": {}, "seed": None})
         document = _read_all(paths) if paths else empty
         path = document.path = folder / f"{_STEM}.{form}" if form else document.path
         yield document
@@ -167,7 +176,7 @@ def _paths(folder: Path) -> list[Path]:
     return [folder / name for name in REVIEW_FILES if (folder / name).exists()]
 
 
-def _read_all(paths: Iterable[Path]) -> Document:
+def _read_all(paths: Iterable[Path]) -> ReviewDocument:
     """Read a run's file. If it has both forms, as after an interrupted conversion, join them."""
     document, *others = map(_read, paths)
     for other in others:
@@ -175,7 +184,7 @@ def _read_all(paths: Iterable[Path]) -> Document:
     return document
 
 
-def _read(path: Path) -> Document:
+def _read(path: Path) -> ReviewDocument:
     parse = parse_csv if path.suffix.lower() == ".csv" else parse_json
     document = parse(_decoded(path)[0], path)
     normalise(document)

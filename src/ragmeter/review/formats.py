@@ -16,8 +16,8 @@ from ragmeter.review.document import (
     DOES_NOT_APPLY,
     OUR_KEYS,
     REVIEW_FORMAT,
-    Document,
-    Entry,
+    ReviewDocument,
+    ReviewEntry,
     check_format,
 )
 from ragmeter.text.safe import printable
@@ -33,7 +33,7 @@ _CRITERION = re.compile(r"^([^:\r\n]+): (.*\S)", re.MULTILINE)
 _LONGEST_CELL = 32_000
 # What a spreadsheet would run as a formula, or rewrite as a number, a date or a truth value.
 # An apostrophe before it keeps it text. Short whole numbers come back as they were.
-_FRAGILE = re.compile(
+_NEEDS_ESCAPING = re.compile(
     r"(?!(?:0|[1-9][0-9]{0,10})\Z)'*(?:\s*[=+\-@＝＋－＠]|\s|(?:true|false)\Z|"
     r"(?=[^0-9]{0,12}[0-9])(?:[0-9\s.,:/%$€£()+-]|[ap]m|e|t|"
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*+){1,64}+\Z)",
@@ -41,7 +41,7 @@ _FRAGILE = re.compile(
 )
 
 
-def parse_json(text: str, path: Path) -> Document:
+def parse_json(text: str, path: Path) -> ReviewDocument:
     try:
         head = json.loads(text)  # unlike msgspec, it tells the line of a mistake
     except json.JSONDecodeError as error:
@@ -58,18 +58,18 @@ def parse_json(text: str, path: Path) -> Document:
     entries = head.pop("reviews", None)
     if not isinstance(entries, list):
         raise InputError(path, None, 'must be an object with a list under "reviews".')
-    return Document(path, head, entries, [f"review {n}" for n in range(1, len(entries) + 1)])
+    return ReviewDocument(path, head, entries, [f"review {n}" for n in range(1, len(entries) + 1)])
 
 
-def render_json(document: Document) -> bytes:
+def render_json(document: ReviewDocument) -> bytes:
     head = {key: value for key, value in document.head.items() if value is not None}
     whole = {"format": REVIEW_FORMAT, "instructions": _INSTRUCTIONS, **head}
     text = json.dumps(whole | {"reviews": document.entries}, ensure_ascii=False, indent=2)
     return f"{text}\n".encode(errors="backslashreplace")
 
 
-def parse_csv(text: str, path: Path) -> Document:
-    document = Document(path, {"rubric": {}})
+def parse_csv(text: str, path: Path) -> ReviewDocument:
+    document = ReviewDocument(path, {"rubric": {}})
     rows = list(_rows(text, document))
     for _, row in rows:
         check_format(row.pop("format", None), path)
@@ -81,13 +81,13 @@ def parse_csv(text: str, path: Path) -> Document:
         cells = {
             criteria[key.lower()]: row.pop(key) for key in list(row) if key.lower() in criteria
         }
-        entry: Entry = {key: cell for key, cell in row.items() if cell or key not in OUR_KEYS}
+        entry: ReviewEntry = {key: cell for key, cell in row.items() if cell or key not in OUR_KEYS}
         document.entries.append(entry | {"judgments": cells})
         document.places.append(f"row {number}")
     return document
 
 
-def _rows(text: str, document: Document) -> Iterator[tuple[int, dict[str, str]]]:
+def _rows(text: str, document: ReviewDocument) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield each row that is not blank, with the number that a spreadsheet shows beside it."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     text = re.sub(r'(?i)\A"?sep=.+\n', "", text)
@@ -101,7 +101,7 @@ def _rows(text: str, document: Document) -> Iterator[tuple[int, dict[str, str]]]
         for number, cells in enumerate(lines, 2):
             header += [f"column {at + 1}" for at in range(len(header), len(cells))]
             if any(map(str.strip, cells)):
-                named = zip(header, map(_unshielded, cells + [""] * len(header)), strict=False)
+                named = zip(header, map(_unescaped, cells + [""] * len(header)), strict=False)
                 yield number, {k: cell for k, cell in named if cell or not k.startswith("column ")}
     except csv.Error:
         cause = 'a quoted cell is not closed. Inside quotes, write a quote twice ("").'
@@ -109,7 +109,7 @@ def _rows(text: str, document: Document) -> Iterator[tuple[int, dict[str, str]]]
 
 
 def _header(cells: list[str], path: Path) -> list[str]:
-    names = [_unshielded(cell).strip() or f"column {at}" for at, cell in enumerate(cells, 1)]
+    names = [_unescaped(cell).strip() or f"column {at}" for at, cell in enumerate(cells, 1)]
     names = [name.lower() if name.lower() in OUR_KEYS else name for name in names]
     if "id" not in names:
         raise InputError(path, "row 1", 'has no column "id". The first row must name the columns.')
@@ -121,7 +121,7 @@ def _header(cells: list[str], path: Path) -> list[str]:
     return names
 
 
-def render_csv(document: Document) -> bytes:
+def render_csv(document: ReviewDocument) -> bytes:
     rubric, entries = document.head["rubric"], document.entries
     keys = dict.fromkeys(key for entry in entries for key in entry)
     header = [
@@ -134,12 +134,12 @@ def render_csv(document: Document) -> bytes:
     every_row = {"seed": document.head.get("seed"), "format": REVIEW_FORMAT}
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=document.delimiter)
-    writer.writerow(map(_cell, header))
+    writer.writerow(map(_escaped, header))
     for at, entry in enumerate(entries):
         row = entry | every_row | ({} if at else first_row) | dict.fromkeys(rubric, DOES_NOT_APPLY)
         row |= {name: _JUDGMENTS[judgment] for name, judgment in entry["judgments"].items()}
         row |= {key: _for_reading(entry[key]) for key in _SHOWN if entry.get(key)}
-        writer.writerow(_cell(row.get(key)) for key in header)
+        writer.writerow(_escaped(row.get(key)) for key in header)
     return buffer.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
 
@@ -149,11 +149,11 @@ def _for_reading(value: Any) -> str:
     return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - len(ending)] + ending
 
 
-def _cell(value: Any) -> str:
+def _escaped(value: Any) -> str:
     if not isinstance(value, str):
         return "" if value is None else json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if _FRAGILE.match(value) else value
+    return f"'{value}" if _NEEDS_ESCAPING.match(value) else value
 
 
-def _unshielded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FRAGILE.match(cell[1:]) else cell
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _NEEDS_ESCAPING.match(cell[1:]) else cell

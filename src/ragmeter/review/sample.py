@@ -11,7 +11,7 @@ from ragmeter.errors import InputError
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.run import Run
-from ragmeter.review.criteria import applies, rubric_for, shown_contexts
+from ragmeter.review.criteria import applies, rubric_for
 from ragmeter.review.document import Review, ReviewSet
 from ragmeter.review.file import add_sample, read_reviews
 
@@ -30,9 +30,8 @@ def draw_sample(
     saved = read_reviews(folder)
     sampled = {review.key for review in saved.reviews if not review.picked}
     rubric = rubric_for(run, criteria or saved.asked, saved.rubric)
-    seed = next(
-        each for each in (seed, saved.seed, run.info.config.get("seed"), 0) if each is not None
-    )
+    if seed is None:
+        seed = (run.info.config.get("seed") or 0) if saved.seed is None else saved.seed
     room = (size or len(sampled) or SAMPLE_SIZE) - len(sampled)
     drawn = _draw(run, rubric, seed, room, sampled) if room > 0 else {}
     if not drawn and not sampled:
@@ -70,10 +69,13 @@ def _draw(
     for row, (case, record, result) in enumerate(run.trials()):
         if case.twin_of is None and any(applies(name, record.response) for name in rubric):
             unit = ("case", case.id) if case.group is None else ("group", case.group)
-            columns.extend((row, _lot(seed, *unit), _lot(seed, record.trial, case.id)))
-            columns.extend(((case.id, record.trial) not in taken, judged in result.skipped))
-    rows, units, lots, free, skipped = np.asarray(columns).reshape(-1, 5).T
-    by_unit = np.lexsort((lots, free, units))
+            unit_key = _random_key(seed, *unit)
+            trial_key = _random_key(seed, record.trial, case.id)
+            is_free = (case.id, record.trial) not in taken
+            columns.extend((row, unit_key, trial_key, is_free, judged in result.skipped))
+    rows, units, trial_keys, free, skipped = np.asarray(columns).reshape(-1, 5).T
+    # A row's round is its place within its unit, where the rows that are taken already come first.
+    by_unit = np.lexsort((trial_keys, free, units))
     rounds = np.empty_like(rows)
     rounds[by_unit] = np.arange(len(rows)) - np.searchsorted(units[by_unit], units[by_unit])
     order = np.lexsort((units, skipped, rounds))
@@ -93,7 +95,7 @@ def _sampled_metric(run: Run) -> str | None:
     return None
 
 
-def _lot(*parts: object) -> int:
+def _random_key(*parts: object) -> int:
     """Return a random number that depends on nothing else, such as the order of the cases."""
     digest = blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
@@ -101,8 +103,10 @@ def _lot(*parts: object) -> int:
 
 def _review(case: Case, record: Record, rubric: Collection[str], picked: bool) -> Review:
     response = record.response
-    declined = "(The system says that the documents hold no answer.)"
-    contexts = enumerate(shown_contexts(response) or (), 1)
+    answer = response.answer
+    if not answer and response.status == "not_in_docs":
+        answer = "(The system says that the documents hold no answer.)"
+    contexts = enumerate(response.ranking or (), 1)
     expected = [] if case.expected_value is None else [str(case.expected_value)]
     return Review(
         id=case.id,
@@ -112,8 +116,7 @@ def _review(case: Case, record: Record, rubric: Collection[str], picked: bool) -
         references=[*case.references, *expected, *filter(None, [case.reference_sql])],
         expected_status=case.expected_status,
         contexts=[f"[{n}] {f'({c.id}) ' if c.id else ''}{c.text}" for n, c in contexts],
-        answer=response.answer
-        or (declined if response.status == "not_in_docs" else response.answer),
+        answer=answer,
         sql=response.sql,
         judgments=dict.fromkeys(name for name in rubric if applies(name, response)),
         note="",
