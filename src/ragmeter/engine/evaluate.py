@@ -98,6 +98,7 @@ async def aevaluate(
 
     options = replace(arguments.options(), loop=asyncio.get_running_loop())
     outcome: Future[Report] = Future()
+    outcome.set_running_or_notify_cancel()
 
     def work() -> None:
         try:
@@ -109,11 +110,13 @@ async def aevaluate(
     Thread(target=copy_context().run, args=[work], name="ragmeter-run", daemon=True).start()
     running = asyncio.wrap_future(outcome)
     try:
-        return await asyncio.shield(running)
+        await asyncio.wait([running])
     except asyncio.CancelledError:
         options.stop.set()
         await asyncio.wait([running], timeout=_CANCEL_GRACE_S)
+        running.cancel()  # its error only says that it was stopped
         raise
+    return running.result()
 
 
 @dataclass(frozen=True)
