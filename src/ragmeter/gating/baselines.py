@@ -12,7 +12,7 @@ from msgspec import json
 
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
-from ragmeter.gating.columns import Index
+from ragmeter.gating.columns import Positions
 from ragmeter.records.case import Case
 from ragmeter.records.comparison import Finding
 from ragmeter.records.run import Run
@@ -21,6 +21,11 @@ from ragmeter.text.safe import counted, one_line
 
 # Deep enough for runs/SWEEP/VARIANT, and for one folder per branch above that.
 _DEPTH = 3
+# These say how to file a case. Changing one leaves its question and its right answer alone.
+_FILING = ("id", "split", "category", "critical", "metadata")
+_LABELS = [name for name in Case.__struct_fields__ if name not in _FILING]
+_LABELS.append("is_overview")  # the one category that changes how a case is checked
+_EXAMPLES = 3
 
 
 def list_runs(folder: Path) -> tuple[list[Run], dict[Path, str]]:
@@ -89,12 +94,6 @@ def _compatible(other: Run, run: Run, config: GateConfig) -> bool:
     return len(mismatch.added) + len(mismatch.changed) <= run.summary.cases / 2
 
 
-# These say how to file a case. Changing one leaves its question and its right answer alone.
-_FILING = ("id", "split", "category", "critical", "metadata")
-_LABELS = [name for name in Case.__struct_fields__ if name not in _FILING]
-_EXAMPLES = 3
-
-
 def baseline_name(base: Run) -> str:
     """Return what to call a baseline in an error."""
     return one_line(str(base.path or base.info.name or "the baseline"), 200)
@@ -158,11 +157,11 @@ def refuse_mismatch(base: Run, mismatch: Mismatch) -> InputError:
         baseline_name(base),
         None,
         f"its cases differ from the candidate's: {mismatch}. Run both on the same cases, or "
-        "compare those that they share with --common-cases.",
+        "compare those that they share with --common-cases, or common_cases=True in Python.",
     )
 
 
-def positions(base_ids: list[str], candidate_ids: list[str], mismatch: Mismatch) -> Index:
+def positions(base_ids: list[str], candidate_ids: list[str], mismatch: Mismatch) -> Positions:
     """Return where each of the candidate's cases is in the base, or -1 if it has no pair."""
     if not mismatch and base_ids == candidate_ids:
         return np.arange(len(base_ids))

@@ -10,14 +10,20 @@ from numpy.typing import NDArray
 
 from ragmeter.records.comparison import Side
 from ragmeter.records.run import Run
-from ragmeter.records.score import Diagnosis, MetricInfo, Outcome, Result
+from ragmeter.records.score import (
+    PASS_RATE,
+    PASS_RATE_INFO,
+    PASS_VALUES,
+    Diagnosis,
+    MetricInfo,
+    Outcome,
+    Result,
+)
 from ragmeter.records.summary import Estimate
 from ragmeter.stats.units import Floats, unit_means
 
-PASS_RATE = "pass_rate"
-Index = NDArray[np.intp]
+Positions = NDArray[np.intp]
 
-_PASSED = {"passed": 1.0, "unchecked": None, "failed": 0.0, "incomplete": 0.0, "error": 0.0}
 _BATCH = 2_048
 
 
@@ -27,11 +33,11 @@ def estimates(run: Run) -> dict[str, Estimate]:
 
 
 def metric_info(run: Run, name: str) -> MetricInfo:
-    return run.info.metrics.get(name) or MetricInfo(stage="reply")
+    return run.info.metrics.get(name) or PASS_RATE_INFO
 
 
 @dataclass(frozen=True)
-class Column:
+class MetricColumn:
     """One metric per case: the mean of its trials, and the share of them that got no score.
 
     A trial that was skipped by sampling is no part of either.
@@ -40,11 +46,11 @@ class Column:
     means: Floats
     unscored: NDArray[np.float32]
 
-    def at(self, positions: Index) -> "Column":
+    def at(self, positions: Positions) -> "MetricColumn":
         """Return the cases at these positions, with no score where the position is -1."""
         if np.array_equal(positions, np.arange(len(self.means))):
             return self  # spares a copy of every column in the usual case
-        return Column(
+        return MetricColumn(
             np.append(self.means, np.nan)[positions],
             np.append(self.unscored, np.float32(0))[positions],
         )
@@ -67,39 +73,39 @@ class _Trials:
 
 
 @dataclass(frozen=True)
-class Columns:
+class RunColumns:
     """A run's cases, without twins. `units` numbers each case's group, or the case if it has none.
 
-    `telling` is the row in `trials` of each case's first failing trial, or else of its first.
+    `shown_trial` is the row in `trials` of each case's first failing trial, or else of its first.
     """
 
     run: Run
     ids: list[str]
-    units: Index
+    units: Positions
     critical: NDArray[np.bool_]
-    metrics: dict[str, Column]
+    metrics: dict[str, MetricColumn]
     trials: _Trials
-    telling: Index
+    shown_trial: Positions
 
     def diagnosis(self, case: int) -> Diagnosis:
-        return self.trials.diagnoses[self.telling[case]] or "unknown"
+        return self.trials.diagnoses[self.shown_trial[case]] or "unknown"
 
     def reason(self, case: int) -> str | None:
-        return self.trials.reasons[int(self.telling[case])]
+        return self.trials.reasons[int(self.shown_trial[case])]
 
     def category(self, case: int) -> str | None:
-        return self.trials.categories[int(self.telling[case])]
+        return self.trials.categories[int(self.shown_trial[case])]
 
     def side(self, case: int) -> Side:
         """Return how the run did on a case."""
-        row = self.telling[case]
+        row = self.shown_trial[case]
         means = {name: float(self.metrics[name].means[case]) for name in self.run.summary.metrics}
         scores = {name: None if np.isnan(mean) else mean for name, mean in means.items()}
         trials = self.trials
         return Side(trials.outcomes[row], trials.diagnoses[row], trials.reasons[row], scores)
 
 
-def read_columns(run: Run) -> Columns:
+def read_columns(run: Run) -> RunColumns:
     """Stream a run's results into columns."""
     names = [name for name in run.summary.metrics if name != PASS_RATE]
     parts: dict[str, list[Floats]] = {name: [] for name in names}
@@ -127,20 +133,20 @@ def read_columns(run: Run) -> Columns:
     keys = np.array(ids, dtype=object)
     is_first = np.append(True, keys[1:] != keys[:-1])[: len(ids)]
     firsts, case_of = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-    passed = np.array([_PASSED[outcome] for outcome in trials.outcomes], dtype=np.float64)
+    passed = np.array([PASS_VALUES[outcome] for outcome in trials.outcomes], dtype=np.float64)
     metrics = {
         name: _column(np.concatenate([np.empty(0), *parts.pop(name)]), skipped[name], case_of)
         for name in names
     }
     metrics[PASS_RATE] = _column(passed, [], case_of)
-    telling, failures = firsts.copy(), np.flatnonzero(passed == 0)
+    shown_trial, failures = firsts.copy(), np.flatnonzero(passed == 0)
     failing, earliest = np.unique(case_of[failures], return_index=True)
-    telling[failing] = failures[earliest]
+    shown_trial[failing] = failures[earliest]
     units = np.array(group_of, dtype=np.intp)[firsts]
     alone = units < 0
     units[alone] = len(groups) + np.arange(alone.sum())
     is_critical = np.array(critical, dtype=bool)[firsts]
-    return Columns(run, keys[firsts].tolist(), units, is_critical, metrics, trials, telling)
+    return RunColumns(run, keys[firsts].tolist(), units, is_critical, metrics, trials, shown_trial)
 
 
 def _batches(run: Run) -> Iterator[list[Result]]:
@@ -149,8 +155,8 @@ def _batches(run: Run) -> Iterator[list[Result]]:
         yield [result for result in batch if result.twin_of is None]
 
 
-def _column(scores: Floats, skipped: list[int], case_of: Index) -> Column:
+def _column(scores: Floats, skipped: list[int], case_of: Positions) -> MetricColumn:
     unscored = np.isnan(scores).astype(np.float64)
     unscored[skipped] = np.nan
     share = np.nan_to_num(unit_means(unscored, case_of)).astype(np.float32)
-    return Column(unit_means(scores, case_of), share)
+    return MetricColumn(unit_means(scores, case_of), share)

@@ -10,16 +10,15 @@ from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.baselines import baseline_name, find_mismatch, positions, refuse_mismatch
 from ragmeter.gating.columns import (
-    PASS_RATE,
-    Column,
-    Columns,
-    Index,
+    MetricColumn,
+    Positions,
+    RunColumns,
     estimates,
     metric_info,
     read_columns,
 )
 from ragmeter.gating.flips import find_flips
-from ragmeter.gating.metric_changes import Paired, metric_changes
+from ragmeter.gating.metric_changes import PairedMetric, metric_changes
 from ragmeter.gating.regression import is_gated, regression_findings, sensitivity_note, worst_first
 from ragmeter.records.comparison import (
     Change,
@@ -28,9 +27,14 @@ from ragmeter.records.comparison import (
     Flips,
     ResourceChange,
     RunLabel,
+    Verdict,
 )
 from ragmeter.records.run import Run, RunInfo
+from ragmeter.records.score import PASS_RATE
 from ragmeter.records.summary import Summary
+
+# These keys label or gate a run, and cannot change its answers or scores.
+_UNSCORED_KEYS = ("name", "cases", "cases_name", "gate", "max_error_share", "sweep")
 
 
 def compare_runs(baselines: Sequence[Run], candidate: Run, config: GateConfig) -> Comparison:
@@ -38,10 +42,12 @@ def compare_runs(baselines: Sequence[Run], candidate: Run, config: GateConfig) -
     return compare_columns(baselines, read_columns(candidate), config)
 
 
-def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateConfig) -> Comparison:
+def compare_columns(
+    baselines: Sequence[Run], candidate: RunColumns, config: GateConfig
+) -> Comparison:
     """Do what `compare_runs` does, for a candidate that has been read already."""
     run, newest = candidate.run, baselines[0]
-    before: dict[str, list[Column]] = {name: [] for name in estimates(run)}
+    before: dict[str, list[MetricColumn]] = {name: [] for name in estimates(run)}
     paired = np.zeros(len(candidate.ids), dtype=bool)
     broke, fixed, blame, notes = Flips(), Flips(), None, []
     for base in baselines:
@@ -57,7 +63,7 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
         del columns  # frees a large run before the next one is read
 
     metrics = {
-        name: Paired(
+        name: PairedMetric(
             metric_info(run, name),
             candidate.metrics[name],
             found,
@@ -84,9 +90,14 @@ def compare_columns(baselines: Sequence[Run], candidate: Columns, config: GateCo
     )
     findings = worst_first(regression_findings(comparison, newest, run, config))
     statuses = {finding.status for finding in findings}
+    verdict: Verdict = "pass"
+    if "fail" in statuses:
+        verdict = "fail"
+    elif statuses - {"pass"}:
+        verdict = "warn"
     return replace(
         comparison,
-        verdict="fail" if "fail" in statuses else "warn" if statuses - {"pass"} else "pass",
+        verdict=verdict,
         findings=findings,
         notes=[*notes, *sensitivity_note(comparison)],
     )
@@ -135,7 +146,9 @@ def _why_checks_differ(base: Run, candidate: Run) -> str | None:
     return f"the runs' checks differ in {', '.join(differing)}" if differing else None
 
 
-def _pair(base: Run, candidate: Columns, config: GateConfig) -> tuple[Columns, Index, list[str]]:
+def _pair(
+    base: Run, candidate: RunColumns, config: GateConfig
+) -> tuple[RunColumns, Positions, list[str]]:
     """Read a baseline, and return it with each case's position in it and a note on any left out."""
     mismatch = find_mismatch(base, candidate.run)
     if mismatch and not config.common_cases:
@@ -146,10 +159,6 @@ def _pair(base: Run, candidate: Columns, config: GateConfig) -> tuple[Columns, I
         cause = f"it shares no case with the candidate: {mismatch}."
         raise InputError(baseline_name(base), None, cause)
     return columns, where, [f"Left out of the comparison: {mismatch}."] if mismatch else []
-
-
-# These keys label or gate a run, and cannot change its answers or scores.
-_IDLE_KEYS = ("name", "cases", "cases_name", "gate", "max_error_share", "sweep")
 
 
 def resources(summary: Summary) -> dict[str, float | None]:
@@ -172,14 +181,13 @@ def resources(summary: Summary) -> dict[str, float | None]:
 
 def resource_changes(base: Summary, candidate: Summary) -> dict[str, ResourceChange]:
     """Return the figures that either run measured."""
-    changes = {}
-    for (name, old), new in zip(
-        resources(base).items(), resources(candidate).values(), strict=True
-    ):
-        if old is not None or new is not None:
-            changes[name] = ResourceChange(
-                old, new, None if old is None or new is None else new - old
-            )
+    changes, after = {}, resources(candidate)
+    for name, old in resources(base).items():
+        new = after[name]
+        if old is not None and new is not None:
+            changes[name] = ResourceChange(old, new, new - old)
+        elif old is not None or new is not None:
+            changes[name] = ResourceChange(old, new, None)
     return changes
 
 
@@ -199,7 +207,7 @@ def setup_changes(base: RunInfo, candidate: RunInfo) -> list[Change]:
 
 
 def _setup(info: RunInfo) -> dict[ChangeKind, dict[str, Any]]:
-    config = {key: value for key, value in info.config.items() if key not in _IDLE_KEYS}
+    config = {key: value for key, value in info.config.items() if key not in _UNSCORED_KEYS}
     return {
         "config": {**dict(_leaves(config)), "trials": info.trials, "level": info.level},
         "model": info.models,

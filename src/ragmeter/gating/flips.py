@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from ragmeter.gating.columns import PASS_RATE, Columns, Index
+from ragmeter.gating.columns import Positions, RunColumns
 from ragmeter.records.case import Case
 from ragmeter.records.comparison import Blame, Comparison, Flip, Flips
 from ragmeter.records.response import Response
 from ragmeter.records.run import Run
-from ragmeter.records.score import DIAGNOSES, BlamedStage, Diagnosis
+from ragmeter.records.score import DIAGNOSES, PASS_RATE, BlamedStage, Diagnosis
 
 C = TypeVar("C", bound=Comparison)
 
@@ -25,7 +25,7 @@ class _Cause(NamedTuple):
 
 
 def find_flips(
-    base: Columns, candidate: Columns, positions: Index
+    base: RunColumns, candidate: RunColumns, positions: Positions
 ) -> tuple[Flips, Flips, Blame | None]:
     """Return the cases that broke, those that were fixed, and the stage that lost the most.
 
@@ -37,7 +37,7 @@ def find_flips(
     broken = np.flatnonzero((positions >= 0) & ~(before <= 0.5) & (after <= 0.5))
     mended = np.flatnonzero((before <= 0.5) & (after > 0.5))
 
-    def collect(cases: Index, causes: Counter[_Cause]) -> Flips:
+    def collect(cases: Positions, causes: Counter[_Cause]) -> Flips:
         listed = cases[np.argsort(~candidate.critical[cases], kind="stable")[:LISTED_FLIPS]]
         categories = Counter(candidate.category(case) or "(none)" for case in cases.tolist())
         return Flips(
@@ -62,7 +62,7 @@ def find_flips(
     return broke, fixed, _blame(causes, broke, fixed)
 
 
-def _causes(run: Columns, cases: Index) -> Counter[_Cause]:
+def _causes(run: RunColumns, cases: Positions) -> Counter[_Cause]:
     def cause(case: int) -> _Cause:
         diagnosis = run.diagnosis(case)
         # A reply that cites nothing, or a made-up id, breaks the format. What failed is its citing.
@@ -93,7 +93,7 @@ def _blame(causes: Counter[_Cause], broke: Flips, fixed: Flips) -> Blame | None:
     return Blame(stage, diagnosis, broke.by_stage[stage]) if stage else None
 
 
-class _Text(NamedTuple):
+class _CaseTexts(NamedTuple):
     case: Case
     response: Response
 
@@ -120,12 +120,14 @@ def with_texts(comparison: C, base: Run, candidate: Run) -> C:
     return replace(comparison, broke=fill(comparison.broke), fixed=fill(comparison.fixed))
 
 
-def _texts(run: Run, outcomes: dict[str, str]) -> dict[str, _Text]:
+def _texts(run: Run, outcomes: dict[str, str]) -> dict[str, _CaseTexts]:
     """Find each case's first trial with the given outcome, or failing that its last."""
+    if not outcomes:
+        return {}
     found = {}
-    for case, record, result in run.trials() if outcomes else ():
+    for case, record, result in run.trials():
         if case.id in outcomes:
-            found[case.id] = _Text(case, record.response)
+            found[case.id] = _CaseTexts(case, record.response)
             if outcomes[case.id] == result.outcome:
                 del outcomes[case.id]
                 if not outcomes:

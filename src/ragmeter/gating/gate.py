@@ -11,15 +11,19 @@ from msgspec.structs import asdict, replace
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.baselines import examples
-from ragmeter.gating.columns import PASS_RATE, Columns, estimates, metric_info, read_columns
+from ragmeter.gating.columns import RunColumns, estimates, metric_info, read_columns
 from ragmeter.gating.compare import compare_columns, label, resources
 from ragmeter.gating.regression import worst_first
 from ragmeter.records.comparison import Comparison, Finding, FindingKind, GateResult
 from ragmeter.records.run import Run
+from ragmeter.records.score import PASS_RATE
 from ragmeter.text.safe import counted, one_line
 
 _EXIT_CODES = {"fail": 1, "unmeasured": 3}
 _EXPLAINED_CASES = 10
+LimitKind = Literal["min", "max"]
+# A mean of exactly 0.8 may be computed as 0.7999999999999999.
+_ROUNDING = 1e-9
 
 
 def gate_run(
@@ -56,7 +60,7 @@ def gate_run(
     return GateResult(**asdict(decided), rule=config.rule, exit_code=_EXIT_CODES.get(worst, 0))
 
 
-def _critical(columns: Columns) -> Iterator[Finding]:
+def _critical(columns: RunColumns) -> Iterator[Finding]:
     """Hold critical cases to a pass on every trial."""
     passed = columns.metrics[PASS_RATE].means
     failing = np.flatnonzero(columns.critical & (passed < 1))
@@ -79,11 +83,6 @@ def _critical(columns: Columns) -> Iterator[Finding]:
         yield Finding("critical", "pass", f"{count} passed.")
 
 
-Limit = Literal["min", "max"]
-# A mean of exactly 0.8 may be computed as 0.7999999999999999.
-_ROUNDING = 1e-9
-
-
 def check_thresholds(run: Run, config: GateConfig) -> None:
     """Refuse a rule that cannot mean anything for the run's metrics."""
     for kind, limits in (("min", config.min), ("max", config.max)):
@@ -103,7 +102,10 @@ def threshold_findings(run: Run, config: GateConfig) -> Iterator[Finding]:
     scored = {name for name, each in estimates(run).items() if each.mean is not None}
     ceilings = {name for name in resources(run.summary) if name not in estimates(run)}
     named: dict[str, FindingKind] = {}
-    limits: tuple[tuple[Limit, dict[str, float]], ...] = (("min", config.min), ("max", config.max))
+    limits: tuple[tuple[LimitKind, dict[str, float]], ...] = (
+        ("min", config.min),
+        ("max", config.max),
+    )
     for kind, table in limits:
         for name, limit in table.items():
             if kind == "max" and name in ceilings:
@@ -127,7 +129,7 @@ def all_cached(run: Run) -> bool:
     return calls is not None and calls.cached > 0 and not calls.sent and not calls.reused
 
 
-def _threshold(run: Run, name: str, kind: Limit, limit: float, config: GateConfig) -> Finding:
+def _threshold(run: Run, name: str, kind: LimitKind, limit: float, config: GateConfig) -> Finding:
     estimate, sign = estimates(run)[name], 1 if kind == "min" else -1
     end, side = (estimate.low, "low") if kind == "min" else (estimate.high, "high")
     value = estimate.mean if config.bound == "mean" else end
@@ -143,11 +145,12 @@ def _threshold(run: Run, name: str, kind: Limit, limit: float, config: GateConfi
         hint = _out_of_reach(run, name, kind, limit)
         if not hint and sign * (estimate.mean - limit) >= -_ROUNDING:
             hint = " The mean meets it, but these cases are too few to be sure."
-        message += hint and f'{hint} To gate on the mean, use bound = "mean".'
+        if hint:
+            message += f'{hint} To gate on the mean, use bound = "mean".'
     return Finding(kind, "fail", message, name)
 
 
-def _out_of_reach(run: Run, name: str, kind: Limit, limit: float) -> str:
+def _out_of_reach(run: Run, name: str, kind: LimitKind, limit: float) -> str:
     """Say so when even perfect scores would leave the interval short of the limit."""
     span, estimate = metric_info(run, name).range, estimates(run)[name]
     if span is None or run.summary.interval != "gaffke":

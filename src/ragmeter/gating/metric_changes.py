@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ragmeter.config.sections import GateConfig
-from ragmeter.gating.columns import Column, Index
+from ragmeter.gating.columns import MetricColumn, Positions
 from ragmeter.records.comparison import MetricChange, MetricVerdict
 from ragmeter.records.score import MetricInfo
 from ragmeter.stats.paired import (
@@ -23,13 +23,13 @@ from ragmeter.stats.units import Floats, scored_means, unit_means
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairedMetric:
     """One metric in the candidate and in its baselines, case beside case."""
 
     info: MetricInfo
-    candidate: Column
-    baselines: Sequence[Column]
-    units: Index
+    candidate: MetricColumn
+    baselines: Sequence[MetricColumn]
+    units: Positions
     gated: bool
 
     @property
@@ -40,7 +40,8 @@ class Paired:
     def worst(self) -> float:
         """Return the worst possible score or, without a range, the worst that was seen."""
         if self.info.range:
-            return self.info.range[self.sign < 0]
+            low, high = self.info.range
+            return high if self.info.direction == "lower" else low
         columns = (self.candidate, *self.baselines)
         lowest = min(np.fmin.reduce(self.sign * each.means, initial=np.inf) for each in columns)
         return self.sign * float(lowest)
@@ -81,7 +82,9 @@ class Paired:
         return self.sign * np.array([unit_means(run, self.units) for run in differences]).T
 
 
-def metric_changes(metrics: Mapping[str, Paired], config: GateConfig) -> dict[str, MetricChange]:
+def metric_changes(
+    metrics: Mapping[str, PairedMetric], config: GateConfig
+) -> dict[str, MetricChange]:
     """Compare every metric. Those that are only shown do not add to the gated ones' correction."""
     changes = {}
     for gated in (True, False):
@@ -91,26 +94,28 @@ def metric_changes(metrics: Mapping[str, Paired], config: GateConfig) -> dict[st
         test = _test(list(family.values()))
         for column, (name, paired) in enumerate(family.items()):
             change = _measure(paired, test.null, config)
-            changes[name] = _judge(change, paired, test.drop[column], test.rise[column], config)
+            changes[name] = _with_verdict(
+                change, paired, test.drop[column], test.rise[column], config
+            )
     return {name: changes[name] for name in metrics}
 
 
-def _test(family: list[Paired]) -> PValues:
-    test = paired_test(_per_metric(family, Paired.gains))
+def _test(family: list[PairedMetric]) -> PValues:
+    test = paired_test(_per_metric(family, PairedMetric.gains))
     drop, rise = test.drop, test.rise
     if any(paired.dropped_out().any() for paired in family):
         # A gain must hold even if every case that dropped out would have scored the worst.
-        least = paired_test(_per_metric(family, Paired.least_gains))
+        least = paired_test(_per_metric(family, PairedMetric.least_gains))
         rise = np.maximum(rise, least.rise)
     if len(family[0].baselines) > 1:
         # Permuting the runs is exact when nothing changed. But if the baselines agree with each
         # other, it calls any reshuffle of passes and failures a regression. So both must agree.
-        runs = permutation_test(_per_metric(family, Paired.gains_of_each_run))
+        runs = permutation_test(_per_metric(family, PairedMetric.gains_of_each_run))
         drop, rise = np.maximum(drop, runs.drop), np.maximum(rise, runs.rise)
     return PValues(drop, rise, test.null)
 
 
-def _per_metric(family: list[Paired], compute: Callable[[Paired], Floats]) -> Floats:
+def _per_metric(family: list[PairedMetric], compute: Callable[[PairedMetric], Floats]) -> Floats:
     """Stack the metrics along a last axis, without holding each of them twice."""
     first = compute(family[0])
     stacked = np.empty((len(family), *first.shape))
@@ -119,7 +124,7 @@ def _per_metric(family: list[Paired], compute: Callable[[Paired], Floats]) -> Fl
     return np.moveaxis(stacked, 0, -1)
 
 
-def _measure(paired: Paired, null: Floats, config: GateConfig) -> MetricChange:
+def _measure(paired: PairedMetric, null: Floats, config: GateConfig) -> MetricChange:
     differences = paired.differences()
     both = ~np.isnan(differences)
     unscored = np.isnan(paired.candidate.means)
@@ -143,6 +148,8 @@ def _measure(paired: Paired, null: Floats, config: GateConfig) -> MetricChange:
     difference = paired_difference(moves, paired.info.range)
     power = sensitivity(paired.sign * (base - paired.worst()), moves, null, config.alpha)
     fewest, needed = fewest_units(config.alpha), power.units_needed(config.detect)
+    if needed:  # as cases, since a unit may hold several
+        needed = ceil(max(needed, fewest) * change.paired / len(moves))
     return replace(
         change,
         base=float(base.mean()),
@@ -152,17 +159,19 @@ def _measure(paired: Paired, null: Floats, config: GateConfig) -> MetricChange:
         high=difference.high,
         units=len(moves),
         detectable=power.detectable(len(moves)) if len(moves) >= fewest else None,
-        cases_needed=needed and ceil(max(needed, fewest) * change.paired / len(moves)),
+        cases_needed=needed,
     )
 
 
-def _judge(
-    change: MetricChange, paired: Paired, drop: float, rise: float, config: GateConfig
+def _with_verdict(
+    change: MetricChange, paired: PairedMetric, drop: float, rise: float, config: GateConfig
 ) -> MetricChange:
     if change.difference is None:
         return change
     gain = paired.sign * change.difference
-    p_value = float(drop if gain < 0 else rise) if gain else 1.0
+    p_value = 1.0
+    if gain:
+        p_value = float(drop if gain < 0 else rise)
     verdict: MetricVerdict = "inconclusive"
     if p_value <= config.alpha and paired.info.direction:
         verdict = "regressed" if gain < 0 else "improved"

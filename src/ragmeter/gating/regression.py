@@ -5,9 +5,10 @@ from math import inf
 from typing import get_args
 
 from ragmeter.config.sections import GateConfig
-from ragmeter.gating.columns import PASS_RATE, metric_info
+from ragmeter.gating.columns import metric_info
 from ragmeter.records.comparison import Comparison, Finding, MetricChange, Status
 from ragmeter.records.run import Run
+from ragmeter.records.score import PASS_RATE
 from ragmeter.stats.paired import fewest_units
 from ragmeter.text.safe import counted
 

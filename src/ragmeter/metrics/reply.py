@@ -6,14 +6,14 @@ from dataclasses import replace
 from ragmeter.metrics.base import REPLIED, Floor, Metric, Sample, ScoringContext, Value
 from ragmeter.metrics.declare import metric, metric_of
 from ragmeter.metrics.reply_kind import refused
-from ragmeter.records.case import Case, Status
+from ragmeter.records.case import Case, ExpectedStatus
 from ragmeter.records.response import Response
 from ragmeter.records.score import PASS_RATE, PASS_VALUES, Score
 
 _UNCHECKED = Score(None, "no check applies")
 
 
-def expected_status_of(case: Case) -> Status | None:
+def expected_status_of(case: Case) -> ExpectedStatus | None:
     """Return the case's own expectation, or the one that its labels imply."""
     if case.expected_status:
         return case.expected_status

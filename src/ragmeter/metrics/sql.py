@@ -11,7 +11,7 @@ from ragmeter.records.case import Case
 from ragmeter.records.score import Score
 from ragmeter.sql.database import Database
 from ragmeter.sql.guard import QueryError
-from ragmeter.sql.values import Matcher, Rows, shown
+from ragmeter.sql.values import Matcher, QueryResult, as_sql
 
 _SHOWN_ROWS = 5
 
@@ -33,7 +33,7 @@ class _Tables:
         self.close = self.database.close
         self.reference = lru_cache(maxsize=1)(self.database.query)  # trials and twins repeat it
 
-    def difference(self, got: Rows, case: Case) -> str | None:
+    def difference(self, got: QueryResult, case: Case) -> str | None:
         if case.expected_value is not None or case.reference_sql is None:
             return self.matcher.against_value(got, case.expected_value)
         return self.matcher.against_rows(got, self.reference(case.reference_sql))
@@ -96,5 +96,5 @@ def _score(tables: _Tables, case: Case, sql: str) -> Score:
         difference = tables.difference(got, case)
     except QueryError as error:
         return failed(f"reference_sql {error}")
-    details = {"rows": len(got.rows), "first_rows": [shown(row) for row in got.rows[:_SHOWN_ROWS]]}
+    details = {"rows": len(got.rows), "first_rows": [as_sql(row) for row in got.rows[:_SHOWN_ROWS]]}
     return Score(float(not difference), difference and f"the query returns {difference}", details)

@@ -14,7 +14,7 @@ from ragmeter.llm.client import Provider
 from ragmeter.llm.replies import read_object
 from ragmeter.pipeline.chunks import HEADING
 from ragmeter.pipeline.evidence import FENCES, Hit, Question, Sentence
-from ragmeter.records.case import Status, Turn
+from ragmeter.records.case import ExpectedStatus, Turn
 from ragmeter.records.response import Context, Response
 from ragmeter.records.target import Reply
 from ragmeter.text.sentences import sentence_spans, sentences
@@ -112,7 +112,7 @@ Reply with one JSON object that has the key "sql". Leave it empty if the tables 
 
 
 class _Answer(Struct):
-    status: Status
+    status: ExpectedStatus
     answer: str
     source_ids: list[str | int]
 

@@ -12,7 +12,7 @@ from ragmeter.pipeline.keywords import Analyser
 from ragmeter.records.response import Context, Response
 from ragmeter.sql.database import Database
 from ragmeter.sql.guard import QueryError
-from ragmeter.sql.values import Rows
+from ragmeter.sql.values import QueryResult
 from ragmeter.text.tokens import has_phrase, token_line
 
 _KNOWN_VALUES = 500  # of each text column
@@ -115,7 +115,7 @@ class Tables:
         return [value for (value,) in found.rows if self._analyse(value)]
 
 
-def _as_markdown(result: Rows) -> str:
+def _as_markdown(result: QueryResult) -> str:
     rows = [result.columns, ["---"] * len(result.columns), *result.rows[:_SHOWN_ROWS]]
     lines = [f"| {' | '.join(map(_cell, row))} |" for row in rows]
     left_out = len(result.rows) - _SHOWN_ROWS

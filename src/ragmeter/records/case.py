@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ragmeter.parsing.fields import normal_name
 
-Status = Literal["answered", "not_in_docs"]
+ExpectedStatus = Literal["answered", "not_in_docs"]
 
 
 class Turn(Struct, frozen=True, gc=False):
@@ -35,7 +35,7 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
     relevant_sources: dict[str, float] = {}
     evidence: list[str] = []
     evidence_match: Literal["phrase", "overlap"] = "phrase"
-    expected_status: Status | None = None
+    expected_status: ExpectedStatus | None = None
     expected_keywords: list[str] = []
     expected_entities: list[str] = []
     expected_labels: dict[str, list[str]] = {}

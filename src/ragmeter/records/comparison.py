@@ -42,7 +42,7 @@ class MetricChange(Struct, frozen=True, kw_only=True):
     `low` and `high` bound the difference at 95%, uncorrected. `p_value` is one-sided, towards the
     difference seen, and corrected for testing several metrics. `lost` cases were scored by the
     baseline alone, and `gained` ones by the candidate alone. `detectable` is the smallest drop
-    that these cases would catch four times in five, None if there is none, and `cases_needed`
+    that these cases would catch with 80% power, None if there is none, and `cases_needed`
     how many it takes to catch the comparison's `detect`.
     """
 

@@ -1,5 +1,6 @@
 """The numbers of a run. Every output format draws these and computes none."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, field
@@ -125,12 +126,35 @@ class Failure(Struct, frozen=True):
     reason: str | None
 
 
+class Interval(Struct, frozen=True):
+    """A mean with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    def cell(self) -> dict[str, float]:
+        """Return it as a cell of a table."""
+        return {"mean": self.mean, "low": self.low, "high": self.high}
+
+    def shortfall(self, level: float) -> "Interval":
+        """Return how far it lies below a level."""
+        return Interval(level - self.mean, level - self.high, level - self.low)
+
+
+def largest(**candidates: Iterable[Interval | None]) -> dict[str, Interval]:
+    """Return, under each name, the interval with the largest mean. A name without any is absent."""
+    found = {name: [each for each in some if each] for name, some in candidates.items()}
+    return {name: max(some, key=lambda each: each.mean) for name, some in found.items() if some}
+
+
 class Table(Struct, frozen=True, omit_defaults=True):
     """A titled table that every output format can draw.
 
     A row maps column names to text, a number, None, or {"mean", "low", "high"}. A table that was
     skipped has no rows and says why in `not_run`. With `x`, the HTML report also draws the interval
-    columns as lines over that column.
+    columns as lines over that column. `figures` holds what code reads, such as the checklist, so
+    that the rows are for display alone.
     """
 
     title: str
@@ -138,6 +162,7 @@ class Table(Struct, frozen=True, omit_defaults=True):
     note: str | None = None
     not_run: str | None = None
     x: str | None = None
+    figures: dict[str, Interval] = {}
 
 
 class Summary(Struct, frozen=True, kw_only=True):

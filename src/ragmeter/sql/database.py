@@ -18,12 +18,15 @@ import msgspec
 from ragmeter.config.sections import SqlConfig
 from ragmeter.errors import InputError, UnavailableError, import_extra
 from ragmeter.sql.guard import QueryError
-from ragmeter.sql.values import Rows
+from ragmeter.sql.values import QueryResult
 
 # The pipeline and sql_match open the same tables in one run, and share one loaded copy.
-_processes: dict[str, "Process"] = {}
+_processes: dict[str, "_WorkerProcess"] = {}
 _users: Counter[str] = Counter()
 _lock = Lock()
+MAX_QUERY_CHARACTERS = 100_000
+
+_INHERITED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "LC_ALL")  # never a credential
 
 
 def table_digests(config: SqlConfig) -> dict[str, str]:
@@ -48,13 +51,13 @@ class Database:
         key = repr((config, table_digests(config)))
         with _lock:
             if key not in _processes:
-                _processes[key] = Process(config)
+                _processes[key] = _WorkerProcess(config)
             _users[key] += 1
             self._process = _processes[key]
         self._key: str | None = key
         self.schema = self._process.schema
 
-    def query(self, sql: str) -> Rows:
+    def query(self, sql: str) -> QueryResult:
         """Return a query's rows. QueryError's message continues the words "the query ..."."""
         return self._process.query(sql)
 
@@ -67,13 +70,8 @@ class Database:
                     _processes.pop(key).close()
 
 
-MAX_QUERY_CHARACTERS = 100_000
-
-_INHERITED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "LC_ALL")  # never a credential
-
-
-class Process:
-    """Runs one query at a time, from any thread."""
+class _WorkerProcess:
+    """Starts the worker, sends it one timed query at a time, and replaces it when it dies."""
 
     def __init__(self, config: SqlConfig) -> None:
         if find_spec("duckdb") is None:  # only the worker pays for importing it
@@ -88,7 +86,7 @@ class Process:
             self.close()
             raise
 
-    def query(self, sql: str) -> Rows:
+    def query(self, sql: str) -> QueryResult:
         if len(sql) > MAX_QUERY_CHARACTERS:
             raise QueryError(f"was refused: it has over {MAX_QUERY_CHARACTERS:,} characters")
         if "\0" in sql:
@@ -101,7 +99,7 @@ class Process:
                 self._stop()
         if "error" in reply:
             raise QueryError(reply["error"])
-        return Rows(**reply)
+        return QueryResult(**reply)
 
     def close(self) -> None:
         self._stop()

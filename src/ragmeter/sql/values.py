@@ -14,22 +14,22 @@ from typing import Any
 
 from ragmeter.text.safe import counted, one_line
 
-Row = Sequence[Any]
+QueryRow = Sequence[Any]
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,2}(,\d{3})+|[1-9]\d*)?(\.\d+)?([eE][-+]?\d{1,2})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True)
-class Rows:
+class QueryResult:
     """What a query returned. `ordered_by` holds the positions of the columns that it sorts on."""
 
     columns: list[str]
-    rows: list[Row]
+    rows: list[QueryRow]
     ordered_by: list[int]
 
 
-def plain(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     """Return a value as None, a boolean, a number, text or a list. Dates become ISO text."""
     if value is None or isinstance(value, bool | int | str):
         return value
@@ -42,13 +42,13 @@ def plain(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, dict):
         value = list(value.items())
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else str(value)
+    return [json_value(item) for item in value] if isinstance(value, list | tuple) else str(value)
 
 
-def shown(value: Any) -> str:
+def as_sql(value: Any) -> str:
     """Return a value or a row as it would be written in SQL, shortened for a message."""
     if isinstance(value, list | tuple):
-        return one_line(f"({', '.join(map(shown, value[:20]))})", 120)
+        return one_line(f"({', '.join(map(as_sql, value[:20]))})", 120)
     if value is None or isinstance(value, bool):
         return "NULL" if value is None else str(value).lower()
     return one_line(repr(value[:200] if isinstance(value, str) else value), 120)
@@ -61,7 +61,7 @@ class Matcher:
     tolerance: float
     relative_tolerance: float
 
-    def against_rows(self, got: Rows, wanted: Rows) -> str | None:
+    def against_rows(self, got: QueryResult, wanted: QueryResult) -> str | None:
         """Compare by position of column, counting repeats, and by order if `wanted` has one."""
         if len(got.columns) != len(wanted.columns):
             return f"{counted(len(got.columns), 'column')}, not {len(wanted.columns)}"
@@ -69,13 +69,13 @@ class Matcher:
             return difference
         for number, (row, other) in enumerate(zip(got.rows, wanted.rows, strict=True), 1):
             if not all(self._same(row[key], other[key]) for key in wanted.ordered_by):
-                return f"another order: row {number} is {shown(row)}, not {shown(other)}"
+                return f"another order: row {number} is {as_sql(row)}, not {as_sql(other)}"
         return None
 
-    def against_value(self, got: Rows, expected: Any) -> str | None:
+    def against_value(self, got: QueryResult, expected: Any) -> str | None:
         """Compare with a value that a person typed: one cell, one row or column, or rows."""
         width = len(got.columns)
-        wanted = _as_rows(plain(expected), width)
+        wanted = _as_rows(json_value(expected), width)
         if uneven := [len(row) for row in wanted if len(row) != width]:
             return f"{counted(width, 'column')}, not {uneven[0]}"
         samples = [
@@ -85,10 +85,10 @@ class Matcher:
         typed = [list(map(_read_like, row, samples)) for row in wanted]
         difference = self._unordered(_folded(got.rows), _folded(typed))
         if difference and width == len(got.rows) == len(wanted) == 1:
-            return f"{shown(got.rows[0][0])}, not {shown(wanted[0][0])}"
+            return f"{as_sql(got.rows[0][0])}, not {as_sql(wanted[0][0])}"
         return difference
 
-    def _unordered(self, got: list[Row], wanted: list[Row]) -> str | None:
+    def _unordered(self, got: list[QueryRow], wanted: list[QueryRow]) -> str | None:
         if len(got) != len(wanted):
             return f"{counted(len(got), 'row')}, not {len(wanted):,}"
         if Counter(map(json.dumps, got)) == Counter(map(json.dumps, wanted)):
@@ -101,7 +101,7 @@ class Matcher:
             rows = unused[_without_numbers(row)]
             found = next((i for i in reversed(range(len(rows))) if self._same(row, rows[i])), None)
             if found is None:
-                return f"the row {shown(row)}, which is not expected or comes too often"
+                return f"the row {as_sql(row)}, which is not expected or comes too often"
             del rows[found]
         return None
 
@@ -131,7 +131,7 @@ def _without_numbers(value: Any) -> object:
     return 0 if _is_number(value) else repr(value)
 
 
-def _as_rows(expected: Any, width: int) -> list[Row]:
+def _as_rows(expected: Any, width: int) -> list[QueryRow]:
     if not isinstance(expected, list):
         return [[expected]]
     if all(isinstance(item, list) for item in expected):
@@ -148,7 +148,7 @@ def _read_like(expected: Any, sample: Any) -> Any:
         return {"true": True, "yes": True, "false": False, "no": False}.get(text.lower(), text)
     if _is_number(sample) and _NUMBER.fullmatch(text):
         with suppress(ArithmeticError):
-            return plain(Decimal(text.replace(",", "")))
+            return json_value(Decimal(text.replace(",", "")))
     return text
 
 
@@ -160,5 +160,5 @@ def _folded(value: Any) -> Any:
         return value
     if _DATE.match(value):
         with suppress(ValueError, OverflowError):
-            return plain(datetime.fromisoformat(value))
+            return json_value(datetime.fromisoformat(value))
     return unicodedata.normalize("NFC", value.strip()).casefold()

@@ -18,7 +18,7 @@ from ragmeter.config.sections import SqlConfig
 from ragmeter.errors import InputError
 from ragmeter.sql.guard import QueryError, checked_query, ordering_columns
 from ragmeter.sql.tables import describe_tables, load_tables
-from ragmeter.sql.values import plain
+from ragmeter.sql.values import json_value
 
 MAX_RESULT_BYTES = 64 * 2**20
 
@@ -106,7 +106,7 @@ def _run(cursor: Connection, sql: str, max_rows: int) -> dict[str, Any]:
     columns = [column[0] for column in cursor.description]
     rows: list[Any] = []
     size = 0
-    while batch := plain(cursor.fetchmany(1024)):
+    while batch := json_value(cursor.fetchmany(1024)):
         rows += batch
         size += len(json.dumps(batch))
         if len(rows) > max_rows:

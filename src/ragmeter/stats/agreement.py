@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ragmeter.stats.intervals import RESAMPLES, TAIL, mean_interval
 
 # The last axis counts: both say yes, only people do, only the metric does, and both say no.
-Tables = NDArray[np.float64]
+ConfusionCounts = NDArray[np.float64]
 
 _AGREEING = np.array([1.0, 0.0, 0.0, 1.0])
 # How much of an unseen unit of each kind an end of the interval allows for.
@@ -27,7 +27,7 @@ class Figure(NamedTuple):
 
 def unit_tables(
     people: NDArray[np.bool_], metric: NDArray[np.bool_], units: NDArray[np.int64]
-) -> Tables:
+) -> ConfusionCounts:
     """Return a table of counts for each unit."""
     names, rows = np.unique(units, return_inverse=True)
     tables = np.zeros((len(names), 4))
@@ -35,28 +35,30 @@ def unit_tables(
     return tables
 
 
-def balanced_accuracy(tables: Tables) -> Figure | None:
+def balanced_accuracy(tables: ConfusionCounts) -> Figure | None:
     """Return the mean of the shares of people's yes and of their no that the metric matches."""
     return _figure(_balanced_accuracy, tables)
 
 
-def kappa(tables: Tables) -> Figure | None:
+def kappa(tables: ConfusionCounts) -> Figure | None:
     """Return Cohen's kappa: the share of the disagreements expected by chance that are avoided."""
     return _figure(_kappa, tables)
 
 
-def _balanced_accuracy(table: Tables) -> NDArray[np.float64]:
+def _balanced_accuracy(table: ConfusionCounts) -> NDArray[np.float64]:
     yes, missed, passed, no = table.T
     return np.asarray((yes / (yes + missed) + no / (no + passed)) / 2)
 
 
-def _kappa(table: Tables) -> NDArray[np.float64]:
+def _kappa(table: ConfusionCounts) -> NDArray[np.float64]:
     yes, missed, passed, no = table.T
     chance = (yes + missed) * (missed + no) + (yes + passed) * (passed + no)
     return np.asarray(2 * (yes * no - missed * passed) / chance)
 
 
-def _figure(statistic: Callable[[Tables], NDArray[np.float64]], tables: Tables) -> Figure | None:
+def _figure(
+    statistic: Callable[[ConfusionCounts], NDArray[np.float64]], tables: ConfusionCounts
+) -> Figure | None:
     """Bound a statistic by the Bayesian bootstrap over units. It needs a yes and a no from people.
 
     As in Gaffke's bound, each end adds verdicts that would pull it outwards. Without them, a few
@@ -97,6 +99,10 @@ def corrected_mean(
     labels: ArrayLike, scores: ArrayLike, other_scores: ArrayLike, *, alike: bool = True
 ) -> Corrected:
     """Estimate the mean label of all units. Every value is one unit's, between 0 and 1.
+
+    This is prediction-powered inference with a tuned weight: PPI++ (Angelopoulos, Duchi and Zrnic,
+    2023). The estimate is the paper's. Its normal interval is too narrow on few labels, so the two
+    parts of the estimate are bounded by Gaffke's method instead.
 
     `labels` and `scores` belong to a random sample of one or more units, and `other_scores` to the
     rest. They are not `alike` when the sample has one response of a unit and the rest have means.

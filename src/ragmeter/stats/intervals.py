@@ -1,4 +1,8 @@
-"""95% intervals for a mean."""
+"""95% intervals for a mean, and the quantiles of the Beta distribution that they need.
+
+SciPy has those quantiles, but importing it takes longer than scoring twenty thousand rows. The
+tests hold ours to SciPy's values.
+"""
 
 from math import exp, lgamma, log, log1p, sqrt
 from statistics import NormalDist
@@ -10,6 +14,7 @@ TAIL = 0.025
 RESAMPLES = 2000
 # Past this many distinct values the resampled mean is normal to four places, so we skip the draws.
 _MOST_RESAMPLED = 20_000
+_TINY = 1e-300
 
 
 def mean_interval(
@@ -58,9 +63,6 @@ def _bootstrap(sample: NDArray[np.float64], seed: int) -> tuple[float, float]:
     ]
     low, high = np.quantile(np.concatenate(means), [TAIL, 1 - TAIL])
     return float(low), float(high)
-
-
-_TINY = 1e-300
 
 
 def beta_quantile(probability: float, a: float, b: float) -> float:

@@ -1,4 +1,4 @@
-"""Differences between runs on the same units: their interval, and whether chance explains them.
+"""Differences between runs on the same units: their interval, their test and its power.
 
 The test permutes the runs within each unit and corrects for several metrics by comparing each
 with the most extreme of them (Westfall and Young's single-step max-T).
@@ -24,6 +24,7 @@ _BLOCK = 2_000
 # Statistics this close are equal but for rounding, and a tie counts against significance.
 _TIE = 1e-4
 _NO_CHANGE = 1e-12
+POWER = 0.8
 
 
 class Difference(NamedTuple):
@@ -58,7 +59,7 @@ def paired_difference(
     values = values[~np.isnan(values)]
     if not len(values):
         return Difference(None, None, None, 0)
-    span = value_range and value_range[1] - value_range[0]
+    span = None if value_range is None else value_range[1] - value_range[0]
     low, high = mean_interval(values, (-span, span) if span else None, "gaffke", _SEED)
     mean = float(values.mean())
     return Difference(mean if abs(mean) > _NO_CHANGE else 0.0, low, high, len(values))
@@ -173,11 +174,11 @@ def _permuted_blocks(
         yield sums
 
 
-POWER = 0.8
-
-
 class Sensitivity(NamedTuple):
-    """What decides whether a drop is caught.
+    """The power of the paired test, by its normal approximation.
+
+    A drop is modelled as some units falling to the worst score, on top of the run-to-run noise that
+    the comparison showed. That is the hardest kind to see: a drop spread evenly shows sooner.
 
     `noise` is the variance of a unit's difference without any drop, `fall` the typical loss of a
     unit that falls, `room` the largest possible drop, and `z` the standardised drop needed.
@@ -189,14 +190,14 @@ class Sensitivity(NamedTuple):
     z: float
 
     def detectable(self, units: int) -> float | None:
-        """Return the smallest drop that is caught four times in five, if any is."""
+        """Return the smallest drop that is caught with 80% power, if any is."""
         # The larger root of (units * drop - fall / 2)² = z² * units * (noise + drop * fall).
         half = self.fall * (1 + self.z**2) / 2
         total = half + sqrt(half**2 - self.fall**2 / 4 + self.z**2 * units * self.noise)
         return total / units if 0 < total <= self.room * units else None
 
     def units_needed(self, drop: float) -> int | None:
-        """Return how many units catch `drop` four times in five, unless it is impossibly large."""
+        """Return how many units catch `drop` with 80% power, unless it is impossibly large."""
         if drop > self.room:
             return None
         margin = self.z * sqrt(self.noise + drop * self.fall)
@@ -204,7 +205,7 @@ class Sensitivity(NamedTuple):
 
 
 def sensitivity(heights: Floats, differences: Floats, null: Floats, alpha: float) -> Sensitivity:
-    """Estimate it from the paired units: the base's distance from the worst score, and the change.
+    """Estimate the power from each unit's change, and the base's distance from the worst score.
 
     Noise moves units both ways, so the lesser of the two directions measures it whatever the real
     change was. `null` is the test's, and brings in the cost of testing several metrics.

@@ -11,17 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragmeter.records.case import Case, field_of
-from ragmeter.records.score import MetricInfo, Result
+from ragmeter.records.score import PASS_RATE_INFO, PASS_VALUES, MetricInfo, Result
 from ragmeter.records.summary import Estimate
 from ragmeter.stats.intervals import mean_interval
 from ragmeter.stats.units import scored_means
 
-_PASS_VALUE = {"passed": 1.0, "unchecked": None}
 _NOT_APPLICABLE, _SCORED, _SKIPPED, _ERROR = range(4)
+# A metadata field is sliced by itself while it looks like a label and not like free text.
+MOST_VALUES = 30
+MOST_FIELDS = 12
+MOST_NAMED_VALUES = 2000
+_LONGEST_VALUE = 60
+_ALWAYS = ("split", "category")
 
 
 @dataclass(frozen=True)
-class Column:
+class CaseScores:
     """One metric, one value per case: the mean of its scored trials, or NaN with a state."""
 
     values: NDArray[np.float64]
@@ -37,7 +42,9 @@ class Estimator:
     method: str
     seed: int
 
-    def estimate(self, column: Column, cases: NDArray[np.int64] | slice = slice(None)) -> Estimate:
+    def estimate(
+        self, column: CaseScores, cases: NDArray[np.int64] | slice = slice(None)
+    ) -> Estimate:
         values = column.values[cases]
         counts = np.bincount(column.states[cases], minlength=4).tolist()
         if self.units is None:
@@ -49,8 +56,16 @@ class Estimator:
         if len(means):
             mean = float(means.mean())
             low, high = mean_interval(means, column.info.range, self.method, self.seed)
-        missing = (counts[_NOT_APPLICABLE], counts[_ERROR], counts[_SKIPPED])
-        return Estimate(mean, low, high, counts[_SCORED], *missing, len(means))
+        return Estimate(
+            mean=mean,
+            low=low,
+            high=high,
+            scored=counts[_SCORED],
+            not_applicable=counts[_NOT_APPLICABLE],
+            errors=counts[_ERROR],
+            skipped=counts[_SKIPPED],
+            units=len(means),
+        )
 
 
 class Grid:
@@ -73,7 +88,7 @@ class Grid:
         for name in names:
             values = np.array([result.scores.get(name) for result in results], dtype=np.float64)
             self._values.setdefault(name, []).append((self._rows, values))
-        passes = [_PASS_VALUE.get(result.outcome, 0.0) for result in results]
+        passes = [PASS_VALUES[result.outcome] for result in results]
         self._passes.append((self._rows, np.array(passes, dtype=np.float64)))
         for row, result in enumerate(results, self._rows):
             if result.trial == 1:
@@ -97,16 +112,16 @@ class Grid:
     def estimator(self, method: str, seed: int) -> Estimator:
         return Estimator(np.array(self._units) if self._groups else None, method, seed)
 
-    def pass_column(self) -> Column:
-        return self._column(self._passes, [], MetricInfo(stage="reply"))
+    def passes(self) -> CaseScores:
+        return self._case_scores(self._passes, [], PASS_RATE_INFO)
 
-    def column(self, name: str, info: MetricInfo) -> Column:
+    def scores(self, name: str, info: MetricInfo) -> CaseScores:
         names = [name] if info.parent is None else [name, info.parent]
-        return self._column(self._values.get(name, []), names, info)
+        return self._case_scores(self._values.get(name, []), names, info)
 
-    def _column(
+    def _case_scores(
         self, parts: list[tuple[int, NDArray[np.float64]]], names: list[str], info: MetricInfo
-    ) -> Column:
+    ) -> CaseScores:
         values = np.full(self._rows, np.nan)
         for start, part in parts:
             values[start : start + len(part)] = part
@@ -120,18 +135,12 @@ class Grid:
             for name in names:
                 states[np.array(self._missing.get((state, name), ()), dtype=np.int64)] = state
         states[~np.isnan(values)] = _SCORED
-        return Column(values, states, info)
+        return CaseScores(values, states, info)
 
 
-# A metadata field is sliced by itself while it looks like a label and not like free text.
-MOST_VALUES = 30
-MOST_FIELDS = 12
-MOST_NAMED_VALUES = 2000
-_LONGEST_VALUE = 60
-_ALWAYS = ("split", "category")
+class _SliceField:
+    """Each case's value of one field, as a number. `named` means that it is always sliced."""
 
-
-class _Field:
     def __init__(self, named: bool) -> None:
         self.named = named
         self.codes = array("i")
@@ -167,13 +176,15 @@ class Slicer:
 
     def __init__(self, named: Sequence[str]) -> None:
         self._asked = list(named)
-        self._fields: dict[str, _Field | None] = {name: _Field(True) for name in (*_ALWAYS, *named)}
+        self._fields: dict[str, _SliceField | None] = {
+            name: _SliceField(True) for name in (*_ALWAYS, *named)
+        }
         self._cases = 0
 
     def add(self, cases: Sequence[Case]) -> None:
         for name in dict.fromkeys(name for case in cases for name in case.metadata):
             if name not in self._fields and sum(map(bool, self._fields.values())) < MOST_FIELDS:
-                self._fields[name] = _Field(False)
+                self._fields[name] = _SliceField(False)
         for name, field in self._fields.items():
             if field is None:
                 continue

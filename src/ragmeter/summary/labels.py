@@ -1,4 +1,8 @@
-"""What the labels show only over a whole run: confusions, ids that never meet, twin metrics."""
+"""What only a whole run shows about its labels.
+
+That is a confusion table for each expected label, a warning when no retrieved id equals any
+labelled one, and a note on ranking metrics that the labels make equal.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +12,7 @@ import numpy as np
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.summary import Table
-from ragmeter.summary.grid import Column
+from ragmeter.summary.grid import CaseScores
 from ragmeter.text.safe import one_line
 
 _MOST_IDS = 100_000
@@ -16,8 +20,8 @@ _MOST_CONFUSIONS = 400
 _MOST_LABEL_VALUES = 12
 
 
-class _IdKinds:
-    """Looks for one retrieved id that equals some label of the run."""
+class _IdMismatch:
+    """Warns unless some retrieved id of the run equals some label of the run."""
 
     def __init__(self, labels: str, field: str) -> None:
         self._labels_name, self._field = labels, field
@@ -26,9 +30,11 @@ class _IdKinds:
         self._met = False
 
     def add(self, cases: Sequence[Case], records: Sequence[Record]) -> None:
-        for case, record in zip(cases, records, strict=True) if not self._met else ():
+        if self._met:
+            return
+        for case, record in zip(cases, records, strict=True):
             if labels := getattr(case, self._labels_name):
-                contexts = record.response.contexts or record.response.retrieved or ()
+                contexts = record.response.ranking or ()
                 ids = {getattr(context, self._field) for context in contexts} - {None}
                 if len(self._labels) + len(self._ids) < _MOST_IDS:
                     self._labels.update(labels)
@@ -47,11 +53,14 @@ class _IdKinds:
             )
 
 
-class Labels:
+class LabelTally:
+    """Takes a run's cases and records, a batch at a time."""
+
     def __init__(self) -> None:
-        self._kinds = [_IdKinds("relevant", "id"), _IdKinds("relevant_sources", "source")]
+        self._kinds = [_IdMismatch("relevant", "id"), _IdMismatch("relevant_sources", "source")]
         self._confusions: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-        self._several = {"": False, "source_": False}
+        # Whether some case has more than one relevant item.
+        self._several_chunks = self._several_sources = False
 
     def add(self, cases: Sequence[Case], records: Sequence[Record]) -> None:
         if not any(
@@ -62,34 +71,37 @@ class Labels:
             kind.add(cases, records)
         for case, record in zip(cases, records, strict=True):
             if len(case.relevant or case.evidence) > 1:
-                self._several[""] |= not case.relevant or _several(case.relevant)
+                self._several_chunks |= not case.relevant or _several(case.relevant)
             if len(case.relevant_sources) > 1:
-                self._several["source_"] |= _several(case.relevant_sources)
+                self._several_sources |= _several(case.relevant_sources)
             for label, accepted in case.expected_labels.items():
                 if accepted and (given := record.response.labels.get(label)) is not None:
-                    right = [value for value in accepted if value.casefold() == given.casefold()]
-                    pair = (right[0], right[0]) if right else (" or ".join(accepted), given)
-                    counts = self._confusions[label]
-                    counts[
-                        pair if pair in counts or len(counts) < _MOST_CONFUSIONS else ("other",) * 2
-                    ] += 1
+                    self._count_confusion(label, accepted, given)
+
+    def _count_confusion(self, label: str, accepted: list[str], given: str) -> None:
+        right = [value for value in accepted if value.casefold() == given.casefold()]
+        pair = (right[0], right[0]) if right else (" or ".join(accepted), given)
+        counts = self._confusions[label]
+        if pair not in counts and len(counts) >= _MOST_CONFUSIONS:
+            pair = ("other", "other")
+        counts[pair] += 1
 
     def warnings(self) -> list[str]:
         return [warning for kind in self._kinds for warning in kind.warnings()]
 
-    def notes(self, columns: Mapping[str, Column]) -> list[str]:
-        """Name the metrics that one relevant item per case makes the same event."""
+    def notes(self, columns: Mapping[str, CaseScores]) -> list[str]:
+        """Name the metrics that are equal because each case has one relevant item."""
         pairs = []
         for name, column in columns.items():
-            twin = name.replace("recall@", "hit@").replace("map", "mrr")
-            kind = "source_" if name.startswith("source_") else ""
-            if twin != name and twin in columns and not self._several[kind]:
-                same = np.array_equal(column.values, columns[twin].values, equal_nan=True)
+            other = name.replace("recall@", "hit@").replace("map", "mrr")
+            several = self._several_sources if name.startswith("source_") else self._several_chunks
+            if other != name and other in columns and not several:
+                same = np.array_equal(column.values, columns[other].values, equal_nan=True)
                 if same and not np.isnan(column.values).all():
-                    pairs.append(f"{name} and {twin}")
+                    pairs.append(f"{name} and {other}")
         if not pairs:
             return []
-        return [f"With one target per case, {'; '.join(pairs)} are the same event."]
+        return [f"With one relevant item per case, {'; '.join(pairs)} are the same event."]
 
     def tables(self) -> dict[str, Table]:
         return {
@@ -103,7 +115,8 @@ def _several(grades: Mapping[str, float]) -> bool:
 
 
 def _confusion_table(label: str, counts: Counter[tuple[str, str]]) -> Table:
-    expected, given = (sorted({pair[side] for pair in counts}) for side in (0, 1))
+    expected = sorted({wanted for wanted, _ in counts})
+    given = sorted({value for _, value in counts})
     title = f"Confusion of the {label} label"
     if len(given) > _MOST_LABEL_VALUES:
         common = counts.most_common()

@@ -1,4 +1,4 @@
-"""What twins show: the paired drop for each kind, and both ways of getting a refusal wrong."""
+"""Comparing twins with their cases: the drop for each kind, and the two errors of refusing."""
 
 from array import array
 from collections import defaultdict
@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from ragmeter.config.sections import ABSTENTION_KINDS, PARAPHRASE, RobustnessConfig
 from ragmeter.records.case import Case
-from ragmeter.records.score import MetricInfo, Result
-from ragmeter.records.summary import Table
+from ragmeter.records.score import PASS_RATE, PASS_RATE_INFO, PASS_VALUES, MetricInfo, Result
+from ragmeter.records.summary import Interval, Table, largest
 from ragmeter.stats.intervals import mean_interval
 from ragmeter.stats.paired import paired_difference, paired_test
 from ragmeter.stats.units import Floats, unit_means
 
 _ALPHA = 0.05
-_PASSED = {"passed": 1.0, "unchecked": None}
 _ABSTENTION = "Abstention"
 _ROBUSTNESS = "Robustness"
 
@@ -83,7 +82,7 @@ def _with_results(
 
 
 def _value(result: Result, name: str) -> float | None:
-    return _PASSED.get(result.outcome, 0.0) if name == "pass_rate" else result.scores.get(name)
+    return PASS_VALUES[result.outcome] if name == PASS_RATE else result.scores.get(name)
 
 
 def _mean(values: Iterable[float | None]) -> float:
@@ -94,31 +93,34 @@ def _mean(values: Iterable[float | None]) -> float:
 def _shown_metrics(
     metrics: Mapping[str, MetricInfo], settings: RobustnessConfig | None
 ) -> dict[str, MetricInfo]:
-    known = {"pass_rate": MetricInfo(stage="reply")}
+    known = {PASS_RATE: PASS_RATE_INFO}
     known |= {name: info for name, info in metrics.items() if info.direction}
     firsts = [
         next((name for name, info in known.items() if info.stage == stage), "")
         for stage in ("retrieval", "answer")
     ]
-    names = (settings and settings.metrics) or ["pass_rate", *firsts]
+    names = (settings and settings.metrics) or [PASS_RATE, *firsts]
     return {name: known[name] for name in names if name in known}
 
 
 def _interval(
     by_unit: Floats, value_range: tuple[float, float] | None = (0.0, 1.0)
-) -> dict[str, float] | None:
+) -> Interval | None:
     known = by_unit[~np.isnan(by_unit)]
     if not len(known):
         return None
-    low, high = mean_interval(known, value_range)
-    return {"mean": float(known.mean()), "low": low, "high": high}
+    return Interval(float(known.mean()), *mean_interval(known, value_range))
+
+
+def _cell(interval: Interval | None) -> dict[str, float] | None:
+    return None if interval is None else interval.cell()
 
 
 def _drops(
     scores: _Scores, metrics: Mapping[str, MetricInfo], settings: RobustnessConfig | None
 ) -> Table:
     kinds = [kind for kind in scores.pairs if kind not in ABSTENTION_KINDS]
-    rows, columns = [], []
+    rows, columns, mean_drops = [], [], []
     for kind in kinds:
         originals, twins = scores.pairs[kind].T
         for column, (name, info) in enumerate(metrics.items()):
@@ -127,16 +129,17 @@ def _drops(
             before, after = (scores.by_unit(side, originals) for side in both)
             drops = after - before if info.direction == "lower" else before - after
             drop = paired_difference(drops, info.range)
-            if drop.units:
+            if drop.mean is not None and drop.low is not None and drop.high is not None:
+                mean_drops.append(Interval(drop.mean, drop.low, drop.high))
                 columns.append(-drops.astype(np.float32))
                 rows.append(
                     {
                         "kind": kind,
                         "metric": name,
                         "pairs": int((~np.isnan(both[0])).sum()),
-                        "original": _interval(before, info.range),
-                        "twin": _interval(after, info.range),
-                        "drop": {"mean": drop.mean, "low": drop.low, "high": drop.high},
+                        "original": _cell(_interval(before, info.range)),
+                        "twin": _cell(_interval(after, info.range)),
+                        "drop": mean_drops[-1].cell(),
                     }
                 )
     if not rows:
@@ -150,23 +153,26 @@ def _drops(
     absent = {kind: cause for kind in asked if kind not in ABSTENTION_KINDS}
     absent[PARAPHRASE] = "`ragmeter generate --twins` writes them with a provider"
     note = "A drop is how much worse a twin scores than its own case."
-    return Table(_ROBUSTNESS, rows, note + _not_run(absent, scores.pairs))
+    figures = largest(worst_drop=mean_drops)
+    return Table(_ROBUSTNESS, rows, note + _not_run(absent, scores.pairs), figures=figures)
 
 
 def _abstention(scores: _Scores, settings: RobustnessConfig | None) -> Table:
     """Show both errors in each row, since a system can avoid either by always making the other."""
     situations = {"as labelled": np.stack([scores.originals, scores.originals])}
     situations |= {kind: scores.pairs[kind].T for kind in ABSTENTION_KINDS if kind in scores.pairs}
-    rows = []
+    rows, over_refusals, missed_refusals = [], [], []
     for name, (originals, twins) in situations.items():
         over, missed = scores.values[originals, -2], scores.values[twins, -1]
+        over_refusals.append(_interval(scores.by_unit(over, originals)))
+        missed_refusals.append(_interval(scores.by_unit(missed, originals)))
         rows.append(
             {
                 "situation": name,
                 "answerable": int((~np.isnan(over)).sum()),
-                "over_refusal": _interval(scores.by_unit(over, originals)),
+                "over_refusal": _cell(over_refusals[-1]),
                 "unanswerable": int((~np.isnan(missed)).sum()),
-                "missed_refusal": _interval(scores.by_unit(missed, originals)),
+                "missed_refusal": _cell(missed_refusals[-1]),
             }
         )
     if not any(row["unanswerable"] for row in rows):
@@ -176,7 +182,9 @@ def _abstention(scores: _Scores, settings: RobustnessConfig | None) -> Table:
     cause = "it needs the built-in pipeline and cases with sources"
     absent = {kind: cause for kind in asked if kind in ABSTENTION_KINDS}
     note = "Over-refusal declines what the documents answer; missed refusal answers without them."
-    return Table(_ABSTENTION, rows, note + _not_run(absent, scores.pairs))
+    # The first row has every answerable case, and the others only those with a twin.
+    figures = largest(over_refusal=over_refusals[:1], missed_refusal=missed_refusals)
+    return Table(_ABSTENTION, rows, note + _not_run(absent, scores.pairs), figures=figures)
 
 
 def _not_run(causes: Mapping[str, str], ran: Container[str]) -> str:

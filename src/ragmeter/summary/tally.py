@@ -4,7 +4,8 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any, get_args
+from operator import attrgetter
+from typing import NamedTuple, get_args
 
 import numpy as np
 from msgspec.structs import asdict
@@ -22,9 +23,14 @@ from ragmeter.records.summary import (
     Tokens,
 )
 from ragmeter.stats.timing import timing
-from ragmeter.summary.grid import Column, Estimator, Grid, Slicer
-from ragmeter.summary.labels import Labels
+from ragmeter.summary.grid import CaseScores, Estimator, Grid, Slicer
+from ragmeter.summary.labels import LabelTally
 from ragmeter.text.safe import one_line
+
+WORST_CASES = 10
+_CAUSES_SHOWN = 5
+_CAUSES_COUNTED = 1000
+_MOST_STAGES = 50
 
 
 class Tally:
@@ -33,7 +39,7 @@ class Tally:
     def __init__(self, trials: int, slice_by: Sequence[str] = ()) -> None:
         self._trials = trials
         self._grid, self._slicer = Grid(trials), Slicer(slice_by)
-        self._failures, self._labels, self._resources = Failures(), Labels(), Resources()
+        self._outcomes, self._labels, self._resources = _Outcomes(), LabelTally(), _Resources()
         self.has_twins = False
 
     def add(
@@ -44,13 +50,15 @@ class Tally:
         infos: Mapping[str, MetricInfo],
     ) -> None:
         self._resources.add(records, results)
-        if not all(original := [case.twin_of is None for case in cases]):
+        is_original = [case.twin_of is None for case in cases]
+        if not all(is_original):
             self.has_twins = True
-            cases, records = list(compress(cases, original)), list(compress(records, original))
-            results = list(compress(results, original))
+            cases = list(compress(cases, is_original))
+            records = list(compress(records, is_original))
+            results = list(compress(results, is_original))
         self._grid.add(results, list(infos))
         self._slicer.add(list(compress(cases, [result.trial == 1 for result in results])))
-        self._failures.add(cases, results, infos)
+        self._outcomes.add(cases, results, infos)
         self._labels.add(cases, records)
 
     def summary(
@@ -62,123 +70,135 @@ class Tally:
         optional: frozenset[str] = frozenset(),
     ) -> Summary:
         """Return the numbers. An `optional` metric that applied to no case is left out."""
-        estimator, passes = self._grid.estimator(method, seed), self._grid.pass_column()
+        estimator, passes = self._grid.estimator(method, seed), self._grid.passes()
         parents = {info.parent for info in infos.values()}
         columns, metrics = {}, {}
         for name, info in infos.items():
-            column = self._grid.column(name, info)
-            metric = _metric(column, estimator, checks.get(name))
+            column = self._grid.scores(name, info)
+            metric = _metric_summary(column, estimator, checks.get(name))
             unused = name in optional and metric.not_applicable == self._grid.cases
-            if not unused and (metric.scored or name not in parents):
+            only_has_parts = name in parents and not metric.scored
+            if not unused and not only_has_parts:
                 columns[name], metrics[name] = column, metric
         slices: dict[str, dict[str, Slice]] = {}
         for field, value, places in self._slicer.groups():
             means = {name: estimator.estimate(column, places) for name, column in columns.items()}
             pass_rate = estimator.estimate(passes, places)
             slices.setdefault(field, {})[value] = Slice(len(places), pass_rate, means)
-        fields: dict[str, Any] = self._failures.fields() | self._resources.fields()
+        outcomes, used = self._outcomes, self._resources
+        diagnoses = outcomes.diagnoses.most_common()
         return Summary(
             cases=self._grid.cases,
             trials=self._trials,
+            outcomes=dict(outcomes.counts.items()),
             pass_rate=estimator.estimate(passes),
             metrics=metrics,
             interval=method,
             checks=dict(checks),
+            diagnoses=dict(diagnoses),
+            advice=DIAGNOSES[diagnoses[0][0]].advice if diagnoses else None,
             error_cases=self._grid.error_cases,
+            error_causes=dict(outcomes.error_causes.most_common(_CAUSES_SHOWN)),
+            context=ContextSize(used.mean("chunks"), used.mean("characters")),
+            latency_ms=timing(used.latencies),
+            timings_ms={stage: timing(spent) for stage, spent in used.stages.items()},
+            usage=Tokens(*map(used.totals.get, Usage.__struct_fields__)),
+            usage_per_case=Tokens(*map(used.mean, Usage.__struct_fields__)),
+            cost=Cost(used.totals.get("cost"), used.mean("cost"), used.counts["cost"]),
             slices=slices,
+            worst=[ranked.failure for ranked in outcomes.worst],
             sections=self._labels.tables(),
-            notes=self._labels.notes(columns) + self._resources.notes(),
+            notes=self._labels.notes(columns) + used.notes(),
             warnings=[*self._labels.warnings(), *self._slicer.warnings()],
-            **fields,
         )
 
 
-def _metric(column: Column, estimator: Estimator, bar: float | None) -> MetricSummary:
+def _metric_summary(column: CaseScores, estimator: Estimator, bar: float | None) -> MetricSummary:
     estimate, share = estimator.estimate(column), None
     # A check that needs the top score, such as reply_contract, is told by its mean already.
     if bar is not None and estimate.scored and (bar, column.info.range) != (1.0, (0.0, 1.0)):
         values = column.values
         met = values <= bar if column.info.direction == "lower" else values >= bar
-        verdicts = Column(np.where(np.isnan(values), np.nan, met), column.states, MetricInfo())
+        verdicts = CaseScores(np.where(np.isnan(values), np.nan, met), column.states, MetricInfo())
         share = estimator.estimate(verdicts).mean
     return MetricSummary(**asdict(estimate), version=column.info.version, share_passing=share)
 
 
-WORST_CASES = 10
-_CAUSES_SHOWN = 5
-_CAUSES_COUNTED = 1000
-_SHARE = ((0.0, 1.0), "higher")
+class _RankedFailure(NamedTuple):
+    """The lowest rank is the worst: checked before unchecked, then critical, then by mean score."""
+
+    rank: tuple[bool, bool, float]
+    failure: Failure
 
 
-class Failures:
+class _Outcomes:
+    """Counts outcomes and their causes, and keeps the worst cases."""
+
     def __init__(self) -> None:
-        self._outcomes = Counter(dict.fromkeys(get_args(Outcome), 0))
-        self._diagnoses: Counter[Diagnosis] = Counter()
-        self._causes: Counter[str] = Counter()
-        self._worst: list[tuple[tuple[bool, bool, float], Failure]] = []
+        self.counts: Counter[Outcome] = Counter(dict.fromkeys(get_args(Outcome), 0))
+        self.diagnoses: Counter[Diagnosis] = Counter()
+        self.error_causes: Counter[str] = Counter()
+        self.worst: list[_RankedFailure] = []
 
     def add(
         self, cases: Sequence[Case], results: Sequence[Result], infos: Mapping[str, MetricInfo]
     ) -> None:
-        self._outcomes.update([result.outcome for result in results])
-        self._diagnoses.update([result.diagnosis for result in results if result.diagnosis])
-        names = [name for name, info in infos.items() if (info.range, info.direction) == _SHARE]
+        self.counts.update([result.outcome for result in results])
+        self.diagnoses.update([result.diagnosis for result in results if result.diagnosis])
+        shares = [
+            name
+            for name, info in infos.items()
+            if info.range == (0.0, 1.0) and info.direction == "higher"
+        ]
+        causes = self.error_causes
         for case, result in zip(cases, results, strict=True):
             if result.outcome == "error":
-                known = result.reason in self._causes or len(self._causes) < _CAUSES_COUNTED
-                if known and result.reason != NOT_ASKED:
-                    self._causes[result.reason or ""] += 1
+                has_room = result.reason in causes or len(causes) < _CAUSES_COUNTED
+                if has_room and result.reason != NOT_ASKED:
+                    causes[result.reason or ""] += 1
             elif result.outcome != "passed":
-                self._consider(case, result, names)
+                self._keep_if_among_worst(case, result, shares)
 
-    def _consider(self, case: Case, result: Result, names: list[str]) -> None:
-        """Rank critical cases first, then failed ones by their mean score. It is never shown."""
+    def _keep_if_among_worst(self, case: Case, result: Result, names: list[str]) -> None:
+        """Rank a case by the mean of the named scores. That mean is never shown."""
         scored = [(value, name) for name in names if (value := result.scores.get(name)) is not None]
         mean = sum([value for value, _ in scored]) / len(scored) if scored else 0.0
         unchecked = result.outcome == "unchecked"
         rank = (unchecked, not case.critical, mean)
-        if len(self._worst) == WORST_CASES and rank >= self._worst[-1][0]:
+        if len(self.worst) == WORST_CASES and rank >= self.worst[-1].rank:
             return
-        if (unchecked and (not scored or mean == 1)) or any(
-            f.id == case.id for _, f in self._worst
-        ):
+        if unchecked and (not scored or mean == 1):
             return
-        reason = result.reason or f"{min(scored)[1]} is {min(scored)[0]:.2f}"
+        if any(each.failure.id == case.id for each in self.worst):
+            return
+        reason = result.reason
+        if not reason:
+            lowest, name = min(scored)
+            reason = f"{name} is {lowest:.2f}"
         question = one_line(case.question, 300)
         failure = Failure(case.id, result.trial, question, result.outcome, result.diagnosis, reason)
-        self._worst = sorted([*self._worst, (rank, failure)], key=lambda kept: kept[0])[
-            :WORST_CASES
-        ]
-
-    def fields(self) -> dict[str, Any]:
-        """Return the summary's fields on outcomes."""
-        diagnoses = dict(self._diagnoses.most_common())
-        return {
-            "outcomes": dict(self._outcomes),
-            "diagnoses": diagnoses,
-            "advice": DIAGNOSES[self._diagnoses.most_common(1)[0][0]].advice if diagnoses else None,
-            "error_causes": dict(self._causes.most_common(_CAUSES_SHOWN)),
-            "worst": [failure for _, failure in self._worst],
-        }
+        self.worst.append(_RankedFailure(rank, failure))
+        self.worst.sort(key=attrgetter("rank"))
+        del self.worst[WORST_CASES:]
 
 
-_MOST_STAGES = 50
+class _Resources:
+    """Time, tokens, money and context, each over the calls that reported it.
 
-
-class Resources:
-    """Totals over the calls that reported each figure. A cached response counts toward none."""
+    A cached response counts toward the size of the context alone.
+    """
 
     def __init__(self) -> None:
-        self._latencies = array("d")
-        self._stages: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
-        self._totals: defaultdict[str, Any] = defaultdict(int)
-        self._counts: defaultdict[str, int] = defaultdict(int)
+        self.latencies = array("d")
+        self.stages: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        self.totals: defaultdict[str, float] = defaultdict(int)
+        self.counts: defaultdict[str, int] = defaultdict(int)
         self._answered = 0
 
     def _add(self, name: str, amount: float | None) -> None:
         if amount is not None:
-            self._totals[name] += amount
-            self._counts[name] += 1
+            self.totals[name] += amount
+            self.counts[name] += 1
 
     def add(self, records: Sequence[Record], results: Sequence[Result]) -> None:
         for record, result in zip(records, results, strict=True):
@@ -190,7 +210,8 @@ class Resources:
             # A refused connection is quick and a timeout arbitrary: neither is the system's speed.
             if response.error is not None:
                 continue
-            self._answered += not record.cached
+            if not record.cached:
+                self._answered += 1
             if result.twin_of is not None:
                 continue
             if response.contexts is not None:
@@ -198,29 +219,17 @@ class Resources:
                 texts = [each.text for each in response.contexts if each.text]
                 self._add("characters", sum(map(len, texts)))
             if result.latency_ms is not None:
-                self._latencies.append(result.latency_ms)
+                self.latencies.append(result.latency_ms)
             if response.timings and not record.cached:
                 for stage, spent in response.timings.items():
-                    if stage in self._stages or len(self._stages) < _MOST_STAGES:
-                        self._stages[stage].append(spent)
+                    if stage in self.stages or len(self.stages) < _MOST_STAGES:
+                        self.stages[stage].append(spent)
 
-    def _mean(self, name: str) -> float | None:
-        return self._totals[name] / self._counts[name] if self._counts[name] else None
-
-    def fields(self) -> dict[str, Any]:
-        """Return the summary's fields on resources."""
-        names = Usage.__struct_fields__
-        return {
-            "context": ContextSize(self._mean("chunks"), self._mean("characters")),
-            "latency_ms": timing(self._latencies),
-            "timings_ms": {stage: timing(spent) for stage, spent in self._stages.items()},
-            "usage": Tokens(*(self._totals.get(name) for name in names)),
-            "usage_per_case": Tokens(*map(self._mean, names)),
-            "cost": Cost(self._totals.get("cost"), self._mean("cost"), self._counts["cost"]),
-        }
+    def mean(self, name: str) -> float | None:
+        return self.totals[name] / self.counts[name] if self.counts[name] else None
 
     def notes(self) -> list[str]:
-        reported = max(self._counts["input_tokens"], self._counts["output_tokens"])
+        reported = max(self.counts["input_tokens"], self.counts["output_tokens"])
         if 0 < reported < self._answered:
             return [
                 f"Tokens and cost cover the {reported:,} of {self._answered:,} replies with counts."

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from ragmeter.config.root import Config
 from ragmeter.engine.report import Report
 from ragmeter.errors import InputError
-from ragmeter.gating.columns import PASS_RATE, estimates, metric_info, read_columns
+from ragmeter.gating.columns import estimates, metric_info, read_columns
 from ragmeter.records.run import Run
-from ragmeter.records.score import MetricInfo
+from ragmeter.records.score import PASS_RATE, MetricInfo
 from ragmeter.records.summary import Estimate, Summary
 from ragmeter.stats.paired import paired_difference, paired_test
 from ragmeter.stats.units import Floats, unit_means

@@ -19,8 +19,8 @@ from ragmeter.engine.report import Report
 from ragmeter.engine.resume import resumed_info
 from ragmeter.engine.run import run_plan
 from ragmeter.errors import InputError, StoppedError
-from ragmeter.gating.columns import PASS_RATE
 from ragmeter.metrics.registry import find_metric
+from ragmeter.records.score import PASS_RATE
 from ragmeter.store.run_folder import INFO, claim
 from ragmeter.sweep.ranking import Candidate, confirmation, rank
 from ragmeter.sweep.result import Confirmation, Sweep, save_sweep
