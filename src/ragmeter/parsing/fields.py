@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ragmeter.parsing.values import FieldError
+from ragmeter.records.case import Case
 
 Reader = Callable[[Any], Any]
 # The key in a row, the field that it fills, and how its value is read.
@@ -113,3 +114,13 @@ def _is_list_of_items(value: Any) -> bool:
         case [str() | dict(), int() | float()]:
             return False
     return isinstance(value, list)
+
+
+def field_of(case: Case, name: str) -> Any:
+    """Return a field or a metadata value. `hop_depth` also finds a column typed as "Hop Depth"."""
+    if name in Case.__struct_fields__:
+        return getattr(case, name)
+    if name in case.metadata:
+        return case.metadata[name]
+    wanted = normal_name(name)
+    return next((value for key, value in case.metadata.items() if normal_name(key) == wanted), None)

@@ -4,8 +4,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ragmeter.parsing.fields import normal_name
-
 ExpectedStatus = Literal["answered", "not_in_docs"]
 
 
@@ -53,13 +51,3 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
         It follows from other fields and is not saved, so it has no part in a set's hash.
         """
         return bool(self.relevant_sources) and (self.category or "").casefold() == "overview"
-
-
-def field_of(case: Case, name: str) -> Any:
-    """Return a field or a metadata value. `hop_depth` also finds a column typed as "Hop Depth"."""
-    if name in Case.__struct_fields__:
-        return getattr(case, name)
-    if name in case.metadata:
-        return case.metadata[name]
-    wanted = normal_name(name)
-    return next((value for key, value in case.metadata.items() if normal_name(key) == wanted), None)

@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ragmeter.records.case import Case, field_of
+from ragmeter.parsing.fields import field_of
+from ragmeter.records.case import Case
 from ragmeter.records.score import PASS_RATE_INFO, PASS_VALUES, MetricInfo, Result
 from ragmeter.records.summary import Estimate
 from ragmeter.stats.intervals import mean_interval

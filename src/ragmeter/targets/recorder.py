@@ -17,7 +17,8 @@ from ragmeter.calls.pool import GRACE_S, Pool
 from ragmeter.config.root import Config
 from ragmeter.config.target import TargetConfig
 from ragmeter.errors import CallError, StoppedError, describe
-from ragmeter.records.case import Case, field_of
+from ragmeter.parsing.fields import field_of
+from ragmeter.records.case import Case
 from ragmeter.records.response import NOT_ASKED, Record, Response, Usage
 from ragmeter.records.summary import Calls
 from ragmeter.records.target import Ask, Reply, Target
