@@ -15,7 +15,7 @@ from ragmeter.config.load import config_from_dict
 from ragmeter.levels.ablations import ablation_tables
 from ragmeter.pipeline.documents import read_corpus
 from ragmeter.records.case import Case
-from ragmeter.reports.text import to_text
+from ragmeter.reports.blocks import to_text
 
 
 def xquad_cases(folder: Path) -> list[Case]:

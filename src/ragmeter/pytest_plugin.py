@@ -31,14 +31,14 @@ def ragmeter_gate(request: pytest.FixtureRequest) -> Callable[..., GateResult]:
 
     def check(run: Any, baseline: Any = None, **settings: Any) -> GateResult:
         from ragmeter.engine.compare import gate
-        from ragmeter.reports.comparison_tables import comparison_tables
-        from ragmeter.reports.text import to_text
+        from ragmeter.reports.blocks import to_text
+        from ragmeter.reports.comparison_blocks import comparison_blocks
 
         if baseline is None and (given := request.config.getoption("ragmeter_baseline")):
             baseline = request.config.invocation_params.dir / given
         result = gate(run, baseline, **settings)
         if not result.passed:
-            pytest.fail(to_text(comparison_tables(result)), pytrace=False)
+            pytest.fail(to_text(comparison_blocks(result)), pytrace=False)
         # Not `warnings.warn`: where warnings are errors, that would turn a warning into a failure.
         request.node.user_properties += [
             (_WARNING, finding.message) for finding in result.findings if finding.status == "warn"

@@ -1,5 +1,5 @@
 from ragmeter.records.summary import Table
-from ragmeter.reports.text import to_text
+from ragmeter.reports.blocks import to_text
 
 
 def lines(rows, width):

@@ -9,8 +9,8 @@ from support.fake_server import FakeServer, Reply
 from support.pages import ROWS, assert_usable, numbered, saved
 
 import ragmeter
-from ragmeter.engine.pages import run_page
 from ragmeter.reports.html.cases import Room
+from ragmeter.reports.html.pages import run_page
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp; $script"
 

@@ -1,16 +1,73 @@
-"""The saved runs of a folder, and how their numbers have moved."""
+"""The saved runs of a folder and how their numbers have moved, as data, as blocks and as a page."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
+from typing import Any
+
+from msgspec import Struct, to_builtins
 
 from ragmeter.errors import InputError
 from ragmeter.gating.baselines import list_runs
 from ragmeter.gating.columns import estimates, metric_info
 from ragmeter.gating.compare import why_not_comparable
-from ragmeter.records.history import History, PastRun, Trend
 from ragmeter.records.run import Run
+from ragmeter.records.score import Direction
+from ragmeter.records.summary import Estimate, Table
+from ragmeter.reports.blocks import MISSING, Block, Heading, interval_cell, number, to_text
+from ragmeter.reports.html.shell import file_page
+from ragmeter.text.safe import counted, one_line
 
 DEFAULT_WINDOW = 5
+_BARS = "▁▂▃▄▅▆▇█"
+_DRAWN_RUNS = 20
+# A line spans at least this share of its mean, so that a wobble does not look like a cliff.
+_LEAST_SPAN = 0.1
+
+
+class PastRun(Struct, frozen=True, kw_only=True):
+    """A saved run in brief. `folder` is relative to the history's; `metrics` has `pass_rate`."""
+
+    folder: str
+    name: str | None
+    created: str
+    git_commit: str | None
+    cases: int
+    cases_sha256: str
+    error_cases: int
+    metrics: dict[str, Estimate]
+    latency_p50_ms: float | None
+    latency_p95_ms: float | None
+    cost_per_case: float | None
+
+
+class Trend(Struct, frozen=True, kw_only=True):
+    """A metric over the runs that measured it as the newest run did: same cases, same version.
+
+    `folders` and `means` are oldest first. `rolling` is the mean of the runs just before the
+    newest, and `change` the newest less that. Both are None with a single run.
+    """
+
+    folders: list[str]
+    means: list[float]
+    rolling: float | None
+    change: float | None
+    direction: Direction | None
+
+
+class History(Struct, frozen=True, kw_only=True):
+    """The runs under a folder, oldest first. `unreadable` says why a folder is left out."""
+
+    format: int = 1
+    folder: str
+    window: int
+    runs: list[PastRun] = []
+    trends: dict[str, Trend] = {}
+    unreadable: dict[str, str] = {}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
+        return dict(to_builtins(self))
 
 
 def read_history(folder: Path, *, window: int = DEFAULT_WINDOW, last: int | None = None) -> History:
@@ -82,3 +139,57 @@ def _trends(runs: dict[str, Run], newest: Run, window: int) -> dict[str, Trend]:
             direction=metric_info(newest, name).direction,
         )
     return trends
+
+
+def history_blocks(history: History) -> list[Block]:
+    """Return a row per run, oldest first, and a row per metric of the newest."""
+    title = Heading(f"{counted(len(history.runs), 'run')} in {one_line(history.folder)}")
+    if not history.runs:
+        return [title]
+    rows = [_run(run) for run in history.runs]
+    unused = {column for column in rows[0] if all(row[column] is None for row in rows)}
+    rows = [{column: cell for column, cell in row.items() if column not in unused} for row in rows]
+    newest = history.runs[-1]
+    trends = [_trend(name, trend, newest) for name, trend in history.trends.items()]
+    note = (
+        f"Over the runs with the newest's cases. Change is from the mean of up to {history.window} "
+        "runs before it; `ragmeter gate --window` tells whether it is more than chance."
+    )
+    return [title, Table("", rows), *([Table("Trends", trends, note)] if trends else [])]
+
+
+def _run(run: PastRun) -> dict[str, Any]:
+    return {
+        "run": f"{run.folder} ({run.name})" if run.name else run.folder,
+        "made (UTC)": run.created[:16].replace("T", " "),
+        "commit": run.git_commit and run.git_commit[:7],
+        "cases": run.cases,
+        "errors": run.error_cases or None,
+        "pass rate": interval_cell(run.metrics["pass_rate"]),
+        "p95 ms": run.latency_p95_ms,
+        "cost per case": run.cost_per_case,
+    }
+
+
+def _trend(name: str, trend: Trend, newest: PastRun) -> dict[str, Any]:
+    change = trend.change
+    return {
+        "metric": name,
+        "runs": len(trend.means),
+        "trend": _sparkline(trend.means[-_DRAWN_RUNS:]),
+        "before": trend.rolling,
+        "newest": interval_cell(newest.metrics[name]),
+        "change": MISSING if change is None else "+" * (change > 0) + number(change),
+    }
+
+
+def _sparkline(means: list[float]) -> str:
+    middle = (max(means) + min(means)) / 2
+    span = max(max(means) - min(means), _LEAST_SPAN * abs(middle)) or 1.0
+    return "".join(_BARS[round(((mean - middle) / span + 0.5) * 7)] for mean in means)
+
+
+def history_page(history: History) -> Iterator[bytes]:
+    """Yield a folder's history as one file."""
+    document = {"kind": "history", "title": "History", "history": history}
+    return file_page(document, to_text(history_blocks(history)))

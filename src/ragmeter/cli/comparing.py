@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ragmeter.cli import common, output
 from ragmeter.records.comparison import Comparison, Comparisons
-from ragmeter.reports.comparison_tables import comparison_tables
+from ragmeter.reports.comparison_blocks import comparison_blocks
 from ragmeter.reports.junit import junit
 
 # The formats that show the questions of flipped cases, which costs a second pass over the runs.
@@ -29,9 +29,9 @@ def write(result: Comparison | Comparisons, form: str, path: Path | None, full: 
     elif form == "junit":
         output.write(junit(None, comparisons[0]), path)
     elif form == "html":
-        from ragmeter.engine.pages import comparison_page
+        from ragmeter.reports.html.pages import comparison_page
 
         output.write(comparison_page(comparisons), path)
     else:
-        blocks = [block for each in comparisons for block in comparison_tables(each, full=full)]
+        blocks = [block for each in comparisons for block in comparison_blocks(each, full=full)]
         output.emit_blocks(blocks, path, markdown=form == "markdown")

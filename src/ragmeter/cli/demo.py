@@ -11,7 +11,7 @@ from ragmeter.project.demo import COMPARISON_PAGE, REPORT_PAGE, WORSE, Demo, fre
 from ragmeter.records.comparison import Comparison
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading
-from ragmeter.reports.comparison_tables import blame_line, headline
+from ragmeter.reports.comparison_blocks import blame_line, headline
 from ragmeter.reports.run_blocks import run_blocks
 
 

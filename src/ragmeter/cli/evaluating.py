@@ -10,7 +10,7 @@ from ragmeter.cli import common, output
 from ragmeter.engine.dataset import Selection
 from ragmeter.engine.plan import Options, TargetPlan
 from ragmeter.engine.report import Report
-from ragmeter.reports.json_report import json_chunks
+from ragmeter.reports.export import json_chunks
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:

@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ragmeter.ci.history import DEFAULT_WINDOW, read_history
+from ragmeter.ci.history import DEFAULT_WINDOW, history_blocks, read_history
 from ragmeter.cli import common, output
-from ragmeter.reports.history_tables import history_tables
 
 FORMATS = ("text", "json", "markdown", "html")
 
@@ -31,9 +30,9 @@ def run(args: argparse.Namespace) -> int:
     if form == "json":
         output.emit_json(history, args.output)
     elif form == "html":
-        from ragmeter.engine.pages import history_page
+        from ragmeter.ci.history import history_page
 
         output.write(history_page(history), args.output)
     else:
-        output.emit_blocks(history_tables(history), args.output, markdown=form == "markdown")
+        output.emit_blocks(history_blocks(history), args.output, markdown=form == "markdown")
     return 0

@@ -136,11 +136,11 @@ def emit_blocks(
     blocks: Iterable[Block], path: Path | None = None, *, markdown: bool = False
 ) -> None:
     if markdown:
-        from ragmeter.reports.markdown import to_markdown
+        from ragmeter.reports.blocks import to_markdown
 
         emit(to_markdown(blocks), path)
     else:
-        from ragmeter.reports.text import WIDTH, to_text
+        from ragmeter.reports.blocks import WIDTH, to_text
 
         columns = WIDTH if path else get_terminal_size((WIDTH, 24)).columns
         emit(to_text(blocks, min(max(columns, 60), 160)), path)

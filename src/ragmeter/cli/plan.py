@@ -5,7 +5,7 @@ import argparse
 from ragmeter.cli import common, evaluating, output
 from ragmeter.config.root import Config
 from ragmeter.engine.plan import TargetPlan, describe_plan, make_plan
-from ragmeter.reports.plan_blocks import plan_blocks
+from ragmeter.reports.run_blocks import plan_blocks
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

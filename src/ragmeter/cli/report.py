@@ -7,7 +7,7 @@ from pathlib import Path
 from ragmeter.cli import common, output
 from ragmeter.engine.report import Report, load, regroup
 from ragmeter.errors import InputError
-from ragmeter.reports.json_report import json_chunks
+from ragmeter.reports.export import json_chunks
 from ragmeter.sweep.result import RESULT, is_sweep, open_sweep
 
 FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     elif form == "json":
         output.write(json_chunks(report, report.gate), args.output)
     elif form == "csv":
-        from ragmeter.reports.flat import csv_chunks
+        from ragmeter.reports.export import csv_chunks
 
         output.write(csv_chunks(report), args.output, bom=True)
     elif form == "junit":
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
         output.write(junit(report, report.gate), args.output)
     elif form == "html":
-        from ragmeter.engine.pages import run_page
+        from ragmeter.reports.html.pages import run_page
 
         output.write(run_page(report), args.output)
     else:

@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 
 from ragmeter.cli import common, output
 from ragmeter.errors import RagmeterError
+from ragmeter.reports.blocks import WIDTH, to_text
 from ragmeter.reports.run_blocks import review_line
-from ragmeter.reports.text import WIDTH, to_text
 from ragmeter.review.document import Judgment, Review, ReviewSet
 from ragmeter.review.file import count_reviews, read_reviews, save_judgments
 from ragmeter.review.sample import SAMPLE_SIZE, draw_sample

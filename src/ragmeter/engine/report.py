@@ -12,7 +12,7 @@ import msgspec
 from ragmeter.errors import InputError, import_extra
 from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
-from ragmeter.reports.json_report import json_chunks
+from ragmeter.reports.export import json_chunks
 from ragmeter.review.file import with_review_counts
 from ragmeter.store.rows import BLOCK_ROWS
 from ragmeter.store.run_folder import GATE, open_run, read_json
@@ -32,7 +32,7 @@ class Report(Run):
 
     def to_pandas(self) -> Any:
         """Return a data frame with a row per case and trial, and a column per metric."""
-        from ragmeter.reports.flat import flat_rows
+        from ragmeter.reports.export import flat_rows
 
         pandas = import_extra("pandas", "pandas", "to_pandas()")
         header, rows = flat_rows(self)
@@ -42,18 +42,18 @@ class Report(Run):
 
     def to_html(self) -> str:
         """Return the report as one page that needs no other file."""
-        from ragmeter.engine.pages import run_page
+        from ragmeter.reports.html.pages import run_page
 
         return b"".join(run_page(self)).decode()
 
     def _repr_html_(self) -> str:
-        from ragmeter.engine.pages import notebook_frame
+        from ragmeter.reports.html.pages import notebook_frame
 
         return notebook_frame(self)
 
     def __repr__(self) -> str:
+        from ragmeter.reports.blocks import to_text
         from ragmeter.reports.run_blocks import run_blocks
-        from ragmeter.reports.text import to_text
 
         return to_text(run_blocks(self, self.gate))
 

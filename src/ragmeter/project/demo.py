@@ -9,12 +9,12 @@ from pathlib import Path
 from ragmeter.config.load import config_from_dict, load_config, with_settings
 from ragmeter.engine.compare import compare
 from ragmeter.engine.dataset import Selection
-from ragmeter.engine.pages import comparison_page, run_page
 from ragmeter.engine.plan import Options, Plan, make_plan, plan_rows
 from ragmeter.engine.report import Report
 from ragmeter.engine.run import run_plan
 from ragmeter.project.starter import TEMPLATES
 from ragmeter.records.comparison import Comparison
+from ragmeter.reports.html.pages import comparison_page, run_page
 from ragmeter.store.files import write_atomic, writing
 from ragmeter.store.run_folder import check_out
 

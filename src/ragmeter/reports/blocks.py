@@ -1,10 +1,24 @@
-"""The pieces that text and Markdown are drawn from, and how values are written in them."""
+"""The headings, paragraphs and tables that reports are made of, drawn as text or as Markdown."""
 
+import re
+import textwrap
+from collections.abc import Iterable
 from typing import Any
+from unicodedata import combining, east_asian_width
 
 from ragmeter.records.summary import Estimate, Table
+from ragmeter.text.safe import one_line, printable
 
 MISSING = "-"
+WIDTH = 100
+_NARROWEST = 12
+_LONGEST_WORD = 32
+_GAP = "  "
+_WITH_INTERVAL = re.compile(r"([-+\d.,]{1,12}) (\([-+\d.,]+ to [-+\d.,]+\))", re.ASCII)
+# An underscore inside a word means nothing, so metric names stay readable in the source too.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d)|(?<=^\d)[.)](?= )")
+# A word joiner stops GitHub from making a mention, an issue's link or a URL of the text.
+_LIVE = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)|:(?=//)|(?<=\bwww)(?=\.)")
 
 
 class Heading(str):
@@ -49,3 +63,116 @@ def columns_of(table: Table) -> dict[str, bool]:
         name: all(type(row.get(name)) in (int, float, type(None)) for row in table.rows)
         for name in names
     }
+
+
+def to_text(blocks: Iterable[Block], width: int = WIDTH) -> str:
+    """Draw blocks with a blank line between them. A cell too long for its column wraps."""
+    parts = []
+    for block in blocks:
+        lines = _text_table(block, width) if isinstance(block, Table) else _wrap(block, width)
+        parts.append("\n".join(lines) + ("\n" if isinstance(block, Heading) else "\n\n"))
+    return "".join(parts).rstrip("\n")
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    lines = []
+    for line in printable(text).split("\n"):
+        indent = " " * (len(line) - len(line.lstrip()) + 2)
+        # A path or a hash stays whole, so that it can be copied.
+        lines += textwrap.wrap(
+            line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        ) or [""]
+    return lines
+
+
+def _cells_wide(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(each) else 1 + (east_asian_width(each) in "WF") for each in text)
+
+
+def _text_table(table: Table, width: int) -> list[str]:
+    if table.not_run is not None:
+        return _wrap(f"{table.title}: not run: {table.not_run}", width)
+    columns = columns_of(table)
+    grid = [[one_line(name) for name in columns]]
+    grid += [[one_line(cell_text(row.get(name))) for name in columns] for row in table.rows]
+    widths = _widths(list(zip(*grid, strict=True)), width - len(_GAP) * (len(columns) - 1))
+    lines = _wrap(table.title, width) if table.title else []
+    for row in grid if columns else ():
+        lines += _text_row(row, widths, list(columns.values()))
+    return lines + (_wrap(table.note, width) if table.note else [])
+
+
+def _widths(columns: list[tuple[str, ...]], room: int) -> list[int]:
+    """Narrow the widest columns until all fit: wrap headings, then cells, and last break words."""
+    widths = [min(_widest(column), max(room, _NARROWEST)) for column in columns]
+    whole_cells = [_widest([*heading.split(), *cells]) for heading, *cells in columns]
+    whole_words = [
+        max(min(_widest(" ".join(column).split()), _LONGEST_WORD), _NARROWEST) for column in columns
+    ]
+    for floors in (whole_cells, whole_words, [_NARROWEST] * len(columns)):
+        while sum(widths) > room:
+            spare = [at for at, floor in enumerate(floors) if widths[at] > floor]
+            if not spare:
+                break
+            widths[max(spare, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(_cells_wide, texts), default=0)
+
+
+def _cell_lines(cell: str, width: int) -> list[str]:
+    if _cells_wide(cell) <= width:
+        return [cell]
+    if (parts := _WITH_INTERVAL.fullmatch(cell)) and len(parts[2]) <= width:
+        return [parts[1], parts[2]]
+    return textwrap.wrap(cell, max(width * len(cell) // _cells_wide(cell), 1))
+
+
+def _text_row(cells: list[str], widths: list[int], numeric: list[bool]) -> list[str]:
+    wrapped = [_cell_lines(cell, width) for cell, width in zip(cells, widths, strict=True)]
+    lines = []
+    for at in range(max(map(len, wrapped))):
+        parts = []
+        for pieces, width, right in zip(wrapped, widths, numeric, strict=True):
+            piece = pieces[at] if at < len(pieces) else ""
+            padding = " " * (width - _cells_wide(piece))
+            parts.append(padding + piece if right else piece + padding)
+        lines.append(_GAP.join(parts).rstrip())
+    return lines
+
+
+def escape(text: str) -> str:
+    """Return text on one line that Markdown shows as written."""
+    line = _LIVE.sub("\\g<0>\u2060", one_line(text))
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKUP.sub(r"\\\g<0>", line)
+
+
+def to_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_markdown_block, blocks))
+
+
+def _markdown_block(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"## {escape(block)}"
+    if not isinstance(block, Table):
+        return "  \n".join(map(escape, block.split("\n")))
+    parts = [f"### {escape(block.title)}"] if block.title else []
+    if block.not_run is not None:
+        parts.append(f"**not run**: {escape(block.not_run)}")
+    elif columns := columns_of(block):
+        rows = [
+            map(escape, columns),
+            ("---:" if numeric else "---" for numeric in columns.values()),
+            *([_markdown_cell(row.get(name)) for name in columns] for row in block.rows),
+        ]
+        parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in rows))
+    return "\n\n".join([*parts, *([_markdown_block(block.note)] if block.note else [])])
+
+
+def _markdown_cell(value: object) -> str:
+    return escape(value) if isinstance(value, str) else cell_text(value)

@@ -10,7 +10,7 @@ from ragmeter.records.response import Context, Record, Response
 from ragmeter.records.score import Result
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading, number
-from ragmeter.reports.spending import duration
+from ragmeter.reports.run_blocks import duration
 
 
 def case_blocks(trials: Sequence[tuple[Case, Record, Result]]) -> list[Block]:

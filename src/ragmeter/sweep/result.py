@@ -11,7 +11,7 @@ from ragmeter.errors import InputError
 from ragmeter.records.run import RUN_FORMAT
 from ragmeter.records.score import Direction
 from ragmeter.records.summary import ContextSize, Estimate, Table, Timing
-from ragmeter.reports.text import to_text
+from ragmeter.reports.blocks import to_text
 from ragmeter.store.files import pretty_json, write_atomic
 from ragmeter.store.run_folder import read_json
 from ragmeter.text.safe import counted

@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from ragmeter.engine.pages import relevance_marks
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.run import Run
 from ragmeter.records.score import Result
 from ragmeter.reports.html.cases import NOT_PASSED, RawReply, Row, detail_of, line_at, row_of
+from ragmeter.reports.html.pages import relevance_marks
 from ragmeter.store.journal import read_journal
 from ragmeter.store.run_folder import CASES, LEDGER, RESPONSES, SCORES
 

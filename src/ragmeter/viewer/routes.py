@@ -7,11 +7,11 @@ import msgspec
 
 from ragmeter.ci.history import history_of
 from ragmeter.config.sections import GateConfig
-from ragmeter.engine.pages import Document, comparison_document, run_document
 from ragmeter.engine.report import load
 from ragmeter.gating.compare import compare_runs
 from ragmeter.gating.flips import with_texts
 from ragmeter.records.run import Run
+from ragmeter.reports.html.pages import Document, comparison_document, run_document
 from ragmeter.review.criteria import RUBRIC
 from ragmeter.review.document import Judgment, ReviewSet
 from ragmeter.review.file import read_reviews, save_judgments
@@ -19,7 +19,7 @@ from ragmeter.review.sample import draw_sample
 from ragmeter.store.run_folder import INFO, is_finished, open_run
 from ragmeter.sweep.result import open_sweep, sweep_document
 from ragmeter.viewer.case_index import Filters
-from ragmeter.viewer.library import Library, NotFoundError, gate_of
+from ragmeter.viewer.folder import Library, NotFoundError, gate_of
 
 Query = dict[str, str]
 

@@ -18,7 +18,7 @@ from ragmeter.errors import InputError, RagmeterError, describe
 from ragmeter.reports.html.shell import served_page
 from ragmeter.reports.prometheus import CONTENT_TYPE, exposition
 from ragmeter.text.safe import printable
-from ragmeter.viewer.library import Library, NotFoundError
+from ragmeter.viewer.folder import Library, NotFoundError
 from ragmeter.viewer.routes import READS, WRITES
 
 HOST = "127.0.0.1"

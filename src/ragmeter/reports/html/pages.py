@@ -12,16 +12,14 @@ import msgspec
 from ragmeter.metrics.relevance import Judged, judge_chunks
 from ragmeter.records.case import Case
 from ragmeter.records.comparison import Comparison
-from ragmeter.records.history import History
 from ragmeter.records.response import Context
 from ragmeter.records.run import Run
 from ragmeter.records.score import DIAGNOSES
-from ragmeter.reports.comparison_tables import comparison_tables
-from ragmeter.reports.history_tables import history_tables
+from ragmeter.reports.blocks import to_text
+from ragmeter.reports.comparison_blocks import comparison_blocks
 from ragmeter.reports.html.cases import FILE_ROOM, NOTEBOOK_ROOM, Mark, Packed, Room
 from ragmeter.reports.html.shell import Shelves, file_page, framed
 from ragmeter.reports.run_blocks import review_line, run_blocks
-from ragmeter.reports.text import to_text
 from ragmeter.store.run_folder import SavedRows
 
 Document = dict[str, Any]
@@ -105,11 +103,5 @@ def _flip_marks(comparison: Comparison) -> Iterator[tuple[str, list[list[Mark]]]
 
 def comparison_page(comparisons: Sequence[Comparison]) -> Iterator[bytes]:
     """Yield comparisons that have their texts, or a gate's result, as one file."""
-    blocks = [block for each in comparisons for block in comparison_tables(each)]
+    blocks = [block for each in comparisons for block in comparison_blocks(each)]
     return file_page(comparison_document(comparisons), to_text(blocks))
-
-
-def history_page(history: History) -> Iterator[bytes]:
-    """Yield a folder's history as one file."""
-    document = {"kind": "history", "title": "History", "history": history}
-    return file_page(document, to_text(history_tables(history)))

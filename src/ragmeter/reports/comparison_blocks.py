@@ -25,7 +25,7 @@ _BRIEF_RESOURCES = (
 )
 
 
-def comparison_tables(comparison: Comparison, *, full: bool = False) -> list[Block]:
+def comparison_blocks(comparison: Comparison, *, full: bool = False) -> list[Block]:
     """Return the whole comparison, ending with the stage to blame. `full` lists every flip."""
     rows = None if full else _ROWS
     blocks = [
@@ -44,7 +44,7 @@ def comparison_tables(comparison: Comparison, *, full: bool = False) -> list[Blo
     return [block for block in blocks if block]
 
 
-def gate_tables(gate: GateResult) -> list[Block]:
+def gate_blocks(gate: GateResult) -> list[Block]:
     """Return the decision and its reasons, for the end of a run's report."""
     lines = [*gate.notes, blame_line(gate)]
     blocks = [Heading(headline(gate)), _findings(gate), "\n".join(filter(None, lines))]

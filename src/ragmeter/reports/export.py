@@ -1,21 +1,41 @@
-"""A run as a flat table with one row per case and trial, and that table as CSV."""
+"""A run for other programs: as one JSON document, and as a flat table or CSV."""
 
 import csv
 import io
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
+from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
-from ragmeter.text.safe import printable
+from ragmeter.text.safe import printable, printable_json
 
+REPORT_FORMAT = 1
+_ROWS_AT_ONCE = 1024
 _BEFORE = ("id", "trial", "outcome", "diagnosis", "reason", "question", "references", "answer")
 _AFTER = ("split", "group", "category", "latency_ms", "input_tokens", "output_tokens", "cost")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 # Excel spills a longer cell into the next row.
 _EXCEL_CELL = 32_000
+
+
+def json_chunks(run: Run, gate: GateResult | None = None) -> Iterator[bytes]:
+    """Yield the summary, indented, and then the results, one on each line."""
+    head = {
+        "format": REPORT_FORMAT,
+        **msgspec.structs.asdict(run.summary),
+        **({} if gate is None else {"gate": gate}),
+        "run": {"path": run.path and str(run.path), **msgspec.structs.asdict(run.info)},
+    }
+    summary = msgspec.json.format(msgspec.json.encode(head), indent=2)
+    yield printable_json(summary.removesuffix(b"\n}"))
+    encoder, results, lead = msgspec.json.Encoder(), run.rows.results(), b',\n  "results": ['
+    while rows := list(islice(results, _ROWS_AT_ONCE)):
+        yield lead + b"\n    " + printable_json(b",\n    ".join(map(encoder.encode, rows)))
+        lead = b","
+    yield b"\n  ]\n}\n"
 
 
 def flat_rows(run: Run) -> tuple[list[str], Iterator[list[Any]]]:
