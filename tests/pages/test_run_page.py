@@ -9,7 +9,7 @@ from support.fake_server import FakeServer, Reply
 from support.pages import ROWS, assert_usable, numbered, saved
 
 import ragmeter
-from ragmeter.reports.html.cases import Room
+from ragmeter.reports.html.cases import SizeLimit
 from ragmeter.reports.html.pages import run_page
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp; $script"
@@ -222,7 +222,7 @@ def test_long_texts_leave_out_passing_cases_and_then_raw_replies(page, tmp_path)
     cases = [{**row, "answer": None} for row in numbered(8, failing=[])]
     report = saved(tmp_path / "run", cases, ["answer_match"], target=target)
     file = tmp_path / "small.html"
-    file.write_bytes(b"".join(run_page(report, Room(rows=100, text=2000, raw=0))))
+    file.write_bytes(b"".join(run_page(report, SizeLimit(rows=100, text=2000, raw=0))))
     page.goto(f"{file.as_uri()}#tab=cases")
     expect(listed(page)).to_have_text(["Number 7?", "Number 0?"])
     expect(page.locator(".notice")).to_contain_text("leaves out 6 passed")

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 
 from ragmeter.errors import InputError
 from ragmeter.gating.baselines import list_runs
@@ -14,7 +14,7 @@ from ragmeter.gating.compare import why_not_comparable
 from ragmeter.records.run import Run
 from ragmeter.records.score import Direction
 from ragmeter.records.summary import Estimate, Table
-from ragmeter.reports.blocks import MISSING, Block, Heading, interval_cell, number, to_text
+from ragmeter.reports.blocks import MISSING, Block, Heading, interval_cell, signed, to_text
 from ragmeter.reports.html.shell import file_page
 from ragmeter.text.safe import counted, one_line
 
@@ -64,10 +64,6 @@ class History(Struct, frozen=True, kw_only=True):
     runs: list[PastRun] = []
     trends: dict[str, Trend] = {}
     unreadable: dict[str, str] = {}
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints."""
-        return dict(to_builtins(self))
 
 
 def read_history(folder: Path, *, window: int = DEFAULT_WINDOW, last: int | None = None) -> History:
@@ -146,11 +142,11 @@ def history_blocks(history: History) -> list[Block]:
     title = Heading(f"{counted(len(history.runs), 'run')} in {one_line(history.folder)}")
     if not history.runs:
         return [title]
-    rows = [_run(run) for run in history.runs]
+    rows = [_run_row(run) for run in history.runs]
     unused = {column for column in rows[0] if all(row[column] is None for row in rows)}
     rows = [{column: cell for column, cell in row.items() if column not in unused} for row in rows]
     newest = history.runs[-1]
-    trends = [_trend(name, trend, newest) for name, trend in history.trends.items()]
+    trends = [_trend_row(name, trend, newest) for name, trend in history.trends.items()]
     note = (
         f"Over the runs with the newest's cases. Change is from the mean of up to {history.window} "
         "runs before it; `ragmeter gate --window` tells whether it is more than chance."
@@ -158,7 +154,7 @@ def history_blocks(history: History) -> list[Block]:
     return [title, Table("", rows), *([Table("Trends", trends, note)] if trends else [])]
 
 
-def _run(run: PastRun) -> dict[str, Any]:
+def _run_row(run: PastRun) -> dict[str, Any]:
     return {
         "run": f"{run.folder} ({run.name})" if run.name else run.folder,
         "made (UTC)": run.created[:16].replace("T", " "),
@@ -171,7 +167,7 @@ def _run(run: PastRun) -> dict[str, Any]:
     }
 
 
-def _trend(name: str, trend: Trend, newest: PastRun) -> dict[str, Any]:
+def _trend_row(name: str, trend: Trend, newest: PastRun) -> dict[str, Any]:
     change = trend.change
     return {
         "metric": name,
@@ -179,7 +175,7 @@ def _trend(name: str, trend: Trend, newest: PastRun) -> dict[str, Any]:
         "trend": _sparkline(trend.means[-_DRAWN_RUNS:]),
         "before": trend.rolling,
         "newest": interval_cell(newest.metrics[name]),
-        "change": MISSING if change is None else "+" * (change > 0) + number(change),
+        "change": MISSING if change is None else signed(change),
     }
 
 

@@ -40,7 +40,7 @@ async def push(report: Report, url: str, group: Mapping[str, str], token: str | 
     headers = {"Content-Type": CONTENT_TYPE}
     if token:
         headers["Authorization"] = f"Bearer {token}"
-    body = exposition([(report, report.gate)]).encode()
+    body = exposition([report]).encode()
     client = HttpClient()
     try:
         await client.request("PUT", address, body, headers, _TIMEOUT_S)

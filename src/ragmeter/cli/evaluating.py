@@ -77,12 +77,12 @@ def show(report: Report, args: argparse.Namespace) -> int:
     summary = report.summary
     output.warn(summary.warnings)
     if args.json:
-        output.write(json_chunks(report, report.gate))
+        output.write(json_chunks(report))
     else:
         from ragmeter.reports.run_blocks import run_blocks
 
         saved = f"Saved in {report.path}. For more: ragmeter report {report.path} --full"
-        output.emit_blocks([*run_blocks(report, report.gate), *([saved] if report.path else [])])
+        output.emit_blocks([*run_blocks(report), *([saved] if report.path else [])])
     # The text has listed the errors' causes already.
     cause = (
         f" The commonest cause: {next(iter(summary.error_causes))}"

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if form in ("text", "markdown"):
         _show_blocks(report, args, markdown=form == "markdown")
     elif form == "json":
-        output.write(json_chunks(report, report.gate), args.output)
+        output.write(json_chunks(report), args.output)
     elif form == "csv":
         from ragmeter.reports.export import csv_chunks
 
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         from ragmeter.reports.prometheus import exposition
 
-        output.write([exposition([(report, report.gate)])], args.output)
+        output.write([exposition([report])], args.output)
     return 0
 
 
@@ -64,7 +64,7 @@ def _show_blocks(report: Report, args: argparse.Namespace, *, markdown: bool) ->
     if not full:
         output.warn(report.summary.warnings)
     slices = [slice_table(name, report.summary.slices[name]) for name in args.by]
-    blocks = [*run_blocks(report, report.gate, full=full), *slices]
+    blocks = [*run_blocks(report, full=full), *slices]
     output.emit_blocks(blocks, args.output, markdown=markdown)
 
 

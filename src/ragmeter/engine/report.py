@@ -27,7 +27,7 @@ class Report(Run):
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""
-        document: dict[str, Any] = msgspec.json.decode(b"".join(json_chunks(self, self.gate)))
+        document: dict[str, Any] = msgspec.json.decode(b"".join(json_chunks(self)))
         return document
 
     def to_pandas(self) -> Any:
@@ -55,7 +55,7 @@ class Report(Run):
         from ragmeter.reports.blocks import to_text
         from ragmeter.reports.run_blocks import run_blocks
 
-        return to_text(run_blocks(self, self.gate))
+        return to_text(run_blocks(self))
 
 
 def load(path: str | os.PathLike[str]) -> Report:

@@ -18,7 +18,7 @@ _WITH_INTERVAL = re.compile(r"([-+\d.,]{1,12}) (\([-+\d.,]+ to [-+\d.,]+\))", re
 # An underscore inside a word means nothing, so metric names stay readable in the source too.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d)|(?<=^\d)[.)](?= )")
 # A word joiner stops GitHub from making a mention, an issue's link or a URL of the text.
-_LIVE = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)|:(?=//)|(?<=\bwww)(?=\.)")
+_AUTOLINK = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)|:(?=//)|(?<=\bwww)(?=\.)")
 
 
 class Heading(str):
@@ -40,6 +40,10 @@ def number(value: float | None) -> str:
     if abs(value) >= 10:
         return f"{value:.1f}"
     return f"{value:.3f}" if abs(value) >= 0.001 or abs(value) < 1e-9 else f"{value:.2g}"
+
+
+def signed(value: float) -> str:
+    return f"+{number(value)}" if value > 0 else number(value)
 
 
 def interval_cell(estimate: Estimate) -> dict[str, float | None]:
@@ -85,7 +89,7 @@ def _wrap(text: str, width: int) -> list[str]:
     return lines
 
 
-def _cells_wide(text: str) -> int:
+def _display_width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if combining(each) else 1 + (east_asian_width(each) in "WF") for each in text)
@@ -121,15 +125,15 @@ def _widths(columns: list[tuple[str, ...]], room: int) -> list[int]:
 
 
 def _widest(texts: Iterable[str]) -> int:
-    return max(map(_cells_wide, texts), default=0)
+    return max(map(_display_width, texts), default=0)
 
 
 def _cell_lines(cell: str, width: int) -> list[str]:
-    if _cells_wide(cell) <= width:
+    if _display_width(cell) <= width:
         return [cell]
     if (parts := _WITH_INTERVAL.fullmatch(cell)) and len(parts[2]) <= width:
         return [parts[1], parts[2]]
-    return textwrap.wrap(cell, max(width * len(cell) // _cells_wide(cell), 1))
+    return textwrap.wrap(cell, max(width * len(cell) // _display_width(cell), 1))
 
 
 def _text_row(cells: list[str], widths: list[int], numeric: list[bool]) -> list[str]:
@@ -139,15 +143,15 @@ def _text_row(cells: list[str], widths: list[int], numeric: list[bool]) -> list[
         parts = []
         for pieces, width, right in zip(wrapped, widths, numeric, strict=True):
             piece = pieces[at] if at < len(pieces) else ""
-            padding = " " * (width - _cells_wide(piece))
+            padding = " " * (width - _display_width(piece))
             parts.append(padding + piece if right else piece + padding)
         lines.append(_GAP.join(parts).rstrip())
     return lines
 
 
-def escape(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     """Return text on one line that Markdown shows as written."""
-    line = _LIVE.sub("\\g<0>\u2060", one_line(text))
+    line = _AUTOLINK.sub("\\g<0>\u2060", one_line(text))
     line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return _MARKUP.sub(r"\\\g<0>", line)
 
@@ -158,15 +162,15 @@ def to_markdown(blocks: Iterable[Block]) -> str:
 
 def _markdown_block(block: Block) -> str:
     if isinstance(block, Heading):
-        return f"## {escape(block)}"
+        return f"## {_escape_markdown(block)}"
     if not isinstance(block, Table):
-        return "  \n".join(map(escape, block.split("\n")))
-    parts = [f"### {escape(block.title)}"] if block.title else []
+        return "  \n".join(map(_escape_markdown, block.split("\n")))
+    parts = [f"### {_escape_markdown(block.title)}"] if block.title else []
     if block.not_run is not None:
-        parts.append(f"**not run**: {escape(block.not_run)}")
+        parts.append(f"**not run**: {_escape_markdown(block.not_run)}")
     elif columns := columns_of(block):
         rows = [
-            map(escape, columns),
+            map(_escape_markdown, columns),
             ("---:" if numeric else "---" for numeric in columns.values()),
             *([_markdown_cell(row.get(name)) for name in columns] for row in block.rows),
         ]
@@ -175,4 +179,4 @@ def _markdown_block(block: Block) -> str:
 
 
 def _markdown_cell(value: object) -> str:
-    return escape(value) if isinstance(value, str) else cell_text(value)
+    return _escape_markdown(value) if isinstance(value, str) else cell_text(value)

@@ -55,10 +55,9 @@ def _score_tables(result: Result) -> Iterator[Table]:
         for name in {**result.scores, **result.checks}
     ]
     yield Table("", rows)
-    claims = next((each["claims"] for each in result.details.values() if each.get("claims")), None)
-    if isinstance(claims, list) and all(isinstance(claim, dict) for claim in claims):
-        keys = ("verdict", "score", "text")
-        yield Table("Claims", [{key: claim.get(key) for key in keys} for claim in claims])
+    if claims := result.claims():
+        listed = [{"verdict": c.verdict, "score": c.score, "text": c.text} for c in claims]
+        yield Table("Claims", listed)
 
 
 def _context_blocks(case: Case, response: Response) -> Iterator[Block]:

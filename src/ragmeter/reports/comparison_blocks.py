@@ -8,12 +8,14 @@ import msgspec
 
 from ragmeter.records.comparison import Change, Comparison, Flip, Flips, GateResult, MetricChange
 from ragmeter.records.summary import Table
-from ragmeter.reports.blocks import MISSING, Block, Heading, number
+from ragmeter.reports.blocks import MISSING, Block, Heading, signed
 from ragmeter.text.safe import counted, one_line
 
 _GATE_VERDICTS = {"pass": "passed", "warn": "passed with a warning", "fail": "failed"}
 _VERDICTS = {"pass": "no regression", "warn": "inconclusive", "fail": "worse"}
-_CAUTIOUS = "A verdict follows p. An interval also allows for rare large changes, so it can hold 0."
+_INTERVAL_NOTE = (
+    "A verdict follows p. An interval also allows for rare large changes, so it can hold 0."
+)
 _ROWS = 5
 _BRIEF_RESOURCES = (
     "latency_p50_ms",
@@ -97,10 +99,6 @@ def _findings(comparison: Comparison) -> Table | None:
     return Table("", rows) if rows else None
 
 
-def _signed(value: float) -> str:
-    return f"+{number(value)}" if value > 0 else number(value)
-
-
 def _metrics(comparison: Comparison) -> Table | None:
     changes = comparison.metrics.values()
     uneven = any(change.paired != comparison.paired for change in changes)
@@ -117,21 +115,23 @@ def _metrics(comparison: Comparison) -> Table | None:
         for name, change in comparison.metrics.items()
         if change.paired or change.lost or change.gained
     ]
-    cautious = any(
+    holds_zero = any(
         change.verdict != "inconclusive" and (change.low or 0) < 0 < (change.high or 0)
         for change in changes
     )
-    return Table("", rows, _CAUTIOUS if cautious else None) if rows else None
+    return Table("", rows, _INTERVAL_NOTE if holds_zero else None) if rows else None
 
 
 def _difference(change: MetricChange) -> str:
     if change.difference is None or change.low is None or change.high is None:
         return MISSING
-    return f"{_signed(change.difference)} ({_signed(change.low)} to {_signed(change.high)})"
+    return f"{signed(change.difference)} ({signed(change.low)} to {signed(change.high)})"
 
 
 def _p_value(value: float | None) -> str:
-    return MISSING if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+    if value is None:
+        return MISSING
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def _verdict(change: MetricChange) -> str:

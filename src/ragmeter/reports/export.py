@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
 from ragmeter.text.safe import printable, printable_json
 
@@ -21,12 +20,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _EXCEL_CELL = 32_000
 
 
-def json_chunks(run: Run, gate: GateResult | None = None) -> Iterator[bytes]:
+def json_chunks(run: Run) -> Iterator[bytes]:
     """Yield the summary, indented, and then the results, one on each line."""
     head = {
         "format": REPORT_FORMAT,
         **msgspec.structs.asdict(run.summary),
-        **({} if gate is None else {"gate": gate}),
+        **({} if run.gate is None else {"gate": run.gate}),
         "run": {"path": run.path and str(run.path), **msgspec.structs.asdict(run.info)},
     }
     summary = msgspec.json.format(msgspec.json.encode(head), indent=2)

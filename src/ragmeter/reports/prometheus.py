@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
 from ragmeter.records.score import MetricInfo
 from ragmeter.records.summary import Timing
@@ -39,7 +38,8 @@ _HELP = {
 _PERCENTILES = ("50", "95", "99")
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": " "})
 
-Sample = tuple[str, dict[str, str], float | None]
+# A series' name, its labels and its value.
+_Point = tuple[str, dict[str, str], float | None]
 
 
 def suite_of(run: Run) -> str:
@@ -47,11 +47,11 @@ def suite_of(run: Run) -> str:
     return (run.info.name or run.info.cases_name or "default").replace("\r", " ")
 
 
-def exposition(runs: Iterable[tuple[Run, GateResult | None]]) -> str:
-    """Return the series of runs with their gates' results. Each must be of another suite."""
+def exposition(runs: Iterable[Run]) -> str:
+    """Return the series of some runs, each of another suite."""
     families: dict[str, list[str]] = {name: [] for name in _HELP}
-    for run, gate in runs:
-        for name, labels, value in _samples(run, gate):
+    for run in runs:
+        for name, labels, value in _points(run):
             if value is not None:
                 pairs = ({"suite": suite_of(run)} | labels).items()
                 listed = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in pairs)
@@ -63,13 +63,13 @@ def exposition(runs: Iterable[tuple[Run, GateResult | None]]) -> str:
     )
 
 
-def _samples(run: Run, gate: GateResult | None) -> Iterator[Sample]:
+def _points(run: Run) -> Iterator[_Point]:
     summary, info = run.summary, run.info
     folder = run.path.resolve().name if run.path else ""
     yield "run_info", {"run": folder, "commit": info.git_commit or ""}, 1
     yield "run_timestamp_seconds", {}, datetime.fromisoformat(info.created).timestamp()
     yield "run_measured", {}, not (summary.stopped or run.too_many_errors)
-    yield "gate_passed", {}, None if gate is None else gate.passed
+    yield "gate_passed", {}, None if run.gate is None else run.gate.passed
     yield "cases", {}, summary.cases
     yield "error_cases", {}, summary.error_cases
     yield from (("outcomes", {"outcome": key}, n) for key, n in summary.outcomes.items())
@@ -96,7 +96,7 @@ def _samples(run: Run, gate: GateResult | None) -> Iterator[Sample]:
     yield "reviews_pending", {}, summary.reviews.pending
 
 
-def _percentiles(name: str, labels: dict[str, str], timing: Timing) -> Iterator[Sample]:
+def _percentiles(name: str, labels: dict[str, str], timing: Timing) -> Iterator[_Point]:
     for percentile in _PERCENTILES:
         yield name, labels | {"percentile": percentile}, _seconds(getattr(timing, f"p{percentile}"))
 

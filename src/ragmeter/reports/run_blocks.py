@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from ragmeter.records.comparison import GateResult
 from ragmeter.records.plan import PlanSummary, TokenEstimate
 from ragmeter.records.run import Run
 from ragmeter.records.score import Stage
 from ragmeter.records.summary import JudgeSpend, ReviewCounts, Slice, Summary, Table, Timing, Tokens
 from ragmeter.reports.blocks import Block, Heading, cell_text, interval_cell, number
+from ragmeter.reports.comparison_blocks import gate_blocks
 from ragmeter.text.safe import counted, one_line
 
 _WORST_IN_SHORT = 3
 _METRICS_PER_SLICE = 3
-_PAID_FOR = ("robustness", "abstention")  # twins cost calls, and show nowhere else
+# The short report shows these too, since twins cost calls and appear nowhere else.
+_SECTIONS_IN_SHORT = ("robustness", "abstention")
 _TOO_FEW = "* too few calls to tell"
 
 
-def run_blocks(run: Run, gate: GateResult | None = None, *, full: bool = False) -> list[Block]:
+def run_blocks(run: Run, *, full: bool = False) -> list[Block]:
     """Return the report. `full` adds the slices, the stages' times and all the worst cases."""
     summary = run.summary
     blocks: list[Block | None] = [
@@ -30,15 +31,13 @@ def run_blocks(run: Run, gate: GateResult | None = None, *, full: bool = False) 
         *(
             table
             for name, table in summary.sections.items()
-            if full or run.info.level or name in _PAID_FOR
+            if full or run.info.level or name in _SECTIONS_IN_SHORT
         ),
-        timing_table(summary) if full else None,
-        "\n".join([*spending_lines(summary), *_remarks(run, full)]),
+        _timing_table(summary) if full else None,
+        "\n".join([*_spending_lines(summary), *_remarks(run, full)]),
     ]
-    if gate is not None:
-        from ragmeter.reports.comparison_blocks import gate_blocks
-
-        blocks += gate_blocks(gate)
+    if run.gate is not None:
+        blocks += gate_blocks(run.gate)
     return [block for block in blocks if block]
 
 
@@ -168,14 +167,14 @@ def duration(milliseconds: float) -> str:
 
 def _figures(timing: Timing) -> dict[str, str]:
     return {
-        name: duration(getattr(timing, name)) + "*" * (name in timing.unsupported)
+        name: duration(getattr(timing, name)) + ("*" if name in timing.unsupported else "")
         for name in ("mean", "p50", "p95", "p99")
     }
 
 
 def _latency(timing: Timing) -> str:
     figures = ", ".join(f"{name} {text}" for name, text in _figures(timing).items())
-    return figures + f" ({_TOO_FEW})" * bool(timing.unsupported)
+    return f"{figures} ({_TOO_FEW})" if timing.unsupported else figures
 
 
 def _tokens(tokens: Tokens) -> str:
@@ -187,7 +186,7 @@ def _tokens(tokens: Tokens) -> str:
     return ", ".join(f"{n:,.0f} {name}" for name, n in counts.items() if n is not None)
 
 
-def spending_lines(summary: Summary) -> Iterator[str]:
+def _spending_lines(summary: Summary) -> Iterator[str]:
     """Yield a line for each figure that the run has."""
     if summary.latency_ms.count:
         yield f"Latency: {_latency(summary.latency_ms)}."
@@ -202,7 +201,8 @@ def spending_lines(summary: Summary) -> Iterator[str]:
         kinds = {name: getattr(calls, name) for name in ("retries", "resends", "cached", "reused")}
         parts = [f"{calls.sent:,} sent in {duration(summary.wall_ms or 0)}"]
         parts += [f"{n:,} {name}" for name, n in kinds.items() if n]
-        parts += [f"{duration(calls.wait_ms)} of waiting"] * (calls.wait_ms >= 1)
+        if calls.wait_ms >= 1:
+            parts.append(f"{duration(calls.wait_ms)} of waiting")
         parts += [
             f"{name} {duration(spent)}" for name, spent in summary.setup_ms.items() if spent >= 10
         ]
@@ -213,9 +213,12 @@ def spending_lines(summary: Summary) -> Iterator[str]:
 
 def _judge_line(judge: JudgeSpend) -> str:
     parts = [f"{counted(judge.calls, 'call')} in {duration(judge.wall_ms)}"]
-    parts += [f"{judge.cached:,} cached"] * bool(judge.cached)
-    parts += [f"{judge.calls_saved:,} saved by the cascade"] * bool(judge.calls_saved)
-    parts += [f"{duration(judge.wait_ms)} of waiting"] * (judge.wait_ms >= 1)
+    if judge.cached:
+        parts.append(f"{judge.cached:,} cached")
+    if judge.calls_saved:
+        parts.append(f"{judge.calls_saved:,} saved by the cascade")
+    if judge.wait_ms >= 1:
+        parts.append(f"{duration(judge.wait_ms)} of waiting")
     if tokens := _tokens(judge.usage):
         parts.append(f"tokens {tokens}")
     if judge.cost is not None:
@@ -225,7 +228,7 @@ def _judge_line(judge: JudgeSpend) -> str:
     return f"Judge: {'; '.join(parts)}."
 
 
-def timing_table(summary: Summary) -> Table | None:
+def _timing_table(summary: Summary) -> Table | None:
     """Return the time of each stage, as the target reported it."""
     timings = summary.timings_ms
     rows = [
@@ -236,6 +239,7 @@ def timing_table(summary: Summary) -> Table | None:
 
 
 def plan_blocks(plan: PlanSummary) -> list[Block]:
+    """Return what a run would ask, score and cost, with the hashes that identify it."""
     splits = ", ".join(f"{count:,} {split}" for split, count in plan.splits.items())
     named = f' in the set "{plan.cases_name}"' if plan.cases_name else ""
     lines = [
@@ -243,19 +247,16 @@ def plan_blocks(plan: PlanSummary) -> list[Block]:
         f"Target: {plan.target}, {counted(plan.calls, 'call')} "
         f"({counted(plan.trials, 'trial')} per case), call cap {plan.call_cap:,}",
         f"Estimate: {_estimate(plan.estimate)}",
-        *(
-            [f"Judge: {counted(plan.judge.calls, 'call')}, {_estimate(plan.judge)}"]
-            if plan.judge
-            else []
-        ),
-        f"Metrics: {', '.join(plan.metrics)}",
-        *plan.notes,
     ]
+    if plan.judge:
+        lines.append(f"Judge: {counted(plan.judge.calls, 'call')}, {_estimate(plan.judge)}")
+    lines += [f"Metrics: {', '.join(plan.metrics)}", *plan.notes]
+    title = f"Plan {plan.name}" if plan.name else "Plan"
+    if plan.level:
+        title += f" at the {plan.level} level"
     hashes = {"cases": plan.cases_sha256, **plan.fingerprints}
     return [
-        Heading(
-            " ".join(filter(None, ["Plan", plan.name, plan.level and f"at the {plan.level} level"]))
-        ),
+        Heading(title),
         "\n".join(lines),
         "\n".join(f"{name}: {digest[:16]}" for name, digest in hashes.items()),
         f"plan_sha256: {plan.plan_sha256}",

@@ -15,8 +15,14 @@ from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.run import Run
 from ragmeter.records.score import Result
-from ragmeter.reports.html.cases import NOT_PASSED, RawReply, Row, detail_of, line_at, row_of
-from ragmeter.reports.html.pages import relevance_marks
+from ragmeter.reports.html.cases import (
+    NOT_PASSED,
+    ListedTrial,
+    RawReply,
+    detail_of,
+    line_at,
+    row_of,
+)
 from ragmeter.store.journal import read_journal
 from ragmeter.store.run_folder import CASES, LEDGER, RESPONSES, SCORES
 
@@ -79,11 +85,11 @@ class CaseIndex:
                 "\n".join(texts).lower(),
             )
 
-    def find(self, filters: Filters) -> tuple[int, list[Row]]:
+    def find(self, filters: Filters) -> tuple[int, list[ListedTrial]]:
         """Return how many trials match, and those on the filters' page."""
         where, values = _conditions(filters)
-        [(total,)] = self._ask(f"SELECT count(*) FROM trials WHERE {where}", *values)
-        found = self._ask(
+        [(total,)] = self._query(f"SELECT count(*) FROM trials WHERE {where}", *values)
+        found = self._query(
             f"SELECT place, {_STARTS} FROM trials WHERE {where} "
             f"ORDER BY {self._order(filters.sort)} LIMIT {PAGE_ROWS} OFFSET ?",
             *values,
@@ -93,7 +99,7 @@ class CaseIndex:
 
     def detail(self, case_id: str, trial: int) -> dict[str, Any] | None:
         """Return one trial in full, or None if the run has no such trial."""
-        found = self._ask(
+        found = self._query(
             f"SELECT start, {_STARTS} FROM trials LEFT JOIN replies USING (place) "
             "WHERE id = ? AND trial = ?",
             case_id,
@@ -102,7 +108,7 @@ class CaseIndex:
         if not found:
             return None
         reply_start, *starts = found[0]
-        detail = detail_of(*self._trial(*starts), relevance_marks)
+        detail = detail_of(*self._trial(*starts))
         if reply_start is not None:
             detail["raw"] = line_at(self._folder / LEDGER, reply_start, RawReply).raw
         return detail
@@ -114,7 +120,7 @@ class CaseIndex:
         orders = {"order": "place", "latency": "latency DESC NULLS LAST, place"}
         return orders.get(sort, "urgency DESC, place")
 
-    def _ask(self, query: str, *values: Any) -> list[Any]:
+    def _query(self, query: str, *values: Any) -> list[Any]:
         with self._lock:
             return self._db.execute(query, values).fetchall()
 

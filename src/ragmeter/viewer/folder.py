@@ -1,8 +1,9 @@
-"""The viewer's folder: what is in it, how far its unfinished runs are, and what lies outside it."""
+"""The viewer's folder: listing and finding its runs, and following those that are unfinished."""
 
 import os
 from collections import Counter, deque
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -19,9 +20,18 @@ from ragmeter.records.run import Run, RunInfo
 from ragmeter.records.score import Outcome
 from ragmeter.reports.prometheus import suite_of
 from ragmeter.review.file import with_review_counts
-from ragmeter.store import run_folder as names
 from ragmeter.store.ledger import Entry
-from ragmeter.store.run_folder import CASES, INFO, LEDGER, SCORES, is_finished, open_run, read_json
+from ragmeter.store.run_folder import (
+    CASES,
+    INFO,
+    LEDGER,
+    MANIFEST,
+    RESPONSES,
+    SCORES,
+    is_finished,
+    open_run,
+    read_json,
+)
 from ragmeter.sweep.result import Sweep, is_sweep, open_sweep
 from ragmeter.text.safe import one_line
 from ragmeter.viewer.case_index import CaseIndex
@@ -30,15 +40,15 @@ _RECENT = 8
 _PACE_CALLS = 200
 _SHOWN_CHARACTERS = 240
 _KEPT_OPEN = 4
-_INDEXED = (names.MANIFEST, names.CASES, names.RESPONSES, names.SCORES)
+_INDEXED = (MANIFEST, CASES, RESPONSES, SCORES)
 
 
 class _Scored(msgspec.Struct):
     outcome: Outcome
 
 
-class _Tail:
-    """The whole lines that a growing file has gained since it was last read."""
+class _GrowingFile:
+    """A file that is being appended to, read a whole line at a time."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._done = path, 0
@@ -53,13 +63,16 @@ class _Tail:
                 yield line
 
 
-class Follower:
-    """Make a new one when the run is resumed, which writes its scores afresh."""
+class RunProgress:
+    """How far an unfinished run is, read from what its files have gained since the last look.
+
+    Make a new one when the run is resumed, which writes its scores afresh.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._info = read_json(folder / INFO, RunInfo)
-        self._total = sum(1 for _ in _Tail(folder / CASES).new_lines()) * self._info.trials
-        self._ledger, self._scores = _Tail(folder / LEDGER), _Tail(folder / SCORES)
+        self._total = sum(1 for _ in _GrowingFile(folder / CASES).new_lines()) * self._info.trials
+        self._ledger, self._scores = _GrowingFile(folder / LEDGER), _GrowingFile(folder / SCORES)
         self._files = [folder / name for name in (INFO, LEDGER, SCORES)]
         self._lock = Lock()
         self._recorded = self._errors = 0
@@ -106,36 +119,38 @@ class NotFoundError(RagmeterError):
     """The folder holds no such thing."""
 
 
+@dataclass
 class Listing:
     """What the folder holds. `runs` come oldest first, without the variants of finished sweeps."""
 
-    def __init__(self) -> None:
-        self.runs: list[Run] = []
-        self.sweeps: dict[Path, Sweep] = {}
-        self.unfinished: list[Path] = []
-        self.unreadable: dict[Path, str] = {}
+    runs: list[Run] = field(default_factory=list)
+    sweeps: dict[Path, Sweep] = field(default_factory=dict)
+    unfinished: list[Path] = field(default_factory=list)
+    unreadable: dict[Path, str] = field(default_factory=dict)
 
 
-class Library:
+class ServedFolder:
+    """A folder of runs and sweeps. It reads nothing outside, even through a link."""
+
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             cause = "no such folder. `ragmeter run` saves its runs in runs/."
             raise InputError(folder, None, cause)
-        self.folder = folder
+        self.path = folder
         self._root = folder.resolve()
         self._indexing = Lock()
         self._index = lru_cache(_KEPT_OPEN)(lambda path, _stamp: CaseIndex(open_run(path)))
-        self._follower = lru_cache(_KEPT_OPEN)(lambda path, _stamp: Follower(path))
+        self._progress = lru_cache(_KEPT_OPEN)(lambda path, _stamp: RunProgress(path))
 
     def find(self, name: str) -> Path:
         """Return the folder that a page names, if it and all its files are inside this one."""
-        path = self.folder / name
+        path = self.path / name
         if Path(name).anchor or ".." in Path(name).parts or not self._holds(path):
-            raise NotFoundError(f'{self.folder} holds no folder "{name}".')
+            raise NotFoundError(f'{self.path} holds no folder "{name}".')
         return path
 
     def name_of(self, path: Path) -> str:
-        return path.relative_to(self.folder).as_posix()
+        return path.relative_to(self.path).as_posix()
 
     def _holds(self, path: Path) -> bool:
         try:
@@ -150,7 +165,7 @@ class Library:
     def listing(self) -> Listing:
         """Read the summaries alone. A run's hashes are checked when it is opened."""
         found = Listing()
-        for path in run_folders(self.folder):
+        for path in run_folders(self.path):
             place = self._sweep_around(path) or path
             try:
                 if not self._holds(place):
@@ -169,20 +184,21 @@ class Library:
         return found
 
     def _sweep_around(self, path: Path) -> Path | None:
-        above = (self.folder / each for each in path.relative_to(self.folder).parents)
+        above = (self.path / each for each in path.relative_to(self.path).parents)
         return next(filter(is_sweep, above), None)
 
-    def newest_of_suites(self) -> list[tuple[Run, GateResult | None]]:
+    def newest_of_suites(self) -> list[Run]:
+        """Return the newest run of each suite, with its gate and its counts of reviews."""
         newest = {suite_of(run): run for run in self.listing().runs}
-        return [(with_review_counts(run), gate_of(run)) for run in newest.values()]
+        return [replace(with_review_counts(run), gate=gate_of(run)) for run in newest.values()]
 
     def index(self, name: str) -> CaseIndex:
         path = self.find(name)
         with self._indexing:
             return self._index(path, _stamp(path, *_INDEXED))
 
-    def follower(self, path: Path) -> Follower:
-        return self._follower(path, _stamp(path, names.INFO))
+    def progress(self, path: Path) -> RunProgress:
+        return self._progress(path, _stamp(path, INFO))
 
 
 def gate_of(run: Run) -> GateResult | None:

@@ -11,7 +11,7 @@ from ragmeter.engine.report import load
 from ragmeter.gating.compare import compare_runs
 from ragmeter.gating.flips import with_texts
 from ragmeter.records.run import Run
-from ragmeter.reports.html.pages import Document, comparison_document, run_document
+from ragmeter.reports.html.pages import PageData, comparison_document, run_document
 from ragmeter.review.criteria import RUBRIC
 from ragmeter.review.document import Judgment, ReviewSet
 from ragmeter.review.file import read_reviews, save_judgments
@@ -19,7 +19,7 @@ from ragmeter.review.sample import draw_sample
 from ragmeter.store.run_folder import INFO, is_finished, open_run
 from ragmeter.sweep.result import open_sweep, sweep_document
 from ragmeter.viewer.case_index import Filters
-from ragmeter.viewer.folder import Library, NotFoundError, gate_of
+from ragmeter.viewer.folder import NotFoundError, ServedFolder, gate_of
 
 Query = dict[str, str]
 
@@ -41,30 +41,30 @@ class _Judged(_Trial):
     note: str | None = None
 
 
-def _home(library: Library, query: Query) -> Document:
+def _home(served: ServedFolder, query: Query) -> PageData:
     """List everything. Trends are of one set of cases: `series`, or the last to be repeated."""
-    found = library.listing()
+    found = served.listing()
     newest = {run.info.cases_sha256: run for run in found.runs}
     hashes = [run.info.cases_sha256 for run in reversed(found.runs)]
     repeated = (each for each in hashes if hashes.count(each) > 1)
     chosen = query.get("series") or next(repeated, hashes[0] if hashes else None)
     alike = [run for run in found.runs if run.info.cases_sha256 == chosen]
-    history = history_of(library.folder, found.runs, found.unreadable)
-    trends = history_of(library.folder, alike, {}).trends
+    history = history_of(served.path, found.runs, found.unreadable)
+    trends = history_of(served.path, alike, {}).trends
     sweeps = sorted(found.sweeps.items(), key=lambda pair: pair[1].created, reverse=True)
     return {
         "history": msgspec.structs.replace(history, trends=trends),
         "series": chosen,
         "all_series": [_series(run) for run in newest.values()],
         "gates": {
-            library.name_of(run.path): gate.verdict
+            served.name_of(run.path): gate.verdict
             for run in found.runs
             if run.path and (gate := gate_of(run)) is not None
         },
-        "unfinished": [library.name_of(path) for path in found.unfinished],
+        "unfinished": [served.name_of(path) for path in found.unfinished],
         "sweeps": [
             {
-                "folder": library.name_of(path),
+                "folder": served.name_of(path),
                 "created": sweep.created,
                 "variants": len(sweep.variants),
                 "best": sweep.best,
@@ -74,60 +74,60 @@ def _home(library: Library, query: Query) -> Document:
     }
 
 
-def _series(run: Run) -> Document:
+def _series(run: Run) -> PageData:
     name = run.info.cases_name or run.info.name
     return {"hash": run.info.cases_sha256, "name": name, "cases": run.summary.cases}
 
 
-def _run(library: Library, query: Query) -> Document:
-    path = library.find(query.get("run", ""))
+def _run(served: ServedFolder, query: Query) -> PageData:
+    path = served.find(query.get("run", ""))
     if (path / INFO).is_file() and not is_finished(path):
-        return library.follower(path).document()
+        return served.progress(path).document()
     return run_document(load(path))
 
 
-def _cases(library: Library, query: Query) -> Document:
+def _cases(served: ServedFolder, query: Query) -> PageData:
     filters = msgspec.convert(query, Filters, strict=False)
-    total, rows = library.index(query.get("run", "")).find(filters)
+    total, rows = served.index(query.get("run", "")).find(filters)
     return {"total": total, "rows": rows}
 
 
-def _case(library: Library, query: Query) -> Document | None:
+def _case(served: ServedFolder, query: Query) -> PageData | None:
     wanted = msgspec.convert(query, _Trial, strict=False)
-    return library.index(wanted.run).detail(wanted.id, wanted.trial)
+    return served.index(wanted.run).detail(wanted.id, wanted.trial)
 
 
-def _comparison(library: Library, query: Query) -> Document:
-    base, candidate = (open_run(library.find(query.get(key, ""))) for key in ("base", "candidate"))
+def _comparison(served: ServedFolder, query: Query) -> PageData:
+    base, candidate = (open_run(served.find(query.get(key, ""))) for key in ("base", "candidate"))
     # Unlike `ragmeter compare`, this scores nothing again, and settles for the cases in common.
     comparison = compare_runs([base], candidate, GateConfig(common_cases=True))
     return comparison_document([with_texts(comparison, base, candidate)])
 
 
-def _sweep(library: Library, query: Query) -> Document:
-    return sweep_document(open_sweep(library.find(query.get("sweep", ""))))
+def _sweep(served: ServedFolder, query: Query) -> PageData:
+    return sweep_document(open_sweep(served.find(query.get("sweep", ""))))
 
 
-def _reviews(library: Library, query: Query) -> Document:
-    return _without_texts(read_reviews(library.find(query.get("run", ""))))
+def _reviews(served: ServedFolder, query: Query) -> PageData:
+    return _without_texts(read_reviews(served.find(query.get("run", ""))))
 
 
-def _draw_sample(library: Library, body: bytes) -> Document:
+def _draw_sample(served: ServedFolder, body: bytes) -> PageData:
     wanted = msgspec.json.decode(body, type=_InRun)
-    return _without_texts(draw_sample(open_run(library.find(wanted.run))))
+    return _without_texts(draw_sample(open_run(served.find(wanted.run))))
 
 
-def _save_review(library: Library, body: bytes) -> Document:
+def _save_review(served: ServedFolder, body: bytes) -> PageData:
     judged = msgspec.json.decode(body, type=_Judged)
-    if library.index(judged.run).detail(judged.id, judged.trial) is None:
+    if served.index(judged.run).detail(judged.id, judged.trial) is None:
         raise NotFoundError(f'The run has no trial {judged.trial} of a case "{judged.id}".')
     save_judgments(
-        library.find(judged.run), (judged.id, judged.trial), judged.judgments, judged.note
+        served.find(judged.run), (judged.id, judged.trial), judged.judgments, judged.note
     )
     return {}
 
 
-def _without_texts(saved: ReviewSet) -> Document:
+def _without_texts(saved: ReviewSet) -> PageData:
     fields = ("id", "trial", "judgments", "note", "picked")
     return {
         "rubric": saved.rubric or {name: RUBRIC[name] for name in _FIRST_CRITERIA},
@@ -135,7 +135,7 @@ def _without_texts(saved: ReviewSet) -> Document:
     }
 
 
-READS: dict[str, Callable[[Library, Query], Any]] = {
+READS: dict[str, Callable[[ServedFolder, Query], Any]] = {
     "/api/home": _home,
     "/api/run": _run,
     "/api/cases": _cases,
@@ -144,7 +144,7 @@ READS: dict[str, Callable[[Library, Query], Any]] = {
     "/api/sweep": _sweep,
     "/api/reviews": _reviews,
 }
-WRITES: dict[str, Callable[[Library, bytes], Any]] = {
+WRITES: dict[str, Callable[[ServedFolder, bytes], Any]] = {
     "/api/sample": _draw_sample,
     "/api/review": _save_review,
 }

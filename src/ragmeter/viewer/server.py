@@ -18,7 +18,7 @@ from ragmeter.errors import InputError, RagmeterError, describe
 from ragmeter.reports.html.shell import served_page
 from ragmeter.reports.prometheus import CONTENT_TYPE, exposition
 from ragmeter.text.safe import printable
-from ragmeter.viewer.folder import Library, NotFoundError
+from ragmeter.viewer.folder import NotFoundError, ServedFolder
 from ragmeter.viewer.routes import READS, WRITES
 
 HOST = "127.0.0.1"
@@ -34,7 +34,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-Reply = tuple[HTTPStatus, str, bytes]
+_HttpReply = tuple[HTTPStatus, str, bytes]
 
 
 class Viewer(ThreadingHTTPServer):
@@ -45,7 +45,7 @@ class Viewer(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self, folder: Path, port: int) -> None:
-        self.library = Library(folder)
+        self.served = ServedFolder(folder)
         try:
             super().__init__((HOST, port), _Handler)
         except OSError as error:
@@ -82,7 +82,7 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """Log nothing: the page shows what went wrong."""
 
-    def _refusal(self, path: str) -> Reply | None:
+    def _refusal(self, path: str) -> _HttpReply | None:
         """Turn away other web pages, which a browser lets send requests to any address."""
         host = self.headers.get("Host", "").lower()
         name, _, port = host.rpartition(":")
@@ -97,8 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
             return _error(HTTPStatus.FORBIDDEN, "Requests from other web pages are refused.")
         return None
 
-    def _answer(self, path: str, query: dict[str, str]) -> Reply:
-        library = self.server.library
+    def _answer(self, path: str, query: dict[str, str]) -> _HttpReply:
+        served = self.server.served
         if self.command == "POST" and path in WRITES:
             return self._write(path)
         if self.command == "POST":
@@ -106,12 +106,12 @@ class _Handler(BaseHTTPRequestHandler):
         if path == "/":
             return HTTPStatus.OK, "text/html; charset=utf-8", served_page()
         if path == "/metrics":
-            return HTTPStatus.OK, CONTENT_TYPE, exposition(library.newest_of_suites()).encode()
+            return HTTPStatus.OK, CONTENT_TYPE, exposition(served.newest_of_suites()).encode()
         if path not in READS:
             raise NotFoundError("There is no such page.")
-        return HTTPStatus.OK, _JSON, msgspec.json.encode(READS[path](library, query))
+        return HTTPStatus.OK, _JSON, msgspec.json.encode(READS[path](served, query))
 
-    def _write(self, path: str) -> Reply:
+    def _write(self, path: str) -> _HttpReply:
         # No form can send this type, and no other page's script without asking first.
         if self.headers.get_content_type() != _JSON:
             return _error(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Send {_JSON}.")
@@ -119,7 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not length.isdecimal() or len(length) > 9 or int(length) > MAX_BODY_BYTES:
             cause = f"Send a Content-Length of at most {MAX_BODY_BYTES:,} bytes."
             return _error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, cause)
-        result = WRITES[path](self.server.library, self.rfile.read(int(length)))
+        result = WRITES[path](self.server.served, self.rfile.read(int(length)))
         return HTTPStatus.OK, _JSON, msgspec.json.encode(result)
 
     def _send(self, status: HTTPStatus, kind: str, body: bytes) -> None:
@@ -131,5 +131,5 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def _error(status: HTTPStatus, message: str) -> Reply:
+def _error(status: HTTPStatus, message: str) -> _HttpReply:
     return status, _JSON, msgspec.json.encode({"error": printable(message)})

@@ -1,12 +1,13 @@
 """A run's cases as the browser shows them, and the choice of those that fit in a file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from ragmeter.metrics.relevance import Judged, judge_chunks
 from ragmeter.records.case import Case
 from ragmeter.records.response import Context, Record
 from ragmeter.records.run import Run
@@ -17,13 +18,12 @@ from ragmeter.store.run_folder import LEDGER
 T = TypeVar("T")
 # "near" is a context from a relevant source, in a case whose finer labels name another passage.
 Mark = Literal["relevant", "near"] | None
-Marker = Callable[[Case, Sequence[Context]], list[Mark]]
 
 SEARCHED_CHARACTERS = 1000
 NOT_PASSED = ("failed", "error", "incomplete")
 
 
-class Room(NamedTuple):
+class SizeLimit(NamedTuple):
     """How much a file may hold: rows, characters of their texts, and bytes of raw replies."""
 
     rows: int
@@ -31,11 +31,11 @@ class Room(NamedTuple):
     raw: int
 
 
-FILE_ROOM = Room(10_000, 80_000_000, 8_000_000)
-NOTEBOOK_ROOM = Room(200, 1_000_000, 200_000)
+FILE_LIMIT = SizeLimit(10_000, 80_000_000, 8_000_000)
+NOTEBOOK_LIMIT = SizeLimit(200, 1_000_000, 200_000)
 
 
-class Row(msgspec.Struct, omit_defaults=True, gc=False):
+class ListedTrial(msgspec.Struct, omit_defaults=True, gc=False):
     """What the list needs to show, filter and sort one trial. `place` is its line in the run."""
 
     place: int
@@ -65,8 +65,20 @@ class RawReply(msgspec.Struct, gc=False):
         return self.event == "reply" and len(self.raw) > 0
 
 
-def row_of(place: int, case: Case, record: Record, result: Result) -> Row:
-    return Row(
+def relevance_marks(case: Case, contexts: Sequence[Context]) -> list[Mark]:
+    """Say of each context whether the ranking metrics count it, or its source, as relevant."""
+    judged = judge_chunks(case, contexts)
+    ranks = {rank for rank, _ in judged.hits} if isinstance(judged, Judged) else set()
+    sources = {source for source, grade in case.relevant_sources.items() if grade > 0}
+    by_source: Mark = "near" if isinstance(judged, Judged) else "relevant"
+    return [
+        "relevant" if rank in ranks else by_source if context.source in sources else None
+        for rank, context in enumerate(contexts, 1)
+    ]
+
+
+def row_of(place: int, case: Case, record: Record, result: Result) -> ListedTrial:
+    return ListedTrial(
         place,
         result.id,
         result.trial,
@@ -83,33 +95,33 @@ def row_of(place: int, case: Case, record: Record, result: Result) -> Row:
     )
 
 
-def detail_of(case: Case, record: Record, result: Result, marker: Marker) -> dict[str, Any]:
+def detail_of(case: Case, record: Record, result: Result) -> dict[str, Any]:
     """Return one trial in full, with the marks of its two rankings."""
     response = record.response
     rankings = {"contexts": response.contexts, "retrieved": response.retrieved}
-    marks = {name: marker(case, ranking) for name, ranking in rankings.items() if ranking}
+    marks = {name: relevance_marks(case, ranking) for name, ranking in rankings.items() if ranking}
     return {"case": case, "record": msgspec.to_builtins(record), "result": result, "marks": marks}
 
 
-class Packed:
+class EmbeddedTrials:
     """The trials that fit in a file, those that did not pass first.
 
     `details` runs beside `rows`. A context's text in it is a place in `passages`, since the same
     passage is retrieved for many cases. `left_out` counts the other trials by outcome.
     """
 
-    def __init__(self, run: Run, marker: Marker, room: Room) -> None:
-        self.rows: list[Row] = []
+    def __init__(self, run: Run, limit: SizeLimit) -> None:
+        self.rows: list[ListedTrial] = []
         self.details: list[dict[str, Any]] = []
         self.passages: dict[str, int] = {}
         self.left_out: dict[str, int] = {}
         self._size = 0
-        for places in self._choose(run, room.rows):
+        for places in self._choose(run, limit.rows):
             for place, trial in _trials_at(run, places):
-                if self._size > room.text:
+                if self._size > limit.text:
                     break
-                self._add(row_of(place, *trial), detail_of(*trial, marker))
-        self._add_raw_replies(run, room.raw)
+                self._add(row_of(place, *trial), detail_of(*trial))
+        self._add_raw_replies(run, limit.raw)
 
     def _choose(self, run: Run, most: int) -> tuple[list[int], list[int]]:
         failing: list[int] = []
@@ -121,7 +133,7 @@ class Packed:
                 chosen.append(place)
         return failing, others[: most - len(failing)]
 
-    def _add(self, row: Row, detail: dict[str, Any]) -> None:
+    def _add(self, row: ListedTrial, detail: dict[str, Any]) -> None:
         response = detail["record"]["response"]
         for context in (*response.get("contexts", ()), *response.get("retrieved", ())):
             text = context.get("text", "")

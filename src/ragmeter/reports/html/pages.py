@@ -1,4 +1,4 @@
-"""The HTML reports, with what they need from the metrics, the summary and the gate.
+"""The HTML pages of a run and of a comparison.
 
 A document is the JSON that one page draws. A file embeds it, and `ragmeter view` serves it.
 """
@@ -9,84 +9,81 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.metrics.relevance import Judged, judge_chunks
-from ragmeter.records.case import Case
 from ragmeter.records.comparison import Comparison
-from ragmeter.records.response import Context
 from ragmeter.records.run import Run
-from ragmeter.records.score import DIAGNOSES
+from ragmeter.records.score import DIAGNOSES, STAGES
 from ragmeter.reports.blocks import to_text
 from ragmeter.reports.comparison_blocks import comparison_blocks
-from ragmeter.reports.html.cases import FILE_ROOM, NOTEBOOK_ROOM, Mark, Packed, Room
-from ragmeter.reports.html.shell import Shelves, file_page, framed
+from ragmeter.reports.html.cases import (
+    FILE_LIMIT,
+    NOTEBOOK_LIMIT,
+    EmbeddedTrials,
+    Mark,
+    SizeLimit,
+    relevance_marks,
+)
+from ragmeter.reports.html.shell import LazyLists, file_page, framed
 from ragmeter.reports.run_blocks import review_line, run_blocks
 from ragmeter.store.run_folder import SavedRows
 
-Document = dict[str, Any]
+PageData = dict[str, Any]
+
+_ADVICE = {name: each.advice for name, each in DIAGNOSES.items()}
+_STAGE_TITLES = {name: each.title for name, each in STAGES.items()}
 
 
-def relevance_marks(case: Case, contexts: Sequence[Context]) -> list[Mark]:
-    """Say of each context whether the ranking metrics count it, or its source, as relevant."""
-    judged = judge_chunks(case, contexts)
-    ranks = {rank for rank, _ in judged.hits} if isinstance(judged, Judged) else set()
-    sources = {source for source, grade in case.relevant_sources.items() if grade > 0}
-    by_source: Mark = "near" if isinstance(judged, Judged) else "relevant"
-    return [
-        "relevant" if rank in ranks else by_source if context.source in sources else None
-        for rank, context in enumerate(contexts, 1)
-    ]
-
-
-def run_document(report: Run) -> Document:
-    info, folder = report.info, report.path and report.path.resolve().name
+def run_document(run: Run) -> PageData:
+    info, folder = run.info, run.path and run.path.resolve().name
     return {
         "kind": "run",
         "title": info.name or folder or "Evaluation",
         "folder": folder,
         # A report gets passed around, and need not tell where its author keeps their files.
         "info": msgspec.structs.replace(info, config_folder=None),
-        "summary": report.summary,
-        "gate": report.gate,
-        "flipped_questions": _flipped_questions(report),
-        "too_many_errors": report.too_many_errors,
-        "reviews": report.path and review_line(report.summary.reviews),
+        "summary": run.summary,
+        "gate": run.gate,
+        "flipped_questions": _flipped_questions(run),
+        "too_many_errors": run.too_many_errors,
+        "reviews": run.path and review_line(run.summary.reviews),
         "stages": {name: each.stage for name, each in DIAGNOSES.items() if each.stage},
-        "advice": {name: each.advice for name, each in DIAGNOSES.items()},
+        "advice": _ADVICE,
+        "stage_titles": _STAGE_TITLES,
     }
 
 
-def _flipped_questions(report: Run) -> list[tuple[str, str]]:
+def _flipped_questions(run: Run) -> list[tuple[str, str]]:
     """A saved gate names its flipped cases by id alone."""
-    gate = report.gate
+    gate = run.gate
     ids = {flip.id for flip in (*gate.broke.cases, *gate.fixed.cases)} if gate is not None else ()
-    cases = report.rows.cases() if ids else ()
+    cases = run.rows.cases() if ids else ()
     return [(case.id, case.question) for case in cases if case.id in ids]
 
 
-def run_page(report: Run, room: Room = FILE_ROOM) -> Iterator[bytes]:
+def run_page(run: Run, limit: SizeLimit = FILE_LIMIT) -> Iterator[bytes]:
     """Yield a run's report as one file."""
-    packed = Packed(report, relevance_marks, room)
-    document = run_document(report) | {"held": len(packed.rows), "left_out": packed.left_out}
-    shelves: Shelves = {
-        "rows": packed.rows,
-        "details": packed.details,
-        "passages": list(packed.passages),
+    embedded = EmbeddedTrials(run, limit)
+    document = run_document(run) | {"held": len(embedded.rows), "left_out": embedded.left_out}
+    lists: LazyLists = {
+        "rows": embedded.rows,
+        "details": embedded.details,
+        "passages": list(embedded.passages),
     }
-    return file_page(document, to_text(run_blocks(report, report.gate)), shelves)
+    return file_page(document, to_text(run_blocks(run)), lists)
 
 
-def notebook_frame(report: Run) -> str:
+def notebook_frame(run: Run) -> str:
     """Return a run's report for a notebook, which saves its outputs and so gets fewer cases."""
-    return framed(run_page(report, NOTEBOOK_ROOM), "ragmeter report")
+    return framed(run_page(run, NOTEBOOK_LIMIT), "ragmeter report")
 
 
-def comparison_document(comparisons: Sequence[Comparison]) -> Document:
+def comparison_document(comparisons: Sequence[Comparison]) -> PageData:
     return {
         "kind": "comparison",
         "title": "Comparison",
         "comparisons": comparisons,
         "marks": [list(_flip_marks(each)) for each in comparisons],
-        "advice": {name: each.advice for name, each in DIAGNOSES.items()},
+        "advice": _ADVICE,
+        "stage_titles": _STAGE_TITLES,
     }
 
 

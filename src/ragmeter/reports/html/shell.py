@@ -15,9 +15,9 @@ import msgspec
 
 from ragmeter.text.safe import one_line
 
-Entry = Literal["file.js", "served.js"]
+EntryScript = Literal["file.js", "served.js"]
 # Lists that the page parses a block at a time, when it needs an item.
-Shelves = Mapping[str, Sequence[Any]]
+LazyLists = Mapping[str, Sequence[Any]]
 
 _STYLES = ("base", "widgets", "tables", "controls", "plots", "browser", "case", "review")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
@@ -29,18 +29,18 @@ _FRAME_HEIGHT = 720
 
 
 def file_page(
-    document: Mapping[str, Any], fallback: str, shelves: Shelves | None = None
+    document: Mapping[str, Any], fallback: str, lists: LazyLists | None = None
 ) -> Iterator[bytes]:
     """Yield a page that holds all it shows. `fallback` is shown where scripts are blocked.
 
-    The shelves follow the script, so the page is drawn while the browser is still reading them.
+    The lists follow the script, so the page is drawn while the browser is still reading them.
     """
     data = _plain("document", _json({**document, "block_items": _BLOCK_ITEMS})).decode()
     yield _head("file.js", f"{document['title']} · ragmeter", fallback, data)
-    for name, items in (shelves or {}).items():
+    for name, items in (lists or {}).items():
         for number, start in enumerate(range(0, len(items), _BLOCK_ITEMS)):
             block = _json(items[start : start + _BLOCK_ITEMS])
-            element = _plain if len(block) <= _PLAIN_BYTES else _packed
+            element = _plain if len(block) <= _PLAIN_BYTES else _compressed
             yield element(f"{name}-{number}", block)
     yield b"</body>\n</html>\n"
 
@@ -59,7 +59,7 @@ def framed(page: Iterable[bytes], title: str) -> str:
     )
 
 
-def _head(entry: Entry, title: str, fallback: str = "", document: str = "") -> bytes:
+def _head(entry: EntryScript, title: str, fallback: str = "", document: str = "") -> bytes:
     script, style = _script(entry), "\n".join(_read("styles", f"{name}.css") for name in _STYLES)
     policy = [
         "default-src 'none'",
@@ -70,8 +70,9 @@ def _head(entry: Entry, title: str, fallback: str = "", document: str = "") -> b
         "form-action 'none'",
         # Makes the browser refuse to parse any string as markup.
         "require-trusted-types-for 'script'",
-        *["connect-src 'self'"] * (entry == "served.js"),
     ]
+    if entry == "served.js":
+        policy.append("connect-src 'self'")
     parts = {"title": escape(one_line(title)), "fallback": escape(fallback), "document": document}
     template = Template(_read("page.html"))
     return template.substitute(parts, policy="; ".join(policy), style=style, script=script).encode()
@@ -86,14 +87,14 @@ def _plain(name: str, block: bytes) -> bytes:
     return f'<script type="application/json" id="{name}">'.encode() + block + b"</script>\n"
 
 
-def _packed(name: str, block: bytes) -> bytes:
+def _compressed(name: str, block: bytes) -> bytes:
     """Compress a large block into a template, which Chromium reads twice as fast as a script."""
     content = b64encode(zlib.compress(block, _COMPRESSION_LEVEL))
     return f'<template id="{name}">'.encode() + content + b"</template>\n"
 
 
 @cache
-def _script(entry: Entry) -> str:
+def _script(entry: EntryScript) -> str:
     """Join a module with all that it imports. They share one scope, so names must be unique."""
     sources: dict[str, str] = {}
 

@@ -18,13 +18,12 @@ import {
   words,
   written,
 } from "./format.js";
-import { STAGE_TITLES } from "./overview.js";
 import { axisHeading, intervalPlot, scaleAroundZero } from "./plots.js";
 import { changed, param } from "./route.js";
 import { badge, heading, prose, section, sign, table, toneOf } from "./widgets.js";
 
 /** `openCase` links a flipped case to its run, where there is one to open. */
-export function comparisonPage({ comparisons, marks, advice }, openCase) {
+export function comparisonPage({ comparisons, marks, advice, stage_titles: stageTitles }, openCase) {
   const place = comparisons[param("tab")] ? Number(param("tab")) : 0;
   const comparison = comparisons[place];
   const { candidate, baselines } = comparison;
@@ -37,7 +36,8 @@ export function comparisonPage({ comparisons, marks, advice }, openCase) {
     `Candidate ${when(candidate.created)}`,
     base && `baseline ${when(base.created)}`,
   );
-  const body = comparisonBody(comparison, { advice, openCase, marks: new Map(marks[place]) });
+  const extras = { advice, stageTitles, openCase, marks: new Map(marks[place]) };
+  const body = comparisonBody(comparison, extras);
   const tab = (each, at) => [named(each.candidate), changed({ tab: at }), at === place];
   return {
     title,
@@ -66,14 +66,14 @@ export function comparisonBody(comparison, extras) {
       blameCard(comparison, extras.advice),
     ),
     isGate && findingSection,
-    differenceSection(comparison),
+    differenceSection(comparison, extras.stageTitles),
     h("div.pair.wide", changeSection(comparison.changes), resourceSection(comparison.resources)),
     flipSection(comparison, extras),
     !isGate && findingSection,
   ];
 }
 
-function differenceSection({ metrics, not_compared: notCompared }) {
+function differenceSection({ metrics, not_compared: notCompared }, stageTitles) {
   const changes = Object.entries(metrics);
   const reach = ({ low, high, difference }) => [low, high, difference];
   // Metrics beyond 0 to 1 would flatten the others, so each gets an axis of its own.
@@ -103,7 +103,7 @@ function differenceSection({ metrics, not_compared: notCompared }) {
       [badge(change.verdict), h("small.under", pairs)],
     ];
   };
-  const tables = Object.entries(STAGE_TITLES).map(([stage, title]) => {
+  const tables = Object.entries(stageTitles).map(([stage, title]) => {
     const own = changes.filter(([, change]) => change.stage === stage);
     const plot = axisHeading(scale, (value) => signed(value, amount));
     const columns = [

@@ -21,11 +21,6 @@ import {
   withControl,
 } from "./widgets.js";
 
-export const STAGE_TITLES = {
-  retrieval: "Retrieval",
-  reply: "Reply checks",
-  answer: "Answer quality",
-};
 const SLICES_SHOWN = 12;
 const WORST_SHOWN = 5;
 // A page with more sections than this gets links to them.
@@ -112,7 +107,7 @@ function metricSection(run) {
       counts(metric),
     ];
   };
-  const tables = Object.entries(STAGE_TITLES).map(([stage, title]) => {
+  const tables = Object.entries(run.stage_titles).map(([stage, title]) => {
     const own = names.filter((name) => info.metrics[name].stage === stage);
     return own.length > 0 && table(title, estimateColumns(title, SHARES), own.map(row));
   });

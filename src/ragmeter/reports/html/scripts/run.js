@@ -29,6 +29,7 @@ export async function runPage(run, source, more = {}) {
 
 function gateTab(run) {
   const openCase = (id) => link("a", inRun({ case: id }), "Open the case");
-  const extras = { advice: run.advice, questions: new Map(run.flipped_questions), openCase };
+  const questions = new Map(run.flipped_questions);
+  const extras = { advice: run.advice, stageTitles: run.stage_titles, questions, openCase };
   return h("div.page", runHeading(run), comparisonBody(run.gate, extras));
 }
