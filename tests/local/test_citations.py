@@ -68,3 +68,30 @@ def test_source_ids_stand_behind_an_answer_without_markers(score):
     row = {"answer": "A refund takes 5 days.", "contexts": CONTEXTS}
     assert score("citation_support", source_ids=["faq"], **row)[0] == 1
     assert score("citation_support", source_ids=["w1"], **row)[0] == 0
+
+
+BLOB = "leisure.pdf#page=2: The pool opens at 7 am.\n\nparking.pdf#page=1: Parking is free."
+AZURE = [{"id": "0", "text": "a"}, {"id": "0", "text": "b"}]
+
+
+@pytest.mark.parametrize(
+    ("answer", "contexts", "expected"),
+    [
+        ("A [leisure.pdf#page=2].", [BLOB], 1.0),
+        ("A [made-up.pdf#page=2].", [BLOB], 0.0),
+        ("A [2].", ["[1] One.\n[2] Two."], 1.0),
+        ("A [doc1]. B [citation:2]. C [1].", AZURE, 1.0),
+        ("A [doc3].", AZURE, 0.0),
+        ("A [doc1].", [{"id": "doc7", "text": "a"}], 0.0),
+        ("A [ID:0]. B [ID:2].", ["a", "b"], 0.5),
+        ("A [Document 0]. B [Document 1].", ["a", "b"], 1.0),
+        ("A (Passage 3).", ["a", "b"], 0.0),
+        ("A (Source: other.pdf).", [{"source": "faq.pdf", "text": "a"}], 0.0),
+        ("A (Source: faq.pdf).", ["a", "b"], None),
+        ("A【6:1†source】.", ["a"], None),
+    ],
+)
+def test_a_citation_is_invalid_only_if_it_could_have_named_a_context(
+    score, answer, contexts, expected
+):
+    assert score("citation_validity", answer=answer, contexts=contexts)[0] == expected

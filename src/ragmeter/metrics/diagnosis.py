@@ -6,7 +6,7 @@ from ragmeter.metrics.base import Metric
 from ragmeter.metrics.overlap import has_short_reference
 from ragmeter.metrics.relevance import Judged, judge_finest
 from ragmeter.metrics.reply import expected_status_of
-from ragmeter.metrics.reply_kind import refused
+from ragmeter.metrics.reply_kind import expects_refusal, refused
 from ragmeter.records.case import Case
 from ragmeter.records.response import Context, Response
 from ragmeter.records.score import DIAGNOSES, Diagnosis
@@ -30,14 +30,14 @@ def diagnose(
     cause, _, reason = min(causes, key=lambda each: (_ORDER[each[0]], -each[1]))
     if _ORDER[cause] >= _ORDER["retrieval_miss"] and (miss := _retrieval_miss(case, response)):
         return "retrieval_miss", miss
-    if cause == "over_refusal" and refused(response):
+    if cause == "over_refusal" and refused(response, case.question):
         return cause, _over_refusal(case, response)
     return cause, reason
 
 
 def _cause(metric: Metric, case: Case) -> Diagnosis:
     # Declining cannot be the fault where it was wanted, so the check failed the other way.
-    if metric.diagnosis == "over_refusal" and case.expected_status == "not_in_docs":
+    if metric.diagnosis == "over_refusal" and expects_refusal(case):
         return "missed_refusal"
     return metric.diagnosis or "unknown"
 
@@ -60,7 +60,7 @@ def _retrieval_miss(case: Case, response: Response) -> str | None:
     # Without labels, declining is retrieval's fault only if the answer was plainly not there.
     texts = [context.text for context in contexts if context.text]
     held = any(has_phrase(text, wanted) for text in texts for wanted in case.references)
-    if texts and not held and refused(response) and has_short_reference(case):
+    if texts and not held and has_short_reference(case) and refused(response, case.question):
         return "it declined, and no context holds the reference"
     return None
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ragmeter.metrics.base import REPLIED, Floor, Value
 from ragmeter.metrics.declare import metric
+from ragmeter.metrics.reply_kind import expects_refusal
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.records.score import Score
@@ -31,7 +32,7 @@ def has_short_reference(case: Case) -> bool:
 
 def has_one_answer(case: Case) -> bool:
     """Tell whether a reference can decide a case. An overview has many answers, a refusal none."""
-    return case.expected_status != "not_in_docs" and not case.is_overview
+    return not expects_refusal(case) and not case.is_overview
 
 
 def _wording(response: Response, wanted: Sequence[str]) -> str:
@@ -68,6 +69,7 @@ def context_recall(case: Case, response: Response) -> Value:
 
 @metric(
     "answer_match",
+    version=2,
     needs=("case.references", REPLIED),
     check=1,
     always_checked=True,
@@ -113,6 +115,7 @@ def exact_match(case: Case, response: Response) -> Value:
 
 @metric(
     "token_f1",
+    version=2,
     needs=("case.references", REPLIED),
     diagnosis="wrong_answer",
     advice="Longer answers score lower even when right: check answer_match beside it.",
@@ -132,6 +135,7 @@ def token_f1(case: Case, response: Response) -> Value:
 
 @metric(
     "keyword_match",
+    version=2,
     needs=("case.expected_keywords", REPLIED),
     check=1,
     always_checked=True,

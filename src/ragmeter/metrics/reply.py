@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ragmeter.metrics.base import REPLIED, Floor, Metric, Sample, ScoringContext, Value
 from ragmeter.metrics.declare import metric, metric_of
-from ragmeter.metrics.reply_kind import refused
+from ragmeter.metrics.reply_kind import expects_refusal, refused
 from ragmeter.records.case import Case, ExpectedStatus
 from ragmeter.records.response import Response
 from ragmeter.records.score import PASS_RATE, PASS_VALUES, Score
@@ -17,6 +17,8 @@ def expected_status_of(case: Case) -> ExpectedStatus | None:
     """Return the case's own expectation, or the one that its labels imply."""
     if case.expected_status:
         return case.expected_status
+    if expects_refusal(case):
+        return "not_in_docs"
     if case.references or case.evidence or case.reference_sql or case.expected_value is not None:
         return "answered"
     grades = (*case.relevant.values(), *case.relevant_sources.values())
@@ -53,6 +55,7 @@ def reply_contract(_case: Case, response: Response) -> Value:
 
 @metric(
     "expected_status",
+    version=2,
     needs=(
         "case.expected_status|case.references|case.relevant|case.relevant_sources"
         "|case.evidence|case.expected_value|case.reference_sql",
@@ -71,7 +74,7 @@ def expected_status(case: Case, response: Response) -> Value:
     expected = expected_status_of(case)
     if expected is None:
         return Score(None, "the case expects no status")
-    if refused(response):
+    if refused(response, case.question):
         return 1.0 if expected == "not_in_docs" else Score(0.0, "it declined to answer")
     return 1.0 if expected == "answered" else Score(0.0, "it answered an unanswerable question")
 
@@ -105,15 +108,16 @@ def target_source(case: Case, response: Response) -> Value:
 
 @metric(
     "refusal_rate",
+    version=2,
     needs=REPLIED,
     stage="reply",
     direction=None,
     advice="Read it beside expected_status.",
     default=True,
 )
-def refusal_rate(_case: Case, response: Response) -> Value:
+def refusal_rate(case: Case, response: Response) -> Value:
     """Share of replies that decline. Neither direction is better in itself."""
-    return float(refused(response))
+    return float(refused(response, case.question))
 
 
 @metric(

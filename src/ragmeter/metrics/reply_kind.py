@@ -1,6 +1,8 @@
 """What kind of reply a response is: complete or not, an answer or a refusal."""
 
+from ragmeter.records.case import Case
 from ragmeter.records.response import Response
+from ragmeter.text.claims import claims
 from ragmeter.text.refusal import is_refusal
 
 _CUT_OFF = frozenset(
@@ -34,8 +36,25 @@ def incomplete_reason(response: Response) -> str | None:
     return "the reply is empty"
 
 
-def refused(response: Response) -> bool:
+def refused(response: Response, question: str = "") -> bool:
     """Tell whether the system declined: by its status, or without one by its text."""
     if response.status in ("answered", "not_in_docs"):
         return response.status == "not_in_docs"
-    return bool(response.answer) and is_refusal(response.answer or "")
+    return bool(response.answer) and is_refusal(response.answer or "", question)
+
+
+def only_refused(response: Response, question: str = "") -> bool:
+    """Tell whether the system declined and added no fact, which leaves nothing to check."""
+    if not refused(response, question):
+        return False
+    answer = response.answer or ""
+    # Beside a status, a text that does not decline is taken for the system's own wording of it.
+    return not (is_refusal(answer, question) and claims(answer, response.contexts or ()))
+
+
+def expects_refusal(case: Case) -> bool:
+    """Tell whether a case has no answer: by its status, or without one by its references."""
+    if case.expected_status:
+        return case.expected_status == "not_in_docs"
+    references = case.references
+    return bool(references) and all(is_refusal(each, case.question) for each in references)

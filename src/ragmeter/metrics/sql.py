@@ -80,7 +80,8 @@ def sql_match(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Sc
             raise StoppedError("scoring was interrupted.")
         if sample.response.sql is not None:
             yield _score(tables, sample.case, sample.response.sql)
-        elif refused(sample.response):  # or declining the hard questions would raise the mean
+        elif refused(sample.response, sample.case.question):
+            # Leaving these out would let a system raise its mean by declining hard questions.
             yield Score(0.0, "it declined, and wrote no query")
         else:
             scoring.findings.warn("sql_match leaves out responses that have no sql")

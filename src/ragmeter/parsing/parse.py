@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from ragmeter.parsing.contexts import as_contexts
 from ragmeter.parsing.fields import Reader, Step, name_table, normal_name, read_fields, under
 from ragmeter.parsing.foreign import reply_fields
+from ragmeter.parsing.thinking import split_thinking
 from ragmeter.parsing.values import (
     MISSING,
     FieldError,
@@ -76,7 +77,8 @@ def parse_response(value: object) -> Response:
     What LangChain's runnables and LlamaIndex's engines return is read too.
     """
     if isinstance(value, str):
-        return Response(answer=as_text(value))
+        answer, thinking = split_thinking(as_text(value) or "")
+        return Response(answer, reasoning=thinking or None)
     return build_response(_fields_of(value))
 
 
@@ -163,6 +165,10 @@ def build_response(fields: dict[str, Any]) -> Response:
     if "context_sources" in fields:
         sources = fields.pop("context_sources")
         fields["contexts"] = _beside(fields.get("contexts"), "source", sources)
+    if fields.get("answer"):
+        fields["answer"], thinking = split_thinking(fields["answer"])
+        if thinking:
+            fields["reasoning"] = "\n\n".join(filter(None, (fields.get("reasoning"), thinking)))
     return Response(**fields)
 
 

@@ -1,21 +1,15 @@
-"""The structure of a reply: its thinking, and its Markdown blocks with their offsets."""
+"""The Markdown blocks of a text, with their offsets."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ragmeter.text.sentences import trim
+from ragmeter.text.sentences import Span, sentence_spans, trim
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
-
-_TAG = "think|thinking|thought|reasoning"
-_THINKING_START = re.compile(rf"\s*(?:<(?:{_TAG})>|\[THINK\]|◁think▷)", re.IGNORECASE)
-_THINKING_END = re.compile(rf"</(?:{_TAG})>|\[/THINK\]|◁/think▷", re.IGNORECASE)
-_LATER_THINKING = re.compile(r"^[ \t]*<(think|thinking)>(.*?)(?:</\1>|\Z)", re.M | re.S | re.I)
-_ANSWER_TAGS = re.compile(r"<answer>(.*)</answer>", re.DOTALL)
 
 _LINE_END = re.compile(r"\r\n?|\n")
 # A reply of one line that starts with a number, such as "42. It is even.", is no list.
@@ -24,6 +18,7 @@ _HAS_BLOCKS = re.compile(
     r"|\A[ \t]*+1[.)][ \t]|-[ :]?\|",
     re.MULTILINE,
 )
+_RULE_ROW = re.compile(r"-[ :]?\|")
 
 Kind = Literal["text", "heading", "item", "row", "code"]
 
@@ -40,38 +35,12 @@ class Block(NamedTuple):
     depth: int = 0
     header: str = ""
 
-
-def split_thinking(text: str) -> tuple[str, str | None]:
-    """Return a reply's answer and its thinking, or the reply as it is and None.
-
-    A block that never ends leaves no answer. Some chat templates open the block themselves, so
-    an end tag alone closes one too. A tag that the answer only quotes is left alone.
-    """
-    if "<" not in text and "THINK]" not in text and "◁" not in text:
-        return text, None
-    thoughts, position = [], 0
-    while opened := _THINKING_START.match(text, position):
-        closed = _THINKING_END.search(text, opened.end())
-        thoughts.append(text[opened.end() : closed.start() if closed else None])
-        position = closed.end() if closed else len(text)
-    if not thoughts and (closed := _THINKING_END.search(text)) and _ends_thinking(text, closed):
-        thoughts.append(text[: closed.start()])
-        position = closed.end()
-    answer = text[position:]
-    if "```" not in answer:  # an agent thinks again between its steps
-        thoughts += [later[2] for later in _LATER_THINKING.finditer(answer)]
-        answer = _LATER_THINKING.sub("", answer)
-    if not thoughts:
-        return text, None
-    tagged = _ANSWER_TAGS.fullmatch(answer.strip())
-    return (tagged[1] if tagged else answer).strip(), "\n\n".join(map(str.strip, thoughts)).strip()
-
-
-def _ends_thinking(text: str, tag: re.Match[str]) -> bool:
-    before, after = text[: tag.start()], text[tag.end() :]
-    is_quoted = before.count("`") % 2 == 1 or before.lstrip().startswith(("{", "```"))
-    is_in_sentence = before.endswith((" ", '"', "'")) and bool(re.match(r"[\"'.,]| [a-z]", after))
-    return not (is_quoted or is_in_sentence or _THINKING_START.search(" ".join(before.split())))
+    def sentences(self, text: str) -> list[Span]:
+        """Return the spans of the block's sentences. A row or a code block is one."""
+        if self.kind in ("row", "code"):
+            return [(self.start, self.end)]
+        spans = sentence_spans(text[self.start : self.end])
+        return [(self.start + start, self.start + end) for start, end in spans]
 
 
 def blocks(text: str) -> list[Block]:
@@ -80,6 +49,13 @@ def blocks(text: str) -> list[Block]:
         paragraphs = re.finditer(r"\S(?:[^\n]++|\n(?![ \t\r]*+\n))*+", text)
         return [Block("text", *trim(text, *each.span())) for each in paragraphs]
     return [block for block in _parsed(text.replace("\0", " ")) if block.start < block.end]
+
+
+def with_headers(text: str) -> Iterator[tuple[Span, str]]:
+    """Yield each sentence, with its table's header if it is a row. Headers are not yielded."""
+    if not _RULE_ROW.search(text):
+        return ((span, "") for span in sentence_spans(text))
+    return ((span, block.header) for block in blocks(text) for span in block.sentences(text))
 
 
 def table_row(header: str, row: str) -> str:

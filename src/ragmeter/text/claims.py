@@ -2,205 +2,332 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ragmeter.records.response import Context
-from ragmeter.text.citations import Citation, citations
-from ragmeter.text.refusal import asserted_spans
-from ragmeter.text.sentences import Span, bounded, sentence_spans
-from ragmeter.text.tokens import has_phrase
+from ragmeter.text.blocks import Block, blocks, table_row
+from ragmeter.text.blocks import with_headers as with_headers
+from ragmeter.text.citations import Citation, Note, source_notes
+from ragmeter.text.polar import proposition, verdicts
+from ragmeter.text.refusal import asserted_spans, is_refusal
+from ragmeter.text.sentences import Span, bounded, sentence_spans, trim
+from ragmeter.text.statements import plain, statement
+from ragmeter.text.tokens import has_phrase, token_line
 
 _LONGEST = 600  # characters; a longer sentence is several claims
+_LONGEST_LEAD = 200
 _FRAGMENT_WORDS = 6
 _SUBJECT_WORDS = 4
 
-_MARKER = re.compile(r"(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
-_LAYOUT = re.compile(r"#{1,6}\s|```|~~~|[-=*_]{3,}$")
-_BOLD_LINE = re.compile(r"(\*\*|__)[^*_.!。]{1,60}\1")
-_UNDERLINE = re.compile(r"[ \t]*\r?\n(?:={3,}|-{3,})")
-_RULE_ROW = re.compile(r"\|[\s|:-]+")
-_SOURCES = re.compile(r"[#*_\s]*(?:sources?|references?|citations?)[*_]*(?::|$)", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"\[\^?[\w-]+\]:")
-_LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\([^\s()]*(?:\([^\s()]*\)[^\s()]*)?\)")
-_EMPHASIS = re.compile(r"\*\*|(?<!\w)__|__(?!\w)|`|(?<![\w*])\*(?=\w)|(?<=\w)\*(?![\w*])|\(\s*\)")
-_MAY_BE_MARKUP = re.compile(r"[*_`(]")  # far quicker to rule out than the two above
-_SPACE_BEFORE_MARK = re.compile(r" (?=[.,!?;:](?: |$))")
-_SPLIT_WORD = re.compile(r"(?<=\w) ?(['’]) (?=(?:s|t|m|d|re|ve|ll)\b)| (?=n't\b|'(?:s|m|re|ve)\b)")
-_SOURCE = r"(?:the|this|these|your) (?:\w+ )?(?:contexts?|documents?|documentation|docs|passages?"
-_SOURCE += r"|text|sources?|articles?|information|search results)(?: provided| given)?"
+_MARKER = re.compile(r"(?:>\s*)*(?:(?:[-*+•●▪◦]|\d{1,3}[.)])\s+)?(?:\[[ xX]\]\s+)?")
+_BOLD_LINE = re.compile(r"(\*\*|__)[^*_!。]{1,80}(?<!\.)\1:?")
 _LEAD_IN = re.compile(
-    r"(?:(?:yes|no|yeah|yep|sure|well|oh|wow|ok|okay|actually|however|also|additionally|finally"
-    r"|furthermore|moreover|overall|in (?:short|summary|addition|conclusion))[,!] "
-    rf"|(?:according to|based on) {_SOURCE},? |{_SOURCE} (?:says?|states?|mentions?|notes?) that "
-    r"|(?:and |but )?i(?: do| did| just| also|'ve| have)? (?:know|think|believe|found|heard|read)"
-    r"(?: that)? (?!of |about |so\b)|did you know(?: that)? |here (?:is|are) "
-    r"|(?:please |also )?(?:note|keep in mind|remember|be aware)(?: that|[:,]) "
-    r"|this means(?: that)? |it(?:'s| is) (?:important to note|worth noting) that )+",
+    r"[^\w*]{0,4}(?:(?:\*\*|__)(?P<bold>[^*\n]{1,80}?)(?::(?:\*\*|__)|(?:\*\*|__)(?::| [-–—]))"
+    r"|(?P<label>[^\W\d][\w '’/&-]{1,60}):(?= [A-Z]))\s+"
+)
+_OWN_VERB = re.compile(
+    r"\S (?:is|are|was|were|has|have|had|can|cannot|will|must|does|did|may|should|\w+n['’]t)\b",
+    re.I,
+)
+_MAIN_VERB = re.compile(
+    r"\S (?:(?:cost|include|support|take|require|offer|cover|expire|allow|come|ship|last|need|get"
+    r"|work|run|start|end|open|close|provide|charge|reduce|increase|cause|use)s|appl(?:y|ies)"
+    r"|take|expire|require|include|rose|fell|grew|won) (?!of\b|and\b|for\b|&)\S",
     re.IGNORECASE,
 )
-_OWN_VERB = re.compile(r"\S (?:is|are|was|were|has|have|can|cannot|will|must|does)\b")
-_BEFORE_CODE = re.compile(r"\s*(?:```|~~~)")
-# Words that only point to the code below.
-_POINTER = re.compile(
-    r"(?i)\b(?:follow\w+|below|this|these|here|example|like so|commands?|snippet)\b"
-    r"|\b(?:run\w*|us(?:e|ing)|type|enter|execute|call|add|try|with|via|to|is|as|like)\W*$"
+_NO_SUBJECT = re.compile(r"(?:It|They|He|She|This|These|Available|Up to|Only|From)\b|[a-z$€£\d]")
+_QUANTITY = re.compile(
+    r"[$€£¥₹]\d[\d,.]*|\d[\d,.]* ?(?:%|°|[ap]m\b|[kmgt]b\b)|\b\d[\d,.]*[ -](?:business |working )?"
+    r"(?:second|minute|hour|day|week|month|year|dollar|euro|user|seat|percent|million|billion)",
+    re.IGNORECASE,
 )
-_BARE_REPLY = re.compile(r"\W*(?:yes|no|yeah|yep|nope)\W*", re.IGNORECASE)
+# Words that only point to what is below, and the clause that they stand in.
+_POINTER = re.compile(
+    r"\b(?:follow(?:s|ing)?|below|these|here|example|like (?:so|this)|steps|this (?:command|code)"
+    r"|commands?|snippet|answer|summary|breakdown|overview|let['’]s|let me)\b"
+    r"|\b(?:run\w*|us(?:e|ing)|type|enter|execute|call|add|try|with|via|to|is|are|as|like|if|by|for"
+    r"|includ\w+|need|can|should|be|that|of|in|on|from|when|because|you|offers?|has|have|must)\W*$"
+    r"|\b(?:two|three|four|five|several|some|few|various|many|different|\d+) (?:\w+ ){0,2}"
+    r"(?:ways|options|methods|things|reasons|tips|points|differences|factors|types)\b",
+    re.IGNORECASE,
+)
+_LAST_CLAUSE = re.compile(
+    r"(?:,| [—–-]| such as| including| and(?= (?:it |here |include|has |comes |offers )))"
+    r"(?!.*, ) .*"
+)
+_TOPIC = re.compile(r"(?i)(?:to|for|if|how|what|why|when|where|who|which|things)\b[^,]*$")
+_EMPTY_LEAD = re.compile(
+    r"\b(?:answer|summary|found|know|information|details|overview|breakdown|rundown|points|question"
+    r"|help|steps|instructions|passages?)\b",
+    re.IGNORECASE,
+)
+_HERE_IS = re.compile(
+    r"(?i)^(?:here(?:['’]s| is| are)|below (?:is|are)) (?:some |a few )?| as follows"
+)
+_BARE_REPLY = re.compile(
+    r"\W*(?:yes|no|yeah|yep|nope|(?:i|we|you|it|they|he|she|there)(?: \w+ly| sure)?"
+    r"(?: (?:can|is|are|was|were|do|does|did|will|has|have|should|may)|['’](?:s|re)| wo)"
+    r"(?: ?not|n?['’]t)?)\W*",
+    re.IGNORECASE,
+)
+_COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//|-- ).*", re.MULTILINE)
+_LITERAL = re.compile(
+    r"(?P<placeholder><[^<>\n]{1,80}>|\$?\{[\w.{} ]{1,80}\}|\$\w+)"
+    r"|https?://[^\s\"'`<>{}$)]+|(?<![\w-])--?[A-Za-z][\w-]*"
+    r"|(?<![\w.\[])\d+(?:[.:]\d+)*[A-Za-z%]{0,3}(?![\w\]])"
+    r"|(?:(?<=[=:] [\"'])|(?<==[\"'])|(?<=\w=)|(?<=[\w\"]: ))"
+    r"[A-Za-z/][\w./-]*+(?=[\"']|,?[ \t\r]*$| [-<])",
+    re.MULTILINE,
+)
+_MADE_UP = re.compile(r"your|example|(?<![a-z])my|xxx|foo|path/to|\.\.\.|^[01]$", re.IGNORECASE)
 
 
 class Claim(NamedTuple):
-    """A span of the answer, the statement that it makes, and its sentence's citations."""
+    """A span of the answer, what it states in plain prose, and its sentence's citations.
+
+    A `polar` claim is a Yes or No. Its statement is what the question asked about, and `affirms`
+    says whether the answer agreed. A `code` claim is a code block, and `literals` are the spans
+    of its values and flags in the answer. `weight` is the probability that the span asserts
+    something.
+    """
 
     start: int
     end: int
     statement: str
     citations: tuple[Citation, ...] = ()
+    kind: Literal["statement", "polar", "code"] = "statement"
+    affirms: bool = True
+    literals: tuple[Span, ...] = ()
+    weight: float = 1.0
+
+    @property
+    def assertion(self) -> str:
+        """The claim in words that can be judged alone, with a polar claim's Yes or No."""
+        if self.kind == "code":
+            return f"The values and flags in this code are right:\n{self.statement}"
+        if self.kind == "polar":
+            return (
+                f"{'Yes, it is' if self.affirms else 'No, it is not'} true that: {self.statement}"
+            )
+        return self.statement
 
 
-def claims(text: str, contexts: Sequence[Context] = ()) -> list[Claim]:
+def claims(text: str, contexts: Sequence[Context] = (), question: str = "") -> list[Claim]:
     """Return the claims of an answer in order.
 
-    Headings, list introductions, code blocks, source lists, questions, refusals and pleasantries
-    are none. A table row is read with its header, and a short list item with its introduction, or
-    with its heading if the contexts name that.
+    Source notes, small talk, offers, refusals, and headings and introductions that state no
+    fact, are none. A table row is read with its header, and a short list item with its
+    introduction, or with its heading if the contexts name that.
     """
-    cited = citations(text, contexts)
-    found = []
-    for (start, end), lead, header in _content(text, cited, contexts):
-        own = _within(cited, start, end)
-        if header:
-            cells = table_row(header, _statement(text, (start, end), own))
-            found.append(Claim(start, end, cells, own))
-            continue
-        for asserted in asserted_spans(text, (start, end)):
-            for span in bounded(text, asserted, _LONGEST):
-                statement = _statement(text, span, own)
-                if lead and _is_fragment(statement):
-                    statement = f"{lead} {statement}"
-                if any(map(str.isalnum, statement)) and not _BARE_REPLY.fullmatch(statement):
-                    found.append(Claim(*span, statement, own))
-    return found
+    return _Answer(text, contexts, question).claims()
 
 
 def whole_claims(text: str, contexts: Sequence[Context] = ()) -> list[Claim]:
     """Treat all of a text as asserted, for an answer in which `claims` finds none."""
-    cited = tuple(citations(text, contexts))
+    notes = source_notes(text, contexts)
+    cited = tuple(citation for note in notes for citation in note.citations)
+    words = _blanked(text, notes)
     spans = bounded(text, (0, len(text)), _LONGEST)
-    return [Claim(*span, _plain(text, span, cited), cited) for span in spans]
+    return [Claim(start, end, plain(words[start:end]), cited) for start, end in spans]
 
 
 def prose(text: str, contexts: Sequence[Context] = ()) -> str:
-    """Return a text on one line, without citation markers and emphasis."""
-    return _plain(text, (0, len(text)), citations(text, contexts))
+    """Return a text on one line, without source notes and emphasis."""
+    return plain(_blanked(text, source_notes(text, contexts))) or plain(text)
 
 
-def table_row(header: str, row: str) -> str:
-    """Write a row of a Markdown table as prose, each cell after the name of its column."""
-    names, cells = (
-        [cell.strip() for cell in line.strip("| ").split("|")] for line in (header, row)
-    )
-    if len(names) != len(cells):
-        return row
-    return (
-        ", ".join(f"{name}: {cell}" for name, cell in zip(names, cells, strict=True) if cell) + "."
-    )
+class _Answer:
+    """One pass over an answer's blocks. `words` is the answer with its source notes blanked."""
 
+    def __init__(self, text: str, contexts: Sequence[Context], question: str) -> None:
+        self.text, self.contexts, self.question = text, contexts, question
+        self.notes = source_notes(text, contexts)
+        self.words = _blanked(text, self.notes)
+        self.found: list[Claim] = []
+        self.leads: dict[int, str] = {}  # what introduces the items below each depth of list
+        self.may_be_polar = bool(question)
 
-def with_headers(text: str) -> Iterator[tuple[Span, str]]:
-    """Yield each sentence, with its table's header if it is a row. Headers are not yielded."""
-    spans = sentence_spans(text)
-    header = ""
-    for index, (start, end) in enumerate(spans):
-        if not text.startswith("|", start):
-            header = ""
-        elif _RULE_ROW.fullmatch(text, start, end):
-            continue
-        elif index + 1 < len(spans) and _RULE_ROW.fullmatch(text, *spans[index + 1]):
-            header = text[start:end]
-            continue
-        yield (start, end), header
+    def claims(self) -> list[Claim]:
+        parts = blocks(self.text)
+        for block, following in zip(parts, [*parts[1:], None], strict=False):
+            if block.kind == "code":
+                self._code(block)
+            elif block.kind == "row":
+                self._row(block)
+            else:
+                self._prose(block, following)
+        return _with_citations(self.found, self.notes, self.text, self.words)
+
+    def _code(self, block: Block) -> None:
+        code = self.text[block.start : block.end]
+        bare = _COMMENT.sub(lambda comment: " " * len(comment[0]), code)
+        literals = tuple(
+            (block.start + each.start(), block.start + each.end())
+            for each in _LITERAL.finditer(bare)
+            if not each["placeholder"] and not _MADE_UP.search(each[0])
+            if not has_phrase(self.question, each[0])
+        )
+        if literals:
+            self.found.append(Claim(block.start, block.end, code, kind="code", literals=literals))
+
+    def _row(self, block: Block) -> None:
+        row = table_row(plain(block.header), plain(self.words[block.start : block.end]))
+        if any(map(str.isalnum, row)):
+            self.found.append(Claim(block.start, block.end, row))
+
+    def _prose(self, block: Block, following: Block | None) -> None:
+        for start, end in block.sentences(self.words):
+            marker = _MARKER.match(self.words, start, end)
+            body = marker.end() if marker and "\n" in self.text else start
+            is_item = body > start or (
+                block.kind == "item" and not self.words[block.start : start].strip()
+            )
+            depth = max(block.depth, 1) if is_item else block.depth
+            sentence = self.words[body:end]
+            if self.may_be_polar and (rest := self._polar(body, end)) is not None:
+                self._sentence(trim(self.words, rest, end), "")
+            elif block.kind == "heading" or (not is_item and self._is_bold_line(body, end)):
+                self._heading((body, end))
+            elif self._introduces(sentence, end, block, following):
+                is_step = is_item or (following is not None and following.kind == "code")
+                self._introduction((body, end), depth, is_step)
+            else:
+                self.leads = {at: lead for at, lead in self.leads.items() if at < depth}
+                lead = self.leads[max(self.leads)] if is_item and self.leads else ""
+                self._sentence((body, end), lead, is_item)
+            self.may_be_polar = self.may_be_polar and not self.found
+
+    def _polar(self, start: int, end: int) -> int | None:
+        """Take the Yes or No that comes before any claim, and return where the rest starts."""
+        for verdict in verdicts(self.words, start, end)[:1]:
+            before = statement(self.words[start : verdict.start] + " x")[:-1]
+            is_first = not before.strip(' *"“') or re.search(r"(?i)(?:answer.*| is|'s)\W*$", before)
+            asked = proposition(self.question) if is_first else None
+            if not asked or is_refusal(self.words[verdict.end : end].lstrip("*_,.:;—– ")):
+                return None
+            self.found.append(Claim(*verdict[:2], asked, kind="polar", affirms=verdict.affirms))
+            return end - len(self.words[verdict.end : end].lstrip('*_"”,.!:;—–- \n'))
+        return None
+
+    def _is_bold_line(self, start: int, end: int) -> bool:
+        is_last = not self.words[end : end + _LONGEST].strip()
+        is_alone = self.words[end : end + 4].lstrip(" ").startswith(("\n", "\r"))
+        return is_alone and not is_last and bool(_BOLD_LINE.fullmatch(self.words, start, end))
+
+    def _introduces(self, sentence: str, end: int, block: Block, following: Block | None) -> bool:
+        is_last = not self.words[end : block.end][:_LONGEST].strip()
+        if sentence.rstrip("*_").endswith((":", "：")):
+            return not is_last or following is not None
+        has_items = following and following.kind == "item" and following.depth > block.depth > 0
+        return bool(is_last and has_items and _BOLD_LINE.fullmatch(sentence))
+
+    def _heading(self, span: Span) -> None:
+        title = re.sub(r"^\d+[.)] ", "", statement(self.words[slice(*span)])).rstrip(":： ")
+        is_sentence = title.endswith(".") or _OWN_VERB.search(title) or _MAIN_VERB.search(title)
+        is_fact = is_sentence and not _TOPIC.match(title) and not _POINTER.search(title)
+        if is_fact or self._has_figure(title):
+            self._sentence(span, "")
+        self.leads = {0: f"{title}:"} if self._is_subject(title) else {}
+
+    def _introduction(self, span: Span, depth: int, is_step: bool) -> None:
+        lead = statement(self.words[slice(*span)]).rstrip(":： ") + ":"
+        last = _LAST_CLAUSE.search(lead) if len(lead) <= _LONGEST else None
+        head = lead[: last.start()] if last and _POINTER.search(last[0]) else lead
+        has_verb = is_step or _OWN_VERB.search(head) or _MAIN_VERB.search(head)
+        is_clause = has_verb and len(head.split()) > _SUBJECT_WORDS and not _POINTER.search(head)
+        if self._has_figure(head) or (is_clause and not _TOPIC.match(head)):
+            self._sentence(span, "", cut=lead[len(head) :])
+        elif self._has_figure(lead):
+            self._sentence(span, "")
+        is_empty = lead == ":" or (_POINTER.search(lead) and _EMPTY_LEAD.search(lead))
+        if is_empty or len(lead) > _LONGEST_LEAD:
+            lead = ""
+        self.leads = {at: each for at, each in self.leads.items() if at < depth}
+        self.leads[depth] = _HERE_IS.sub("", lead)
+
+    def _sentence(self, span: Span, lead: str, is_item: bool = False, cut: str = "") -> None:
+        start, end = span
+        if start >= end:
+            return
+        if (lead_in := _LEAD_IN.match(self.words, start, end)) and (is_item or lead_in["bold"]):
+            label, rest = lead_in["bold"] or lead_in["label"], self.words[lead_in.end() : end]
+            start = start if self._needs_label(label, rest) else lead_in.end()
+        for asserted in asserted_spans(self.words, (start, end)):
+            for part in bounded(self.words, asserted, _LONGEST):
+                stated = statement(self.words[slice(*part)])
+                stated = stated.removesuffix(cut) + "." if cut and stated.endswith(cut) else stated
+                if not any(map(str.isalnum, stated)) or _BARE_REPLY.fullmatch(stated):
+                    continue
+                if lead and _is_fragment(stated):
+                    stated = f"{lead} {stated}"
+                self.found.append(Claim(*part, stated))
+
+    def _needs_label(self, label: str, rest: str) -> bool:
+        """Tell a lead-in that states a fact, or is the subject of the rest, from a mere title."""
+        if self._has_figure(label) or _OWN_VERB.search(label) or self._is_subject(label):
+            return True
+        has_subject = not _NO_SUBJECT.match(rest) and not _MAIN_VERB.match(f"- {rest}")
+        return _is_fragment(rest) or not has_subject
+
+    def _has_figure(self, words: str) -> bool:
+        """Tell whether the words give an amount that the question did not."""
+        return any(each[0] not in self.question for each in _QUANTITY.finditer(words))
+
+    def _is_subject(self, name: str) -> bool:
+        """Tell a name such as "Starter" from a title such as "Summary", by the contexts."""
+        is_name = any(map(str.isalnum, name)) and len(name.split()) <= _SUBJECT_WORDS
+        return is_name and any(token_line(name) in token_line(each.text) for each in self.contexts)
 
 
 def _is_fragment(item: str) -> bool:
     return len(item.split()) <= _FRAGMENT_WORDS and not _OWN_VERB.search(item)
 
 
-def _content(
-    text: str, cited: Sequence[Citation], contexts: Sequence[Context]
-) -> Iterator[tuple[Span, str, str]]:
-    """Yield the sentences that are no layout, each with its list's introduction and its header."""
-    lead, in_sources, skip_to, last = "", False, 0, len(text.rstrip())
-    for (start, end), header in with_headers(text):
-        if start < skip_to:
-            continue
-        sentence = text[start:end]
-        body = end - len(_MARKER.sub("", sentence, 1)), end
-        is_item = body[0] > start
-        is_entry = in_sources and (is_item or sentence.startswith(("[", "http")))
-        in_sources = is_entry or bool(_SOURCES.match(sentence))
-        if in_sources or _FOOTNOTE.match(sentence):
-            skip_to = text.find("\n", end) + 1 or last
-        elif _is_heading(text, start, end):
-            lead = _subject(sentence, contexts)
-        elif sentence.rstrip("*_").endswith((":", "：")) and end < last:
-            lead = _statement(text, body, cited)
-            if _BEFORE_CODE.match(text, end) and _says_more_than_here_it_is(lead):
-                yield body, "", header
+def _blanked(text: str, notes: Sequence[Note]) -> str:
+    """Return the text with spaces in place of its notes, so that every offset still holds."""
+    parts, position = [], 0
+    for note in notes:
+        if not note.in_sentence:
+            parts += [text[position : note.start], " " * (note.end - note.start)]
+            position = note.end
+    return "".join([*parts, text[position:]])
+
+
+def _with_citations(
+    found: list[Claim], notes: Sequence[Note], text: str, words: str
+) -> list[Claim]:
+    """Give each claim the citations of its sentence.
+
+    A note on a line of its own stands behind the claims above it that have none, back to the
+    last claim that has one.
+    """
+    if not notes or not found:
+        return found
+    sentences = sentence_spans(words) or [(0, len(text))]
+    starts = [start for start, _ in sentences]
+    cited: dict[int, list[Citation]] = {}  # by sentence
+    alone = []
+    for note in notes:
+        at = max(bisect_left(starts, note.start + 1) - 1, 0)
+        if (
+            "\n" not in text[sentences[at][1] : note.start][-_LONGEST:]
+            and "\n" not in text[note.start : note.end]
+        ):
+            cited.setdefault(at, []).extend(note.citations)
+        elif at + 1 < len(starts) and "\n" not in text[note.start : starts[at + 1]][:_LONGEST]:
+            cited.setdefault(at + 1, []).extend(note.citations)
         else:
-            lead = lead if is_item else ""
-            yield body, lead, header
-
-
-def _subject(heading: str, contexts: Sequence[Context]) -> str:
-    """Return a heading such as "Starter" as a lead, and nothing for one such as "Summary"."""
-    name = heading.strip("#*_:： \t")
-    is_name = any(map(str.isalnum, name)) and len(name.split()) <= _SUBJECT_WORDS
-    return f"{name}:" if is_name and any(has_phrase(c.text, name) for c in contexts) else ""
-
-
-def _says_more_than_here_it_is(sentence: str) -> bool:
-    has_figure = any(word.lstrip("$€£")[:1].isdigit() for word in sentence.split())
-    return len(sentence.split()) > _SUBJECT_WORDS and (has_figure or not _POINTER.search(sentence))
-
-
-def _is_heading(text: str, start: int, end: int) -> bool:
-    if _LAYOUT.match(text, start, end) or _UNDERLINE.match(text, end):
-        return True
-    return bool(_BOLD_LINE.fullmatch(text, start, end)) and text.startswith(("\n", "\r"), end)
-
-
-def _statement(text: str, span: Span, cited: Sequence[Citation]) -> str:
-    plain = _plain(text, span, cited)
-    lead_in = _LEAD_IN.match(plain)
-    return plain[lead_in.end() :] if lead_in else plain
-
-
-def _plain(text: str, span: Span, cited: Sequence[Citation]) -> str:
-    position, end = span
-    kept = []
-    for citation in _within(cited, *span):
-        if position <= citation.start and not _is_prose(text[citation.start : citation.end]):
-            kept.append(text[position : citation.start].rstrip())
-            position = citation.end
-    plain = "".join([*kept, text[position:end]])
-    if _MAY_BE_MARKUP.search(plain):
-        plain = _EMPHASIS.sub("", _LINK.sub(r"\1", plain))
-    plain = " ".join(plain.split())
-    if "' " in plain or "’ " in plain or " '" in plain or " n't" in plain:
-        plain = _SPLIT_WORD.sub(r"\1", plain)
-    return _SPACE_BEFORE_MARK.sub("", plain)
-
-
-def _within(cited: Sequence[Citation], start: int, end: int) -> tuple[Citation, ...]:
-    if not cited:
-        return ()
-    first, last = (bisect_left(cited, place, key=attrgetter("start")) for place in (start, end))
-    return tuple(cited[first:last])
-
-
-def _is_prose(markup: str) -> bool:
-    """Tell a link whose words are part of the sentence from one that only points to a source."""
-    link = _LINK.fullmatch(markup)
-    return bool(link and not re.fullmatch(r"(?i)\^?\d+|(?:source|ref|link|doc)\w* ?\d*", link[1]))
+            alone.append(note)
+    shared = {at: tuple(each) for at, each in cited.items()}
+    found = [
+        claim._replace(citations=shared.get(bisect_left(starts, claim.start + 1) - 1, ()))
+        for claim in found
+    ]
+    for note in alone:
+        at = bisect_left(found, note.start, key=attrgetter("start"))
+        while note.citations and at > 0 and not found[at - 1].citations:
+            at -= 1
+            found[at] = found[at]._replace(citations=note.citations)
+    return found

@@ -12,7 +12,7 @@ _HEAD = 240  # a pure refusal declines within this many characters
 _LONGEST = 1500  # and is never longer than this
 
 
-def is_refusal(text: str) -> bool:
+def is_refusal(text: str, question: str = "") -> bool:
     """Say whether `text` declines to answer and asserts nothing else.
 
     "I can't find the price, but it ships in 2 days" is no refusal: its second half is a claim.

@@ -21,6 +21,7 @@ _NEEDS_CARE = re.compile(r"[-.,+#0-9](?:(?<=[-.,])[0-9]|(?<=[0-9])[a-z]|(?<=[+#]
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 _ARTICLES = frozenset({"a", "an", "the"})
 _LONGEST_CACHED = 4000
+_CACHED_CHARACTERS = 16_000_000
 
 
 def _token_pattern(letter: str, others: str) -> re.Pattern[str]:
@@ -73,13 +74,30 @@ def _token_line(text: str) -> str:
     return f" {' '.join(tokens(text))} "
 
 
+_long_lines: dict[str, str] = {}
+_long_characters = 0
+
+
+def _long_token_line(text: str) -> str:
+    """Keep the lines of long texts too, up to a total size rather than a number of them."""
+    global _long_characters
+    line = _long_lines.get(text)
+    if line is None:
+        if _long_characters > _CACHED_CHARACTERS:
+            _long_lines.clear()
+            _long_characters = 0
+        _long_characters += len(text)
+        line = _long_lines[text] = _token_line(text)
+    return line
+
+
 # Several metrics read the same batch of answers, and contexts recur from case to case.
 _cached_token_line = lru_cache(maxsize=8192)(_token_line)
 
 
 def token_line(text: str) -> str:
     """Return the tokens with a space around each, so that `in` matches at token boundaries."""
-    return _cached_token_line(text) if len(text) <= _LONGEST_CACHED else _token_line(text)
+    return _cached_token_line(text) if len(text) <= _LONGEST_CACHED else _long_token_line(text)
 
 
 def has_phrase(text: str, phrase: str) -> bool:

@@ -28,7 +28,7 @@ from ragmeter.metrics.judge.prompt import (
     Verdicts,
 )
 from ragmeter.metrics.local import METRICS as LOCAL_METRICS
-from ragmeter.metrics.reply_kind import incomplete_reason
+from ragmeter.metrics.reply_kind import expects_refusal, incomplete_reason, only_refused
 from ragmeter.records.score import Diagnosis, Score, Stage, claim_details
 
 _CONTEXTS = "response.contexts"
@@ -88,7 +88,7 @@ def _criterion(**fields: Any) -> Callable[[MakeTask], Criterion]:
 
 
 @_criterion(
-    version=1,
+    version=2,
     needs=(REPLIED, _CONTEXTS),
     diagnosis="unsupported_claim",
     reviewed_as="grounded",
@@ -96,7 +96,7 @@ def _criterion(**fields: Any) -> Callable[[MakeTask], Criterion]:
 )
 def faithfulness(inputs: PromptInputs) -> Task | Score:
     """The share of the answer's claims that the judge finds supported by the contexts."""
-    if inputs.refused:
+    if only_refused(inputs.response, inputs.case.question):
         return _NOTHING_CLAIMED
     return _without_contexts(inputs) or _per_claim(
         "for each claim, true only if the contexts state or imply all of it. Read it as part of "
@@ -147,7 +147,7 @@ def context_recall(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=1,
+    version=2,
     needs=(REPLIED,),
     diagnosis="wrong_answer",
     reviewed_as="relevant",
@@ -162,7 +162,7 @@ def relevance(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=1,
+    version=2,
     needs=(REPLIED,),
     diagnosis="wrong_answer",
     advice="Check retrieval first. If the right passage was there, work on the generator.",
@@ -181,7 +181,7 @@ def correctness(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=1,
+    version=2,
     needs=(REPLIED,),
     diagnosis="wrong_answer",
     reviewed_as="complete",
@@ -199,7 +199,7 @@ def completeness(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=1,
+    version=2,
     needs=(REPLIED, _CONTEXTS),
     diagnosis="bad_citation",
     reviewed_as="cited",
@@ -210,7 +210,7 @@ def citation_support(inputs: PromptInputs) -> Task | Score:
 
     A citation of something that was not retrieved scores 0, and the judge is not asked.
     """
-    if inputs.refused:
+    if only_refused(inputs.response, inputs.case.question):
         return _NOTHING_CLAIMED
     validity = citation_validity(inputs.case, inputs.response)
     if isinstance(validity, Score) and validity.value is not None and validity.value < 1:
@@ -259,7 +259,7 @@ def _without_contexts(inputs: PromptInputs) -> Score | None:
 
 
 def _without_answer(inputs: PromptInputs) -> Score | None:
-    if inputs.case.expected_status == "not_in_docs":
+    if expects_refusal(inputs.case):
         return Score(None, "the case expects a refusal")
     return _REFUSAL if inputs.refused else None
 

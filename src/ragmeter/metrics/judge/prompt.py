@@ -74,7 +74,7 @@ class PromptInputs:
 
     def __init__(self, case: Case, response: Response) -> None:
         self.case, self.response = case, response
-        self.refused = refused(response)
+        self.refused = refused(response, case.question)
         passages = response.contexts or []
         self.contexts = {f"c{rank}": context.text for rank, context in enumerate(passages, 1)}
         numbers = count(1)
@@ -89,7 +89,7 @@ class PromptInputs:
     def claims(self) -> dict[str, Claim]:
         if self._claims is None:
             answer, contexts = self.response.answer or "", self.response.contexts or []
-            found = claims(answer, contexts) or whole_claims(answer, contexts)
+            found = claims(answer, contexts, self.case.question) or whole_claims(answer, contexts)
             self._claims = {f"a{number}": claim for number, claim in enumerate(found, 1)}
         return self._claims
 
@@ -123,7 +123,7 @@ class PromptInputs:
         if "answer" in wanted:
             data["answer"] = self.response.answer or ""
         if "claims" in wanted:
-            data["claims"] = {name: claim.statement for name, claim in self.claims.items()}
+            data["claims"] = {name: claim.assertion for name, claim in self.claims.items()}
         if "citations" in wanted:
             data["citations"] = self.citations()
         return data

@@ -128,7 +128,7 @@ def _cited_claims(response: Response) -> list[tuple[Claim, list[str]]]:
     In an answer without markers, `source_ids` stands behind every claim.
     """
     contexts = response.contexts or []
-    found = claims(response.answer or "", contexts)
+    found = [each for each in claims(response.answer or "", contexts) if each.kind != "code"]
     named = [{place for cited in claim.citations for place in cited.contexts} for claim in found]
     pairs = [pair for pair in zip(found, named, strict=True) if pair[0].citations]
     if not pairs and response.source_ids:
@@ -158,7 +158,7 @@ def _check(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[_Chec
     checks, found = [], []
     for sample in samples:
         answer, contexts = sample.response.answer or "", sample.response.contexts or []
-        extracted = claims(answer, contexts)
+        extracted = [claim for claim in claims(answer, contexts) if claim.kind != "code"]
         each = extracted or whole_claims(answer, contexts)
         found.append((each, not extracted))
         texts = [context.text for context in contexts]

@@ -1,0 +1,42 @@
+"""Take a model's thinking out of its reply."""
+
+import re
+
+_TAG = "think|thinking|thought|reasoning"
+_THINKING_START = re.compile(rf"\s*(?:<(?:{_TAG})>|\[THINK\]|◁think▷)", re.IGNORECASE)
+_THINKING_END = re.compile(rf"</(?:{_TAG})>|\[/THINK\]|◁/think▷", re.IGNORECASE)
+_LATER_THINKING = re.compile(r"^[ \t]*<(think|thinking)>(.*?)(?:</\1>|\Z)", re.M | re.S | re.I)
+_ANSWER_TAGS = re.compile(r"<answer>(.*)</answer>", re.DOTALL)
+
+
+def split_thinking(text: str) -> tuple[str, str | None]:
+    """Return a reply's answer and its thinking, or the reply as it is and None.
+
+    A block that never ends leaves no answer. Some chat templates open the block themselves, so
+    an end tag alone closes one too. A tag that the answer only quotes is left alone.
+    """
+    if "<" not in text and "THINK]" not in text and "◁" not in text:
+        return text, None
+    thoughts, position = [], 0
+    while opened := _THINKING_START.match(text, position):
+        closed = _THINKING_END.search(text, opened.end())
+        thoughts.append(text[opened.end() : closed.start() if closed else None])
+        position = closed.end() if closed else len(text)
+    if not thoughts and (closed := _THINKING_END.search(text)) and _ends_thinking(text, closed):
+        thoughts.append(text[: closed.start()])
+        position = closed.end()
+    answer = text[position:]
+    if "```" not in answer:  # an agent thinks again between its steps
+        thoughts += [later[2] for later in _LATER_THINKING.finditer(answer)]
+        answer = _LATER_THINKING.sub("", answer)
+    if not thoughts:
+        return text, None
+    tagged = _ANSWER_TAGS.fullmatch(answer.strip())
+    return (tagged[1] if tagged else answer).strip(), "\n\n".join(map(str.strip, thoughts)).strip()
+
+
+def _ends_thinking(text: str, tag: re.Match[str]) -> bool:
+    before, after = text[: tag.start()], text[tag.end() :]
+    is_quoted = before.count("`") % 2 == 1 or before.lstrip().startswith(("{", "```"))
+    is_in_sentence = before.endswith((" ", '"', "'")) and bool(re.match(r"[\"'.,]| [a-z]", after))
+    return not (is_quoted or is_in_sentence or _THINKING_START.search(" ".join(before.split())))

@@ -1,0 +1,263 @@
+import pytest
+
+import ragmeter
+from ragmeter import Context
+from ragmeter.parsing.thinking import split_thinking
+from ragmeter.text.claims import claims
+
+CONTEXTS = [
+    Context("The pool opens at 7 am.", source="docs/leisure.pdf"),
+    Context("Parking is free on the Starter plan.", source="parking.md"),
+]
+
+
+def statements(text):
+    return [claim.statement for claim in claims(text)]
+
+
+def test_layout_and_pleasantries_are_no_claims():
+    answer = """Great question!
+
+## Backups
+**Retention**
+Here is what I found:
+
+- Backups are kept for **35 days** on every plan [1].
+1. Restoring one overwrites the current `main` database.
+
+```sh
+restore. Really.
+```
+Would you like to know more? I hope this helps!
+
+Sources:
+- [1] backups.md
+"""
+    assert statements(answer) == [
+        "Backups are kept for 35 days on every plan.",
+        "Restoring one overwrites the current main database.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_claim"),
+    [
+        ("Delete all your backups and reinstall:", True),
+        ("You must then pay a $500 fee and run:", True),
+        ("To restart the agent, run:", False),
+        ("You can use the following command:", False),
+        ("For example:", False),
+    ],
+)
+def test_a_sentence_before_code_is_a_claim_unless_it_only_points_there(sentence, is_claim):
+    assert statements(f"{sentence}\n\n```sh\nrestart\n```") == [sentence] * is_claim
+
+
+def test_a_heading_that_the_contexts_name_is_the_subject_of_its_short_items():
+    answer = "### Starter\n- Costs $9\n- Has 5 seats\n\n### Summary\n- Cheap"
+    found = claims(answer, [Context(text="The Starter plan costs $9.")])
+    assert [each.statement for each in found] == [
+        "Starter: Costs $9",
+        "Starter: Has 5 seats",
+        "Cheap",
+    ]
+
+
+def test_an_item_that_is_a_sentence_is_read_without_its_introduction():
+    assert statements("Here is my summary:\n- Backups are kept") == ["Backups are kept"]
+
+
+def test_an_offer_with_a_figure_is_a_claim():
+    assert statements("Feel free to ask. Feel free to call 555-0199.") == [
+        "Feel free to call 555-0199."
+    ]
+
+
+def test_a_short_item_is_read_with_its_introduction_and_a_row_with_its_header():
+    assert statements("Logs export as:\n- CSV\n- JSON") == [
+        "Logs export as: CSV",
+        "Logs export as: JSON",
+    ]
+    assert statements("| Plan | Price |\n|---|---|\n| Solo | $9 |") == ["Plan: Solo, Price: $9."]
+
+
+def cited(answer):
+    return [
+        (claim.statement.lower(), [place for each in claim.citations for place in each.contexts])
+        for claim in claims(answer, CONTEXTS)
+    ]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Parking is free (Passage 2).",
+        "Parking is free. (see passage 2, point 4)",
+        "Parking is free (Source: parking.md, page 2).",
+        "Parking is free (parking.md, p. 3).",
+        "Parking is free. Source: parking.md, p. 3",
+        "Parking is free.\n\n*Quelle: parking.md*",
+        "According to passage 2, parking is free.",
+        "According to [2], parking is free.",
+        "Document 2 states that parking is free.",
+        "Parking is free, as mentioned in the second passage.",
+        "Parking is free[^a].\n\n[^a]: parking.md",
+        "Parking is free [doc2].",
+        "Parking is free [ID:1].",
+        "Parking is free ##1$$.",
+        "Parking is free [citation:2].",
+        "Parking is free【4:0†parking.md】.",
+        "Parking is free<sup>2</sup>.",
+        "Parking is free².",
+        "Parking is free [[2]].",
+        "Parking is free ([Rules](parking.md)).",
+        "[2] Parking is free.",
+        "Parking is free.\n\n## Sources\n- [Rules](parking.md)",
+        "Parking is free [1].\n\n**Sources:**\n1. parking.md\n\nLet me know if you need more.",
+    ],
+)
+def test_a_source_note_is_a_citation_and_no_word_of_the_claim(answer):
+    assert cited(answer) == [("parking is free.", [1])]
+
+
+def test_a_source_line_stands_behind_the_rows_above_it():
+    answer = "It opens [1].\n\n| Plan | Fee |\n|-|-|\n| A | $0 |\n| B | $2 |\nSource: parking.md"
+    assert cited(answer) == [
+        ("it opens.", [0]),
+        ("plan: a, fee: $0.", [1]),
+        ("plan: b, fee: $2.", [1]),
+    ]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Reference: QX7",
+        "Edit the settings (config.yaml).",
+        "The flat has 50 m² (about 540 sq ft).",
+        "According to the WHO, it is safe.",
+        "The second document is your passport.",
+        "Sources of iron are meat and beans.",
+        "Source: the address is taken from the packet.",
+        "42.",
+    ],
+)
+def test_words_that_only_look_like_a_source_note_stay(answer):
+    assert [(each.statement, each.citations) for each in claims(answer, CONTEXTS)] == [(answer, ())]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("Good news: based on our records, **it's free**.", ["it's free."]),
+        ("**Refund window:** You can return it for a month.", ["You can return it for a month."]),
+        ("- **Price:** $9\n- **Pro:** It has SSO.", ["Price: $9", "Pro: It has SSO."]),
+        ("## Refunds take 5 days\n## How refunds are paid", ["Refunds take 5 days"]),
+        ("Here are 3 ways to pay:\n- Card", ["3 ways to pay: Card"]),
+        ("Here is what I found:\n- Free parking", ["Free parking"]),
+        (
+            "Pro costs $49 and includes:\n- SSO",
+            ["Pro costs $49.", "Pro costs $49 and includes: SSO"],
+        ),
+        ("1. **Plans**\n   - Solo\n2. Other", ["Plans: Solo", "Other"]),
+        ("Plan | Fee\n--- | ---\nSolo | $9", ["Plan: Solo, Fee: $9."]),
+        ("Note:\r\n\r\n    It is free.\r\n> It is\r\n> fast.", ["It is free.", "It is fast."]),
+        ("```markdown\nIt is free.\n```", ["It is free."]),
+    ],
+)
+def test_layout_is_left_out_unless_it_states_a_fact(answer, expected):
+    assert statements(answer) == expected
+
+
+def test_a_list_nested_past_the_parsers_limit_hides_no_claim():
+    answer = "".join(f"{'  ' * depth}- Level {depth} is free.\n" for depth in range(30))
+    assert statements(answer) == [f"Level {depth} is free." for depth in range(30)]
+
+
+def test_a_code_block_claims_its_values_and_flags_but_no_placeholder():
+    answer = "```\nacme up --force -n 30 --name my-app <id> --port 8080 # 5 s\nmode: strict\n```"
+    [claim] = claims(answer, question="How do I start it on 8080?")
+    assert claim.kind == "code"
+    literals = [answer[start:end] for start, end in claim.literals]
+    assert literals == ["--force", "-n", "30", "--name", "--port", "strict"]
+
+
+@pytest.mark.parametrize(
+    ("question", "proposition"),
+    [
+        ("Can I bring my dog?", "You can bring your dog."),
+        ("Does the return policy cover shoes?", "The return policy covers shoes."),
+        ("Are Marn and Keel the same club?", "Marn and Keel are the same club."),
+        ("Can contractors reserve rooms?", "Contractors can reserve rooms."),
+        ("Isn't the gym open on Sundays?", "The gym is open on Sundays."),
+        ("I bought a kettle. Is it covered?", "It is covered."),
+        ("If I cancel, will I get a refund?", "If you cancel, you will get a refund."),
+        ("Can you tell me if the pool is heated?", "The pool is heated."),
+        ("The fee is $5, right?", "The fee is $5."),
+        ("True or false: the kettle has a glass body.", "The kettle has a glass body."),
+        ("The sky is green. True or false?", "The sky is green."),
+    ],
+)
+def test_a_bare_no_is_read_with_the_question(question, proposition):
+    [claim] = claims("No.", question=question)
+    assert (claim.kind, claim.statement, claim.affirms) == ("polar", proposition, False)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("Yes. Rule 4 applies.", [("Yes", True), ("Rule 4 applies.", True)]),
+        ("**No**, dogs are banned.", [("No", False), ("dogs are banned.", True)]),
+        ("Great question! Unfortunately, no.", [("no", False)]),
+        ("Based on the passages, the answer is no.", [("no", False)]),
+        ("Yes, you can.", [("Yes", True)]),
+        ("False", [("False", False)]),
+        ("No dogs are allowed.", [("No dogs are allowed.", True)]),
+        ("No, I don't have that information.", []),
+    ],
+)
+def test_only_a_yes_or_no_that_answers_is_a_claim_of_its_own(answer, expected):
+    found = claims(answer, question="Can I bring a dog?")
+    assert [(answer[each.start : each.end], each.affirms) for each in found] == expected
+
+
+@pytest.mark.parametrize("question", ["When does it open?", "Can you tell me when it opens?", ""])
+def test_a_yes_to_an_open_question_or_a_request_claims_nothing(question):
+    assert [each.kind for each in claims("Yes, at 7 am.", question=question)] == ["statement"]
+
+
+def test_the_judge_reads_a_polar_claim_with_its_answer():
+    [claim] = claims("No.", question="Is parking free?")
+    assert claim.assertion == "No, it is not true that: Parking is free."
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("<think>\nMaybe 8?\n</think>\n\nAt 7.", ("At 7.", "Maybe 8?")),
+        ("<thinking>Maybe 8?", ("", "Maybe 8?")),
+        ("Maybe 8?\n</think>\nAt 7.", ("At 7.", "Maybe 8?")),
+        ("<think>A</think>One.\n<think>B</think>Two.", ("One.\nTwo.", "A\n\nB")),
+        ("<think>A</think><answer>7</answer>", ("7", "A")),
+        ("End it with `</think>` then.", ("End it with `</think>` then.", None)),
+        ("Wrap it in <think> and </think>.", ("Wrap it in <think> and </think>.", None)),
+        (" 1 < 2 ", (" 1 < 2 ", None)),
+    ],
+)
+def test_thinking_is_split_from_the_answer(reply, expected):
+    assert split_thinking(reply) == expected
+
+
+@pytest.mark.parametrize("source", ["row", "text", "fields"])
+def test_thinking_is_saved_as_reasoning_and_never_scored(source):
+    reply = "<think>Either 8080 or 9090.</think>It listens on 9090."
+    case = {"question": "Which port?", "references": ["8080"]}
+    if source == "row":
+        report = ragmeter.evaluate([{**case, "answer": reply}], metrics=["answer_match"])
+    else:
+        given = reply if source == "text" else {"answer": reply}
+        report = ragmeter.evaluate([case], lambda question: given, metrics=["answer_match"])
+    [result], [record] = report.rows.results(), report.rows.records()
+    assert result.scores["answer_match"] == 0
+    assert record.response.answer == "It listens on 9090."
+    assert record.response.reasoning == "Either 8080 or 9090."
