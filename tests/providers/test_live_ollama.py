@@ -6,9 +6,8 @@ from support.ollama import CHAT_MODEL, EMBEDDING_MODEL, ollama_url
 
 from ragmeter.config.provider import ProviderConfig
 from ragmeter.errors import CallError, UnavailableError
-from ragmeter.llm.base import Prompt
+from ragmeter.llm.base import Prompt, read_object
 from ragmeter.llm.client import Provider
-from ragmeter.llm.replies import read_object
 from ragmeter.text.safe import Secrets
 
 pytestmark = pytest.mark.live

@@ -1,8 +1,7 @@
 import pytest
 
 from ragmeter.errors import CallError
-from ragmeter.llm.base import Completion
-from ragmeter.llm.replies import read_object
+from ragmeter.llm.base import Completion, read_object
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,7 @@ from ragmeter.config.load import load_config
 from ragmeter.errors import CallError, InputError
 from ragmeter.inputs.state import start_reading
 from ragmeter.inputs.trec import read_judgments
-from ragmeter.llm.base import Completion
-from ragmeter.llm.replies import read_object
+from ragmeter.llm.base import Completion, read_object
 from ragmeter.parsing.fields import follow, read_fields
 from ragmeter.parsing.values import FieldError, as_count, as_number
 from ragmeter.review.document import ReviewDocument

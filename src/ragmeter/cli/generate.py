@@ -6,11 +6,9 @@ from pathlib import Path
 
 from ragmeter.cli import common, output
 from ragmeter.errors import InputError
-from ragmeter.generate.cases import generate_cases
+from ragmeter.generate.cases import Generated, generate_cases, generate_twins
 from ragmeter.generate.drafting import KINDS
 from ragmeter.generate.model import Model, provider_of
-from ragmeter.generate.output import Generated
-from ragmeter.generate.twins import generate_twins
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading
 from ragmeter.text.safe import counted, one_line

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, permutations
 
+from ragmeter.generate.corpus import Material, one_per_source, statements
 from ragmeter.generate.english import FUNCTION_WORDS, TITLES, is_verb
-from ragmeter.generate.material import Material, one_per_source, statements
 from ragmeter.pipeline.chunks import Chunk
 
 _MOST_TURNS = 12

@@ -3,8 +3,8 @@
 import re
 
 from ragmeter.generate.briefs import Brief, Draft
+from ragmeter.generate.corpus import Material, statements
 from ragmeter.generate.english import FUNCTION_WORDS
-from ragmeter.generate.material import Material, statements
 from ragmeter.inputs.stale import NearDuplicates
 from ragmeter.pipeline.chunks import Chunk
 from ragmeter.text.sentences import sentence_spans

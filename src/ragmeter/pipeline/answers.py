@@ -9,9 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ragmeter.errors import CallError
-from ragmeter.llm.base import Completion, Json, Prompt
+from ragmeter.llm.base import Completion, Json, Prompt, read_object
 from ragmeter.llm.client import Provider
-from ragmeter.llm.replies import read_object
 from ragmeter.pipeline.chunks import HEADING
 from ragmeter.pipeline.evidence import FENCES, Hit, Question, Sentence
 from ragmeter.records.case import ExpectedStatus, Turn

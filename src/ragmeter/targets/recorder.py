@@ -1,13 +1,14 @@
 """Recording a run: calls go out side by side, and records come back in the cases' order."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from time import monotonic, perf_counter
-from typing import TYPE_CHECKING
+from time import monotonic, perf_counter, time
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -22,9 +23,11 @@ from ragmeter.records.case import Case
 from ragmeter.records.response import NOT_ASKED, Record, Response, Usage
 from ragmeter.records.summary import Calls
 from ragmeter.records.target import Ask, Reply, Target
+from ragmeter.store.journal import Journal
+from ragmeter.store.ledger import Entry, Progress
 from ragmeter.store.rows import RowFile
-from ragmeter.targets.ledger import LedgerWriter
-from ragmeter.text.safe import HIDDEN, counted
+from ragmeter.store.run_folder import LEDGER
+from ragmeter.text.safe import HIDDEN, Secrets, counted
 
 if TYPE_CHECKING:
     from ragmeter.targets.cache import ResponseCache
@@ -75,7 +78,7 @@ async def record(
 
             cache = ResponseCache(config, identity, by_id=target.answers_by_id)
             stack.callback(cache.close)
-        ledger = stack.enter_context(closing(LedgerWriter(folder, calls, caller, config.secrets)))
+        ledger = stack.enter_context(closing(_LedgerWriter(folder, calls, caller, config.secrets)))
         recorder = _Recorder(target, config, settings, caller, ledger, cache, reusable, out)
         asks = asks_for(cases, target, settings, config.trials)
         stopped = await recorder.record(asks, on_progress)
@@ -116,11 +119,75 @@ async def ask_once(target: Target, ask: Ask, timeout_s: float) -> Reply:
         raise CallError(describe(error)) from error
 
 
+class _LedgerWriter:
+    """Appends to a run's ledger, without secrets, and keeps its totals.
+
+    What the folder's ledger already holds is in `earlier`, and is charged to the caller's budget.
+    Without a folder, only the totals are kept.
+    """
+
+    def __init__(self, folder: Path | None, calls: int, caller: Caller, secrets: Secrets) -> None:
+        self._caller, self._secrets = caller, secrets
+        self._counts: Counter[str] = Counter()
+        self._wait_ms = 0.0
+        self.earlier = Progress(folder, calls, self._count_earlier)
+        self._journal = Journal(folder / LEDGER, Entry) if folder else None
+
+    def totals(self) -> Calls:
+        return Calls(**self._counts, wait_ms=round(self._wait_ms, 3))
+
+    def log(
+        self,
+        event: Literal["request", "reply", "cached", "reused"],
+        index: int,
+        ask: Ask,
+        **fields: Any,
+    ) -> None:
+        for name in fields.keys() & ("request", "raw", "error"):
+            fields[name] = self._secrets.hide_in(fields[name])
+        entry = Entry(event, index, ask.id, ask.trial, round(time(), 3), **fields)
+        if self._journal is not None:
+            self._journal.append(entry)
+        self._count(entry)
+
+    def sync(self) -> None:
+        if self._journal is not None:
+            self._journal.sync()
+
+    def close(self) -> None:
+        if self._journal is not None:
+            self._journal.close()
+
+    def _count(self, entry: Entry) -> None:
+        if entry.event == "request":
+            self._counts["sent"] += 1
+            if entry.resend:
+                self._counts["resends"] += 1
+            elif entry.attempt > 1:
+                self._counts["retries"] += 1
+        elif entry.event != "reply":
+            self._counts[entry.event] += 1
+            self._caller.answered = True
+        elif entry.record is not None:
+            self._wait_ms += entry.record.wait_ms
+
+    def _count_earlier(self, entry: Entry) -> None:
+        self._count(entry)
+        if entry.event == "request" and not entry.resend:
+            self._caller.budget.calls += 1
+        elif entry.event == "reply" and entry.record is not None:
+            response = entry.record.response
+            if response.error is None:
+                self._caller.answered = True
+            if response.error is None or response.usage is not None:
+                self._caller.budget.charge(response.usage)
+
+
 class _TargetCall(Call[Reply]):
     """One question, each attempt at which is in the ledger before it is sent."""
 
     def __init__(
-        self, target: Target, ledger: LedgerWriter, index: int, ask: Ask, timeout_s: float
+        self, target: Target, ledger: _LedgerWriter, index: int, ask: Ask, timeout_s: float
     ) -> None:
         self._target, self._ledger, self._timeout_s = target, ledger, timeout_s
         self._index, self._ask = index, ask
@@ -164,7 +231,7 @@ class _Recorder:
     config: Config
     settings: TargetConfig
     caller: Caller
-    ledger: LedgerWriter
+    ledger: _LedgerWriter
     cache: "ResponseCache | None"
     reusable: Iterator[Record | None] | None
     out: RowFile[Record]

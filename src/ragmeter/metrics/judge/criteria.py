@@ -303,7 +303,7 @@ def _per_reference_sentence(instruction: str, inputs: PromptInputs, against: str
 
 @dataclass(frozen=True)
 class Cascade:
-    """A local metric's verdict or, where it is unsure, if `criterion` reaches `bar`."""
+    """A local metric's verdict. Where that is unsure, `criterion` must reach `bar`."""
 
     local: str
     criterion: Criterion

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ragmeter.errors import CallError
-from ragmeter.llm.base import Completion, Json, Prompt, estimate_tokens, strict_object
-from ragmeter.llm.replies import read_object
+from ragmeter.llm.base import Completion, Json, Prompt, estimate_tokens, read_object, strict_object
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response, Usage

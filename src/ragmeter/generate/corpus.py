@@ -1,18 +1,67 @@
 """A corpus as the generator sees it: chunks in a spread-out order, their names, and a search."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, reduce
 from math import log
 from random import Random
+from typing import TypeVar
 
 import numpy as np
 
-from ragmeter.generate.names import Names
-from ragmeter.generate.progress import Progress, tracked
+from ragmeter.generate.english import CALENDAR, FUNCTION_WORDS, UNITS
 from ragmeter.pipeline.chunks import HEADING, Chunk
 from ragmeter.pipeline.keywords import Analyser, KeywordIndex
-from ragmeter.text.sentences import sentences
+from ragmeter.text.sentences import Span, sentences
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
+
+
+_CAPITALISED = r"(?:[A-Z]\. )*[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]\w+(?:[-&]\w+)*"
+_RUN = re.compile(rf"(?<![\w./-]){_CAPITALISED}(?: (?:(?:of|de|van|von) )?{_CAPITALISED})*")
+_WORD = re.compile(r"(?<=[a-zà-ÿа-я,] )\w+")
+_OPENING = re.compile(r"(?:^|[:?.|])\W*$")
+_LONGEST = 5
+_NO_NAMES = CALENDAR | UNITS
+
+
+def tracked(items: Sequence[T], doing: str, progress: Progress) -> Iterator[T]:
+    """Yield the items, and report each one once it has been dealt with."""
+    for done, item in enumerate(items, 1):
+        yield item
+        progress(doing, done, len(items))
+
+
+class Names:
+    """Knows which words a corpus capitalises in the middle of a sentence."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._inner = {word for text in texts for word in _WORD.findall(text)}
+
+    def spans(self, sentence: str) -> Iterator[Span]:
+        for run in _RUN.finditer(sentence):
+            words = run[0].split()
+            opens = _OPENING.search(sentence[max(run.start() - 8, 0) : run.start()])
+            if words[0].lower() in FUNCTION_WORDS or (opens and not self._opens_name(words)):
+                words = words[1:]
+            if words and words[0][0].isupper() and len(words) <= _LONGEST:
+                name = " ".join(words)
+                if name.lower() not in FUNCTION_WORDS and name not in _NO_NAMES:
+                    yield run.end() - len(name), run.end()
+
+    def within(self, sentence: str) -> list[str]:
+        return list(dict.fromkeys(sentence[start:end] for start, end in self.spans(sentence)))
+
+    def is_common(self, word: str) -> bool:
+        """Tell whether the word is also an ordinary one, as "Park" is and "Tesla" is not."""
+        return word.lower() in self._inner
+
+    def _opens_name(self, words: list[str]) -> bool:
+        if len(words) > 1:
+            return words[0] in self._inner or not self.is_common(words[0])
+        return words[0] in self._inner and not self.is_common(words[0])
 
 
 class Material:
