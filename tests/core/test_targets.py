@@ -64,6 +64,7 @@ def test_eight_cases_against_a_real_server(project):
 def test_a_body_template_and_field_paths_fit_another_api(project):
     question = 'Say "{{tenant}}"\n\\'
     reply = {"data": {"text": "hi", "hits": [{"doc": {"body": "b", "key": 7}}]}, "meta": {"in": 5}}
+    reply |= {"result": "ok", "trace": {"id": 3}}
     fields = {
         "answer": "data.text",
         "contexts": "data.hits",
@@ -83,6 +84,7 @@ def test_a_body_template_and_field_paths_fit_another_api(project):
         "contexts": [{"text": "b", "id": "7"}],
         "source_ids": ["7"],
         "usage": {"input_tokens": 5},
+        "extra": {"result": "ok", "trace": {"id": 3}},
     }
 
 
@@ -183,6 +185,24 @@ def test_an_openai_target_is_read_streamed_or_not(project, monkeypatch, reply, s
     assert request.json["messages"] == [{"role": "user", "content": "q0"}]
     assert (result["outcome"], response["contexts"]) == ("passed", CONTEXTS)
     assert response["usage"] == {"input_tokens": 9, "output_tokens": 4, "reasoning_tokens": 1}
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_openai_targets_thinking_and_unknown_keys_are_kept(project, stream):
+    call = {"id": "c1", "function": {"name": "find", "arguments": '{"q": 1}'}}
+    top = {"id": "chat-1", "model": "m", "sources": CONTEXTS, "confidence": 0.9}
+    message = {"content": "q0", "reasoning_content": "Hm, yes.", "tool_calls": [call]}
+    opening = {"index": 0, "id": "c1", "function": {"name": "find", "arguments": '{"q"'}}
+    deltas = [
+        {"role": "assistant", "reasoning_content": "Hm,", "tool_calls": [opening]},
+        {"reasoning_content": " yes.", "annotations": []},
+        {"tool_calls": [{"index": 0, "function": {"arguments": ": 1}"}}], "content": "q0"},
+    ]
+    events = fake.events([top | {"choices": [{"delta": delta}]} for delta in deltas])
+    reply = events if stream else top | {"choices": [{"message": message}]}
+    _, _, response = run_openai(project, reply, stream=stream)
+    assert (response["answer"], response["reasoning"]) == ("q0", "Hm, yes.")
+    assert response["extra"] == {"confidence": 0.9, "tool_calls": [call]}
 
 
 def test_azure_citations_are_contexts(project):

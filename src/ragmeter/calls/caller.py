@@ -95,6 +95,12 @@ class Caller:
         self._pacer_queue = asyncio.Lock()
         self._stopping = asyncio.Event()
         self._started = self._first_calls_failed = self._outages = 0
+        self._gave_up_on: CallError | None = None
+
+    @property
+    def stopped_with_cause(self) -> str | None:
+        """`stopped`, followed by the last error if failures are the reason."""
+        return f"{self.stopped}: {self._gave_up_on}" if self._gave_up_on else self.stopped
 
     def stop(self, reason: str) -> None:
         """Send nothing more. The requests under way go on, and the first reason stands."""
@@ -207,11 +213,16 @@ class Caller:
         if number <= _FIRST_CALLS and not self.answered:
             self._first_calls_failed += 1
             if self._first_calls_failed == _FIRST_CALLS:
-                self.stop(f"the first {_FIRST_CALLS} calls to {name} all failed")
+                self._give_up(f"the first {_FIRST_CALLS} calls to {name} all failed", error)
         if self._service is not None and error is not None and is_outage(error):
             self._outages += 1
             if self._outages >= max(_OUTAGES_IN_A_ROW, 2 * self._settings.concurrency):
-                self.stop(f"{name} was down or refused {self._outages} calls in a row: {error}")
+                self._give_up(f"{name} was down or refused {self._outages} calls in a row", error)
+
+    def _give_up(self, reason: str, error: CallError | None) -> None:
+        if not self.stopped:
+            self._gave_up_on = error
+            self.stop(reason)
 
 
 def is_outage(error: CallError) -> bool:

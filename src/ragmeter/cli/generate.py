@@ -8,7 +8,7 @@ from ragmeter.cli import common, output
 from ragmeter.errors import InputError
 from ragmeter.generate.cases import Generated, generate_cases, generate_twins
 from ragmeter.generate.drafting import KINDS
-from ragmeter.generate.model import Model, provider_of
+from ragmeter.generate.model import GeneratorModel, provider_of
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading
 from ragmeter.text.safe import counted, one_line
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     config = common.read_config(args)
     seed = (config.seed or 0) if args.seed is None else args.seed
     provider = None if args.rules else provider_of(config)
-    model = Model(provider, config, seed) if provider else None
+    model = GeneratorModel(provider, config, seed) if provider else None
     if model is not None:
         output.say(f"Writing with {model.name}. With --rules, no call is made.")
     if args.twins:

@@ -71,7 +71,7 @@ def _hide_in_url(url: str, found: Secrets) -> str:
             return match[0]
         password = match[0].rpartition(":")[2]
         found.add(match[0], password, unquote(password))
-        name_and_password = unquote(match[0]) + ":" * (":" not in match[0])
+        name_and_password = unquote(match[0] if ":" in match[0] else f"{match[0]}:")
         found.add(b64encode(name_and_password.encode()).decode())  # as the request's header has it
         return "hidden"  # brackets would make the address unreadable
 

@@ -22,6 +22,14 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 # tomllib's time grows with the square of the parts in a dotted key.
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}){{{MAX_DEPTH + 1}}}", re.MULTILINE)
+_TYPE_WORDS = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:
@@ -37,7 +45,7 @@ def load_config(path: str | os.PathLike[str]) -> Config:
         written = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).removesuffix(")").partition(" (at ")
-        hint = syntax_hint(cause, place, text)
+        hint = _syntax_hint(cause, place, text)
         raise InputError(path, place or None, f"not valid TOML: {cause}.{hint}") from None
     except RecursionError:
         raise too_deep from None
@@ -82,7 +90,7 @@ def config_from_dict(
     try:
         settings = msgspec.convert(expanded, Settings, dec_hook=to_path)
     except msgspec.ValidationError as error:
-        place, cause = explain(str(error), expanded, text)
+        place, cause = _explain(str(error), expanded, text)
         raise InputError(origin, place, secrets.hide(cause)) from None
     filled = msgspec.to_builtins(settings, enc_hook=str, str_keys=True)
     as_written = msgspec.to_builtins(dict(written), enc_hook=str, str_keys=True)
@@ -133,17 +141,7 @@ def _overlay(filled: Any, written: Any) -> Any:
     return written
 
 
-_TYPE_WORDS = {
-    "str": "text",
-    "int": "a whole number",
-    "float": "a number",
-    "bool": "true or false",
-    "array": "a list",
-    "object": "a table",
-}
-
-
-def explain(message: str, data: dict[str, Any], text: str) -> tuple[str | None, str]:
+def _explain(message: str, data: dict[str, Any], text: str) -> tuple[str | None, str]:
     """Return where the problem is and what it is."""
     from difflib import get_close_matches
 
@@ -161,12 +159,15 @@ def explain(message: str, data: dict[str, Any], text: str) -> tuple[str | None, 
     else:
         cause = re.sub(r"`([\w |]+)`", _type_in_words, cause).replace("Expected", "expected")
         cause = cause.rstrip(".") + "."
-    line = _line_of(keys, text)
-    places = [f"line {line}"] * bool(line) + [".".join(keys)] * bool(keys)
+    places = []
+    if line := _line_of(keys, text):
+        places.append(f"line {line}")
+    if keys:
+        places.append(".".join(keys))
     return ", ".join(places) or None, cause
 
 
-def syntax_hint(cause: str, place: str, text: str) -> str:
+def _syntax_hint(cause: str, place: str, text: str) -> str:
     """Return advice for the slips that word processors and Windows paths cause, or nothing."""
     found = re.match(r"line (\d+)", place)
     line = text.split("\n")[int(found[1]) - 1] if found else ""

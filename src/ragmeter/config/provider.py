@@ -20,7 +20,7 @@ from ragmeter.config.base import (
 _DIGEST = re.compile(r"(sha256:)?[0-9a-f]{12,64}")
 _RUBRIC_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 
-Text = Annotated[str, Meta(pattern=r"\S")]
+_Wording = Annotated[str, Meta(pattern=r"\S")]
 ProviderName = Literal["ollama", "openai", "azure", "anthropic", "gemini", "bedrock"]
 # Each provider's subclass of Api, which is imported on first use.
 API_CLASSES: dict[ProviderName, str] = {
@@ -85,8 +85,8 @@ class Rubric(Section, frozen=True, kw_only=True):
     question and the answer.
     """
 
-    criteria: Text
-    levels: Annotated[list[Text], Meta(min_length=2, max_length=11)] = field(
+    criteria: _Wording
+    levels: Annotated[list[_Wording], Meta(min_length=2, max_length=11)] = field(
         default_factory=lambda: ["no", "yes"]
     )
     shows: list[Literal["contexts", "references"]] = []

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from ragmeter.config.base import Amount, Count, Section, Share
 
-Text = Annotated[str, Meta(min_length=1)]
+_NonEmpty = Annotated[str, Meta(min_length=1)]
 
 
 class ReadOptions(Section, frozen=True, kw_only=True):
@@ -20,10 +20,10 @@ class ReadOptions(Section, frozen=True, kw_only=True):
     `responses` is a second file that holds the answers to the cases.
     """
 
-    encoding: Text | None = None
-    delimiter: Text | None = None
-    list_separator: Text | None = None
-    sheet: Text | None = None
+    encoding: _NonEmpty | None = None
+    delimiter: _NonEmpty | None = None
+    list_separator: _NonEmpty | None = None
+    sheet: _NonEmpty | None = None
     responses: Path | None = None
 
     def __post_init__(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, permutations
 
-from ragmeter.generate.corpus import Material, one_per_source, statements
+from ragmeter.generate.corpus import IndexedCorpus, one_per_source, statements
 from ragmeter.generate.english import FUNCTION_WORDS, TITLES, is_verb
 from ragmeter.pipeline.chunks import Chunk
 
@@ -36,7 +36,7 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftQuestion:
     """A question as written, before it is checked. `evidence` has a phrase for each chunk."""
 
     question: str
@@ -44,9 +44,9 @@ class Draft:
     evidence: list[str] = field(default_factory=list)
 
 
-def _each_chunk(kind: str, material: Material, *, backwards: bool = False) -> Iterator[Brief]:
+def _each_chunk(kind: str, corpus: IndexedCorpus, *, backwards: bool = False) -> Iterator[Brief]:
     distinct: dict[tuple[str, str], Chunk] = {}  # a copy could only repeat the questions
-    for chunk in material.chunks:
+    for chunk in corpus.chunks:
         distinct.setdefault((chunk.heading, chunk.text), chunk)
     for turn in range(_MOST_TURNS):
         for chunk in reversed(distinct.values()) if backwards else distinct.values():
@@ -54,9 +54,9 @@ def _each_chunk(kind: str, material: Material, *, backwards: bool = False) -> It
                 yield Brief(kind, (chunk,), turn=turn)
 
 
-def _multi_hop(material: Material) -> Iterator[Brief]:
+def _multi_hop(corpus: IndexedCorpus) -> Iterator[Brief]:
     """Pair chunks through a name that few chunks hold, preferring pairs across sources."""
-    links = {name: held for name, held in material.mentions.items() if 2 <= len(held) <= 8}
+    links = {name: held for name, held in corpus.mentions.items() if 2 <= len(held) <= 8}
     for across in (True, False):
         for turn in range(_MOST_PAIRS):
             for name, held in links.items():
@@ -69,13 +69,13 @@ def _multi_hop(material: Material) -> Iterator[Brief]:
                     yield Brief("multi_hop", pair, name)
 
 
-def _overview(material: Material) -> Iterator[Brief]:
+def _overview(corpus: IndexedCorpus) -> Iterator[Brief]:
     """Offer the whole corpus if it is small, then the names and nouns that a few sources share."""
-    firsts = one_per_source(chunk for chunk in material.chunks if statements(chunk))
+    firsts = one_per_source(chunk for chunk in corpus.chunks if statements(chunk))
     if len(firsts) in _CORPUS_SOURCES:
         yield Brief("overview", tuple(firsts))
-    for name in islice(_topics(material), _MOST_TOPICS):
-        held = one_per_source(material.search(name, 50, every_term=True))
+    for name in islice(_topics(corpus), _MOST_TOPICS):
+        held = one_per_source(corpus.search(name, 50, every_term=True))
         written = rf"\b{re.escape(name)}\b"
         if len(held) in _TOPIC_SOURCES and all(
             re.search(written, " ".join(statements(chunk))) for chunk in held
@@ -83,36 +83,36 @@ def _overview(material: Material) -> Iterator[Brief]:
             yield Brief("overview", tuple(held), name)
 
 
-def _topics(material: Material) -> Iterator[str]:
-    shared = [name for name, held in material.mentions.items() if len(held) in _TOPIC_MENTIONS]
-    yield from sorted(shared, key=lambda name: (len(material.mentions[name]) < 3, " " not in name))
-    nouns = Counter(noun for chunk in material.chunks for noun in _NOUN.findall(chunk.text))
+def _topics(corpus: IndexedCorpus) -> Iterator[str]:
+    shared = [name for name, held in corpus.mentions.items() if len(held) in _TOPIC_MENTIONS]
+    yield from sorted(shared, key=lambda name: (len(corpus.mentions[name]) < 3, " " not in name))
+    nouns = Counter(noun for chunk in corpus.chunks for noun in _NOUN.findall(chunk.text))
     for noun, count in nouns.items():
         if count in _TOPIC_MENTIONS and noun not in FUNCTION_WORDS and not is_verb(noun):
             yield noun
 
 
-def _ambiguous_name(material: Material) -> Iterator[Brief]:
+def _ambiguous_name(corpus: IndexedCorpus) -> Iterator[Brief]:
     """Find a last word that ends different names in different chunks, as "Davis" may."""
     by_alias = defaultdict(list)
-    for name in material.mentions:
+    for name in corpus.mentions:
         words = name.split()
         if len(words) == 2 and words[0] not in TITLES:
             by_alias[words[1]].append(name)
     # "Davis" is a better test than "Park", which is also a word.
-    for alias in sorted(by_alias, key=material.names.is_common):
+    for alias in sorted(by_alias, key=corpus.names.is_common):
         for name in by_alias[alias]:
-            held = material.mentions[name]
+            held = corpus.mentions[name]
             own = {chunk.id for chunk in held}
-            rivals = (c for other in by_alias[alias] for c in material.mentions[other])
+            rivals = (c for other in by_alias[alias] for c in corpus.mentions[other])
             if any(chunk.id not in own for chunk in rivals):
                 yield from (Brief("ambiguous_name", (chunk,), name, alias) for chunk in held[:3])
 
 
-BRIEFS: dict[str, Callable[[Material], Iterator[Brief]]] = {
-    "single_fact": lambda material: _each_chunk("single_fact", material),
+BRIEFS: dict[str, Callable[[IndexedCorpus], Iterator[Brief]]] = {
+    "single_fact": lambda corpus: _each_chunk("single_fact", corpus),
     "multi_hop": _multi_hop,
     "overview": _overview,
     "ambiguous_name": _ambiguous_name,
-    "unanswerable": lambda material: _each_chunk("unanswerable", material, backwards=True),
+    "unanswerable": lambda corpus: _each_chunk("unanswerable", corpus, backwards=True),
 }

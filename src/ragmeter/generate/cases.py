@@ -1,10 +1,10 @@
 """Writing a file of cases from a corpus, or of twins from cases, and the account of either."""
 
+import itertools
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AsyncExitStack
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from ragmeter.config.root import Config
 from ragmeter.config.sections import PARAPHRASE, RobustnessConfig
 from ragmeter.errors import InputError
 from ragmeter.generate.checks import RejectedError
-from ragmeter.generate.corpus import Material, Progress, tracked
+from ragmeter.generate.corpus import IndexedCorpus, OnProgress, tracked
 from ragmeter.generate.drafting import KINDS, Drafting, Dropped, case_rows
-from ragmeter.generate.model import Model, Spend, paraphrase
+from ragmeter.generate.model import GeneratorModel, Spend, paraphrase
 from ragmeter.inputs.reader import ReadNotes, read_rows
 from ragmeter.inputs.twins import reworded, with_twins
 from ragmeter.pipeline.chunks import Chunk, chunk_documents
@@ -49,30 +49,30 @@ class Generated(Struct, frozen=True, kw_only=True):
 
 
 async def generate_cases(
-    corpus: str,
+    source: str,
     output: Path,
     config: Config,
-    model: Model | None,
+    model: GeneratorModel | None,
     *,
     count: int,
     seed: int,
     kinds: Collection[str] = KINDS,
     held_out: float = 0.2,
-    progress: Progress,
+    progress: OnProgress,
 ) -> Generated:
     """Write `count` cases to `output`, or fewer with the reason. With no model, use rules."""
-    check_output(output, lambda rows: all(b'"generated"' in row for row in rows))
-    chunks, warnings = _read_chunks(corpus, config, progress)
-    material = Material(chunks, seed, progress)
-    drafting = Drafting(material, model, lambda kept: progress("generating", kept, count))
+    _check_output(output, lambda rows: all(b'"generated"' in row for row in rows))
+    chunks, warnings = _read_chunks(source, config, progress)
+    corpus = IndexedCorpus(chunks, seed, progress)
+    drafting = Drafting(corpus, model, lambda kept: progress("generating", kept, count))
     async with AsyncExitStack() as stack:
         if model is not None:
             await stack.enter_async_context(model)
         await drafting.fill_all(count, kinds)
-    name = model.name if model else "rules"
+    name, notes = (model.name, []) if model else ("rules", [_SMOKE_SET])
     kept = sorted(drafting.kept, key=lambda pair: KINDS.index(pair[0].kind))
     if kept:
-        write_rows(output, case_rows(kept, material, name, held_out))
+        _write_rows(output, case_rows(kept, corpus, name, held_out))
     return Generated(
         output=str(output) if kept else None,
         generator=name,
@@ -81,24 +81,26 @@ async def generate_cases(
         kinds={kind: drafting.counts[kind] for kind in KINDS if kind in kinds},
         dropped=dict(Counter(drop.reason for drop in drafting.dropped).most_common()),
         drops=drafting.dropped,
-        notes=[*([] if model else [_SMOKE_SET]), *drafting.shortfalls(count, kinds)],
+        notes=notes + drafting.shortfalls(count, kinds),
         warnings=warnings,
         spend=model.spend if model else None,
     )
 
 
-def _read_chunks(corpus: str, config: Config, progress: Progress) -> tuple[list[Chunk], list[str]]:
-    path = Path(corpus)
-    if not path.exists() and path.name == corpus and not path.suffix:
+def _read_chunks(
+    source: str, config: Config, progress: OnProgress
+) -> tuple[list[Chunk], list[str]]:
+    path = Path(source)
+    if not path.exists() and path.name == source and not path.suffix:
         try:
-            return read_index(config.caches, corpus), []
+            return read_index(config.caches, source), []
         except InputError as error:
-            raise InputError(corpus, None, f"no such file or folder, and {error.cause}") from None
+            raise InputError(source, None, f"no such file or folder, and {error.cause}") from None
     found = read_corpus(path)
     chunks = chunk_documents(tracked(found.documents, "splitting", progress))
     if not chunks:
         skipped = "".join(f" {warning}" for warning in found.warnings[:-1])
-        raise InputError(corpus, None, f"the corpus holds no text to ask about.{skipped}")
+        raise InputError(source, None, f"the corpus holds no text to ask about.{skipped}")
     return chunks, found.warnings
 
 
@@ -106,15 +108,15 @@ async def generate_twins(
     source: Path,
     output: Path,
     config: Config,
-    model: Model | None,
+    model: GeneratorModel | None,
     *,
     seed: int,
-    progress: Progress,
+    progress: OnProgress,
 ) -> Generated:
     """Copy the cases to `output`, each with its reworded twins and, given a model, a paraphrase."""
     if output.exists() and source.exists() and output.samefile(source):
         raise InputError(output, None, "is also the input. Choose another --output.")
-    check_output(output, lambda rows: any(b'"twin_of"' in row for row in rows))
+    _check_output(output, lambda rows: any(b'"twin_of"' in row for row in rows))
     notes = ReadNotes()
     cases = [
         case
@@ -128,7 +130,7 @@ async def generate_twins(
     if model is not None:
         done = {case.twin_of for case in cases if case.twin_kind == PARAPHRASE}
         wanted = [case for case in cases if not case.twin_of and case.id not in done]
-        started = count()
+        started = itertools.count()
 
         async def write(case: Case) -> Case:
             progress("paraphrasing", next(started), len(wanted))
@@ -139,7 +141,7 @@ async def generate_twins(
         rows += [twin for twin in written if isinstance(twin, Case)]
         failures = (twin for twin in written if isinstance(twin, RejectedError))
         drops = [Dropped(PARAPHRASE, failure.reason, failure.question) for failure in failures]
-    write_rows(output, rows)
+    _write_rows(output, rows)
     kinds = Counter(case.twin_kind or "other" for case in rows if case.twin_of)
     return Generated(
         output=str(output),
@@ -154,7 +156,7 @@ async def generate_twins(
     )
 
 
-async def _paraphrased(case: Case, model: Model) -> Case:
+async def _paraphrased(case: Case, model: GeneratorModel) -> Case:
     question = await paraphrase(case.question, model)
     before, after = tokens(case.question), tokens(question)
     twin = reworded(case, PARAPHRASE, question)
@@ -169,7 +171,7 @@ async def _paraphrased(case: Case, model: Model) -> Case:
     return twin
 
 
-def check_output(path: Path, is_ours: Callable[[Iterable[bytes]], bool]) -> None:
+def _check_output(path: Path, is_ours: Callable[[Iterable[bytes]], bool]) -> None:
     """Refuse a place that cannot be written, or a file that this command did not write."""
     if path.suffix.lower() not in (".jsonl", ".ndjson"):
         raise InputError(path, None, "the cases are written as JSONL. End the name with .jsonl")
@@ -185,5 +187,5 @@ def check_output(path: Path, is_ours: Callable[[Iterable[bytes]], bool]) -> None
                     )
 
 
-def write_rows(path: Path, rows: Iterable[Any]) -> None:
+def _write_rows(path: Path, rows: Iterable[Any]) -> None:
     write_atomic(path, json.Encoder().encode_lines(rows))

@@ -2,8 +2,8 @@
 
 import re
 
-from ragmeter.generate.briefs import Brief, Draft
-from ragmeter.generate.corpus import Material, statements
+from ragmeter.generate.briefs import Brief, DraftQuestion
+from ragmeter.generate.corpus import IndexedCorpus, statements
 from ragmeter.generate.english import FUNCTION_WORDS
 from ragmeter.inputs.stale import NearDuplicates
 from ragmeter.pipeline.chunks import Chunk
@@ -44,16 +44,16 @@ class RejectedError(Exception):
         self.reason, self.question = reason, question
 
 
-class Checker:
+class DraftChecker:
     """Checks drafts one by one, and remembers those that it let through."""
 
-    def __init__(self, material: Material) -> None:
-        self._material = material
+    def __init__(self, corpus: IndexedCorpus) -> None:
+        self._corpus = corpus
         self._questions = NearDuplicates()
         self._answers: dict[str, str] = {}
         self._facts: set[tuple[str, str, str]] = set()
 
-    def admit(self, brief: Brief, draft: Draft) -> Draft:
+    def admit(self, brief: Brief, draft: DraftQuestion) -> DraftQuestion:
         """Return the draft with its evidence spelled as in the corpus, or raise RejectedError."""
         question, evidence = " ".join(draft.question.split()), []
         self._check_stands_alone(question)
@@ -69,7 +69,7 @@ class Checker:
         self._facts.add(fact)
         self._questions.add(question, question)
         self._answers[question] = fact[2]
-        return Draft(question, draft.reference.strip(), evidence)
+        return DraftQuestion(question, draft.reference.strip(), evidence)
 
     def _repeats(self, question: str, answer: str) -> bool:
         """One other word and another answer make another question, as in pages of one pattern."""
@@ -80,11 +80,7 @@ class Checker:
 
     def _check_stands_alone(self, question: str) -> None:
         words = tokens(question)
-        if (
-            len(words) < 3
-            or len(question) > _LONGEST_QUESTION
-            or not self._material.terms(question)
-        ):
+        if len(words) < 3 or len(question) > _LONGEST_QUESTION or not self._corpus.terms(question):
             raise RejectedError("the question is too short or too long")
         if _POINTS_AT_TEXT.search(question) or self._has_loose_pronoun(question):
             raise RejectedError("the question does not stand alone")
@@ -98,7 +94,7 @@ class Checker:
         if pronoun["person"]:
             words = (word for word in before.split() if word.lower() not in FUNCTION_WORDS)
             return not any(word[0].isupper() for word in words)
-        return not self._material.terms(_QUESTION_WORDS.sub("", before))
+        return not self._corpus.terms(_QUESTION_WORDS.sub("", before))
 
     def _check_supported(self, brief: Brief, reference: str, evidence: list[str]) -> None:
         """Require the reference's words in the sentences that hold the evidence."""
@@ -107,7 +103,7 @@ class Checker:
             passage = " ".join(chunk.text for chunk in brief.chunks)
         if has_phrase(passage, reference):
             return
-        claimed, known = set(self._material.terms(reference)), set(self._material.terms(passage))
+        claimed, known = set(self._corpus.terms(reference)), set(self._corpus.terms(passage))
         decisive = {word for word in tokens(reference) if word in _NEGATIONS or word[-1].isdigit()}
         needed = len(claimed) * (_OVERVIEW_SUPPORT if brief.kind == "overview" else 1)
         if not claimed or len(claimed & known) < needed or not decisive <= set(tokens(passage)):
@@ -116,10 +112,10 @@ class Checker:
     def _check_gives_nothing_away(
         self, brief: Brief, question: str, reference: str, evidence: list[str]
     ) -> None:
-        asked, answer = (set(self._material.terms(text)) for text in (question, reference))
+        asked, answer = (set(self._corpus.terms(text)) for text in (question, reference))
         if has_phrase(question, reference) or (answer and answer <= asked):
             raise RejectedError("the question contains its answer")
-        about = [self._material.terms.term_set(chunk.searched) for chunk in brief.chunks]
+        about = [self._corpus.terms.term_set(chunk.searched) for chunk in brief.chunks]
         if brief.kind != "overview" and any(asked.isdisjoint(terms) for terms in about):
             raise RejectedError("the question is not about its chunk")
         if brief.kind == "multi_hop":
@@ -134,14 +130,14 @@ class Checker:
 
     def _check_unanswered(self, question: str) -> None:
         """Reject a question if one sentence holds nearly all of its words and all of its names."""
-        material = self._material
-        weights = material.weights(question)
-        names, enough = material.names.within(question), _ANSWERED * sum(weights.values())
-        for chunk in material.search(question, 10):
+        corpus = self._corpus
+        weights = corpus.weights(question)
+        names, enough = corpus.names.within(question), _ANSWERED * sum(weights.values())
+        for chunk in corpus.search(question, 10):
             if not all(has_phrase(chunk.searched, name) for name in names):
                 continue
             for sentence in statements(chunk):
-                held = material.terms.term_set(f"{chunk.heading} {sentence}")
+                held = corpus.terms.term_set(f"{chunk.heading} {sentence}")
                 if sum(weights[term] for term in weights if term in held) >= enough:
                     raise RejectedError(ANSWERABLE)
 

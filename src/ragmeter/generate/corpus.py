@@ -16,7 +16,9 @@ from ragmeter.pipeline.keywords import Analyser, KeywordIndex
 from ragmeter.text.sentences import Span, sentences
 
 T = TypeVar("T")
-Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
+OnProgress = Callable[
+    [str, int, int], None
+]  # what is being done, how much is done, and of how much
 
 
 _CAPITALISED = r"(?:[A-Z]\. )*[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]\w+(?:[-&]\w+)*"
@@ -27,15 +29,15 @@ _LONGEST = 5
 _NO_NAMES = CALENDAR | UNITS
 
 
-def tracked(items: Sequence[T], doing: str, progress: Progress) -> Iterator[T]:
+def tracked(items: Sequence[T], doing: str, progress: OnProgress) -> Iterator[T]:
     """Yield the items, and report each one once it has been dealt with."""
     for done, item in enumerate(items, 1):
         yield item
         progress(doing, done, len(items))
 
 
-class Names:
-    """Knows which words a corpus capitalises in the middle of a sentence."""
+class NameFinder:
+    """Finds names by their capitals. The whole corpus tells a name from a sentence's first word."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._inner = {word for text in texts for word in _WORD.findall(text)}
@@ -64,13 +66,16 @@ class Names:
         return words[0] in self._inner and not self.is_common(words[0])
 
 
-class Material:
-    """Any first part of `chunks` is a fair sample: one chunk of each source, then by their size."""
+class IndexedCorpus:
+    """A corpus's chunks, with a keyword search and the names that they mention.
 
-    def __init__(self, chunks: Sequence[Chunk], seed: int, progress: Progress) -> None:
+    Any first part of `chunks` is a fair sample: one chunk of each source, then by their size.
+    """
+
+    def __init__(self, chunks: Sequence[Chunk], seed: int, progress: OnProgress) -> None:
         self.seed, self._progress = seed, progress
         self.chunks = _spread(chunks, self.random("chunks"))
-        self.names = Names(chunk.text for chunk in chunks)
+        self.names = NameFinder(chunk.text for chunk in chunks)
         self.terms = Analyser("english")
         self._index = KeywordIndex(
             [self.terms(chunk.searched) for chunk in tracked(self.chunks, "indexing", progress)]
@@ -111,7 +116,9 @@ class Material:
 @cache
 def statements(chunk: Chunk) -> list[str]:
     """Return a chunk's sentences, without headings, code blocks and the end of an earlier one."""
-    found = sentences(chunk.text)[chunk.continued :]
+    found = sentences(chunk.text)
+    if chunk.continued:
+        found = found[1:]
     return [
         text for text in found if not HEADING.match(text) and not text.startswith(("```", "~~~"))
     ]

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from ragmeter.generate.briefs import BRIEFS, Brief, Draft
-from ragmeter.generate.checks import Checker, RejectedError
-from ragmeter.generate.corpus import Material
-from ragmeter.generate.model import Model, write_by_model
+from ragmeter.generate.briefs import BRIEFS, Brief, DraftQuestion
+from ragmeter.generate.checks import DraftChecker, RejectedError
+from ragmeter.generate.corpus import IndexedCorpus
+from ragmeter.generate.model import GeneratorModel, write_by_model
 from ragmeter.generate.rules import write_by_rule
 from ragmeter.inputs.identity import question_id
 from ragmeter.text.safe import counted
@@ -39,20 +39,21 @@ class Dropped(Struct, frozen=True):
 
 
 class Drafting:
-    """Asks for no more drafts at once than are still needed, and checks them in their order.
+    """Writes and checks drafts until each kind has its share of `kept` questions.
 
-    So the result does not depend on which reply comes first, and no reply is left unused.
+    It asks for no more at once than are still needed, and checks them in their order. So only the
+    seed decides the result, and no reply is left unused.
     """
 
     def __init__(
-        self, material: Material, model: Model | None, progress: Callable[[int], None]
+        self, corpus: IndexedCorpus, model: GeneratorModel | None, progress: Callable[[int], None]
     ) -> None:
-        self.kept: list[tuple[Brief, Draft]] = []
+        self.kept: list[tuple[Brief, DraftQuestion]] = []
         self.dropped: list[Dropped] = []
         self.counts: Counter[str] = Counter()
-        self._material, self._model, self._progress = material, model, progress
-        self._checker = Checker(material)
-        self._briefs = {kind: briefs(material) for kind, briefs in BRIEFS.items()}
+        self._corpus, self._model, self._progress = corpus, model, progress
+        self._checker = DraftChecker(corpus)
+        self._briefs = {kind: briefs(corpus) for kind, briefs in BRIEFS.items()}
         self._drafts: Counter[str] = Counter()
         self._gave_up = False
 
@@ -72,7 +73,7 @@ class Drafting:
     def shortfalls(self, count: int, kinds: Collection[str]) -> list[str]:
         notes = []
         if len(self.kept) < count:
-            chunks = counted(len(self._material.chunks), "chunk")
+            chunks = counted(len(self._corpus.chunks), "chunk")
             cause = f"the corpus has {chunks}, and no more questions that pass the checks"
             if self._gave_up:
                 cause = f"too many drafts were dropped (the limit is {_DRAFTS_PER_CASE} a case)"
@@ -104,13 +105,13 @@ class Drafting:
                     self._consider(brief, written)
             self._progress(len(self.kept))
 
-    async def _write(self, batch: list[Brief]) -> Sequence[Draft | RejectedError | None]:
-        material, model = self._material, self._model
+    async def _write(self, batch: list[Brief]) -> Sequence[DraftQuestion | RejectedError | None]:
+        corpus, model = self._corpus, self._model
         if model is None:
-            return [write_by_rule(brief, material) for brief in batch]
-        return await model.each(lambda brief: write_by_model(brief, material, model), batch)
+            return [write_by_rule(brief, corpus) for brief in batch]
+        return await model.each(lambda brief: write_by_model(brief, corpus, model), batch)
 
-    def _consider(self, brief: Brief, written: Draft | RejectedError) -> None:
+    def _consider(self, brief: Brief, written: DraftQuestion | RejectedError) -> None:
         try:
             if isinstance(written, RejectedError):
                 raise written
@@ -122,10 +123,13 @@ class Drafting:
 
 
 def case_rows(
-    kept: Sequence[tuple[Brief, Draft]], material: Material, generator: str, held_out: float
+    kept: Sequence[tuple[Brief, DraftQuestion]],
+    corpus: IndexedCorpus,
+    generator: str,
+    held_out: float,
 ) -> Iterator[dict[str, Any]]:
     groups = _groups(kept)
-    held = _held_out(groups, held_out, material)
+    held = _held_out(groups, held_out, corpus)
     for (brief, draft), group in zip(kept, groups, strict=True):
         row: dict[str, Any] = {
             "id": question_id(draft.question),
@@ -140,13 +144,13 @@ def case_rows(
                 "references": [draft.reference],
                 "relevant_sources": list(dict.fromkeys(chunk.source for chunk in brief.chunks)),
                 "evidence": draft.evidence,
-                "expected_keywords": _keywords(brief, draft, material),
-                "expected_entities": _entities(brief, draft, material),
+                "expected_keywords": _keywords(brief, draft, corpus),
+                "expected_entities": _entities(brief, draft, corpus),
             }
         yield row | {"generated": True, "generator": generator}
 
 
-def _groups(kept: Sequence[tuple[Brief, Draft]]) -> list[str]:
+def _groups(kept: Sequence[tuple[Brief, DraftQuestion]]) -> list[str]:
     """Name a group by a chunk. A multi-hop case joins the groups of its two chunks.
 
     An overview stands alone: joining all of its chunks would leave a small corpus one group.
@@ -169,11 +173,11 @@ def _groups(kept: Sequence[tuple[Brief, Draft]]) -> list[str]:
     ]
 
 
-def _held_out(groups: Sequence[str], share: float, material: Material) -> set[str]:
+def _held_out(groups: Sequence[str], share: float, corpus: IndexedCorpus) -> set[str]:
     """Draw whole groups for as long as their cases stay within the share."""
     room, held = share * len(groups), set()
     sizes = list(Counter(groups).items())
-    material.random("split").shuffle(sizes)
+    corpus.random("split").shuffle(sizes)
     for group, size in sizes:
         if size <= room:
             room -= size
@@ -181,7 +185,7 @@ def _held_out(groups: Sequence[str], share: float, material: Material) -> set[st
     return held
 
 
-def _keywords(brief: Brief, draft: Draft, material: Material) -> list[str]:
+def _keywords(brief: Brief, draft: DraftQuestion, corpus: IndexedCorpus) -> list[str]:
     """Return what any right answer must say: a short reference, or its most telling word."""
     if brief.kind == "overview" and brief.name:
         return [brief.name]
@@ -189,20 +193,20 @@ def _keywords(brief: Brief, draft: Draft, material: Material) -> list[str]:
     words = tokens(draft.reference)
     if len(words) <= _SHORT_ANSWER and has_phrase(text, draft.reference):
         return [draft.reference]
-    return _rarest(draft.reference, text, material)
+    return _rarest(draft.reference, text, corpus)
 
 
-def _entities(brief: Brief, draft: Draft, material: Material) -> list[str]:
+def _entities(brief: Brief, draft: DraftQuestion, corpus: IndexedCorpus) -> list[str]:
     """Return the names that the case is about, or failing those its question's rarest word."""
     text = " ".join(chunk.searched for chunk in brief.chunks)
     names = [brief.name] if brief.name else []
     if not names or brief.kind != "overview":
-        names += [name for name in material.names.within(draft.question) if name != brief.alias]
-        names += material.names.within(f"of {draft.reference}")
+        names += [name for name in corpus.names.within(draft.question) if name != brief.alias]
+        names += corpus.names.within(f"of {draft.reference}")
     found = [name for name in dict.fromkeys(names) if has_phrase(text, name)]
-    return found or _rarest(f"{draft.question} {draft.reference}", text, material)
+    return found or _rarest(f"{draft.question} {draft.reference}", text, corpus)
 
 
-def _rarest(words: str, text: str, material: Material) -> list[str]:
+def _rarest(words: str, text: str, corpus: IndexedCorpus) -> list[str]:
     present = [word for word in tokens(words) if has_phrase(text, word)]
-    return sorted(present, key=lambda word: (-material.rarity(word), -len(word)))[:1]
+    return sorted(present, key=lambda word: (-corpus.rarity(word), -len(word)))[:1]

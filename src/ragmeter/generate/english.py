@@ -101,7 +101,7 @@ _WORD = re.compile(r"(?<![\w'’./-])(?:(?P<article>[Aa]n?) )?(?P<word>[a-z]+)(?
 
 
 def in_plain_words(question: str) -> str:
-    """Drop asides and swap words for their synonyms. Names and identifiers are left alone."""
+    """Drop asides and swap words for their synonyms. NameFinder and identifiers are left alone."""
 
     def swap(found: re.Match[str]) -> str:
         word = _SYNONYMS.get(found["word"])

@@ -15,9 +15,9 @@ from ragmeter.calls.pool import Pool
 from ragmeter.config.provider import JudgeConfig, ProviderConfig
 from ragmeter.config.root import Config
 from ragmeter.errors import CallError, InputError, RagmeterError, StoppedError
-from ragmeter.generate.briefs import Brief, Draft
+from ragmeter.generate.briefs import Brief, DraftQuestion
 from ragmeter.generate.checks import ANSWERABLE, RejectedError
-from ragmeter.generate.corpus import Material, statements
+from ragmeter.generate.corpus import IndexedCorpus, statements
 from ragmeter.llm.base import Completion, Prompt, read_object, strict_object
 from ragmeter.llm.client import CompletionCall, Provider
 from ragmeter.pipeline.chunks import Chunk
@@ -26,7 +26,7 @@ from ragmeter.store.cache import Cache, cache_key
 
 T = TypeVar("T")
 R = TypeVar("R")
-Limit = TypeVar("Limit", int, float)
+_Number = TypeVar("_Number", int, float)
 
 _EXPECTED_OUTPUT_TOKENS = 60
 _RESUME = "Replies so far are saved: run the same command again to go on."
@@ -88,8 +88,8 @@ def provider_of(config: Config) -> ProviderConfig | None:
     return config.generator or config.judge
 
 
-class Model:
-    """Use it with `async with`, which checks the credentials before anything is sent."""
+class GeneratorModel:
+    """The model that writes cases. `async with` checks its credentials before anything is sent."""
 
     def __init__(self, settings: ProviderConfig, config: Config, seed: int) -> None:
         self.name = config.secrets.hide(f"{settings.provider}/{settings.model}")
@@ -102,7 +102,6 @@ class Model:
             raise InputError(config.origin, "max_cost", f"needs the prices of {self.name}.")
         self._budget = Budget("the generator", max_calls, max_cost, settings.prices)
         self._cached = 0
-        self._last_error = ""
         self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @property
@@ -111,7 +110,7 @@ class Model:
         input_tokens, output_tokens = tokens.get("input_tokens"), tokens.get("output_tokens")
         return Spend(budget.calls, self._cached, input_tokens, output_tokens, budget.cost)
 
-    async def __aenter__(self) -> "Model":
+    async def __aenter__(self) -> "GeneratorModel":
         self._provider = Provider(self._settings, self._config.secrets)
         try:
             await self._provider.check()
@@ -168,8 +167,8 @@ class Model:
                 self._caller.stop(str(error))
 
         await self._pool.submit(work, range(len(jobs)))
-        if stopped := self._caller.stopped:
-            raise StoppedError(f"{stopped.rstrip('.')}.{self._last_error} {_RESUME}")
+        if stopped := self._caller.stopped_with_cause:
+            raise StoppedError(f"{stopped.rstrip('.')}. {_RESUME}")
         return [results[place] for place in range(len(jobs))]
 
     async def _send(self, prompt: Prompt) -> Completion:
@@ -182,11 +181,10 @@ class Model:
         except CallError as error:
             if error.retryable or is_outage(error):
                 raise StoppedError(f"{self.name}: {error}") from None
-            self._last_error = f" The last call that failed said: {error}."
             raise RejectedError(f"the call failed: {error}") from None
 
 
-def _lower(first: Limit | None, second: Limit | None) -> Limit | None:
+def _lower(first: _Number | None, second: _Number | None) -> _Number | None:
     return min((limit for limit in (first, second) if limit is not None), default=None)
 
 
@@ -204,30 +202,34 @@ class _Verdict(Struct):
     answered: bool
 
 
-async def write_by_model(brief: Brief, material: Material, model: Model) -> Draft | None:
+async def write_by_model(
+    brief: Brief, corpus: IndexedCorpus, model: GeneratorModel
+) -> DraftQuestion | None:
     """Return the model's question. An unanswerable one is put to it again with the best matches."""
     task: dict[str, object] = {"task": _TASKS[brief.kind]}
     if brief.kind in ("single_fact", "unanswerable"):
         sentences = list(statements(brief.chunks[0]))
         if brief.turn >= len(sentences):
             return None
-        material.random("focus", brief.chunks[0].id).shuffle(sentences)
+        corpus.random("focus", brief.chunks[0].id).shuffle(sentences)
         task["focus"] = sentences[brief.turn]
     else:
-        task |= {"name": brief.name} | ({"alias": brief.alias} if brief.alias else {})
+        task["name"] = brief.name
+        if brief.alias:
+            task["alias"] = brief.alias
     message = _message(task, list(brief.chunks))
     if brief.kind != "unanswerable":
         reply = await model.ask(_WRITER + _ANSWERED, message, _Answered)
-        return Draft(reply.question, reply.answer, reply.evidence)
+        return DraftQuestion(reply.question, reply.answer, reply.evidence)
     asked = await model.ask(_WRITER + '\n\nReply with JSON: {"question": ...}.', message, _Question)
-    nearest = list(dict.fromkeys([*brief.chunks, *material.search(asked.question, 5)]))
+    nearest = list(dict.fromkeys([*brief.chunks, *corpus.search(asked.question, 5)]))
     verdict = await model.ask(_READER, _message({"question": asked.question}, nearest), _Verdict)
     if verdict.answered:
         raise RejectedError(ANSWERABLE, asked.question)
-    return Draft(asked.question)
+    return DraftQuestion(asked.question)
 
 
-async def paraphrase(question: str, model: Model) -> str:
+async def paraphrase(question: str, model: GeneratorModel) -> str:
     reply = await model.ask(_PARAPHRASER, json.encode({"question": question}).decode(), _Question)
     return " ".join(reply.question.split())
 

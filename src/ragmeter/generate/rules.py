@@ -9,8 +9,8 @@ from functools import cache
 from typing import NamedTuple
 
 from ragmeter.generate import english
-from ragmeter.generate.briefs import Brief, Draft
-from ragmeter.generate.corpus import Material, Names, statements
+from ragmeter.generate.briefs import Brief, DraftQuestion
+from ragmeter.generate.corpus import IndexedCorpus, NameFinder, statements
 from ragmeter.generate.english import in_plain_words
 from ragmeter.pipeline.chunks import Chunk
 from ragmeter.text.tokens import has_phrase
@@ -68,7 +68,7 @@ class Fact(NamedTuple):
     grade: int
 
 
-def write_by_rule(brief: Brief, material: Material) -> Draft | None:
+def write_by_rule(brief: Brief, corpus: IndexedCorpus) -> DraftQuestion | None:
     """Return a question for the brief, or None if no rule fits its sentences."""
     writers = {
         "single_fact": _single_fact,
@@ -77,27 +77,27 @@ def write_by_rule(brief: Brief, material: Material) -> Draft | None:
         "ambiguous_name": _ambiguous_name,
         "unanswerable": _unanswerable,
     }
-    return next(writers[brief.kind](brief, material), None)
+    return next(writers[brief.kind](brief, corpus), None)
 
 
 @cache
-def _facts(chunk: Chunk, material: Material) -> list[tuple[Fact, str]]:
+def _facts(chunk: Chunk, corpus: IndexedCorpus) -> list[tuple[Fact, str]]:
     """Return a chunk's facts with their sentences, the most natural first."""
     found, header = [], ""
     for sentence in statements(chunk):
         if not sentence.startswith("|"):
-            header, facts = "", facts_in(sentence, material.names)
+            header, facts = "", facts_in(sentence, corpus.names)
         elif header:
-            facts = table_facts(header, sentence)
+            facts = _table_facts(header, sentence)
         else:
             is_header = re.search(rf"{re.escape(sentence)}\s+\|[ :]*-", chunk.text)
             header, facts = sentence if is_header else "", []
         found += [(fact, sentence) for fact in facts]
-    material.random("facts", chunk.id).shuffle(found)
+    corpus.random("facts", chunk.id).shuffle(found)
 
     def awkwardness(pair: tuple[Fact, str]) -> int:
         """People ask briefly, and a long question is a quotation that any search finds."""
-        terms = len(material.terms(pair[0].question))
+        terms = len(corpus.terms(pair[0].question))
         return abs(terms - _USUAL_TERMS) - 2 * pair[0].grade + (0 if pair[0].grade else 100)
 
     return sorted(found, key=awkwardness)
@@ -110,40 +110,40 @@ def _around(sentence: str, words: str) -> str:
     return (found[0] if found else sentence).strip(" |-*,.;:")
 
 
-def _placed(question: str, answer: str, chunk: Chunk, material: Material) -> str:
+def _placed(question: str, answer: str, chunk: Chunk, corpus: IndexedCorpus) -> str:
     """Name the section when the question alone could be about many things."""
     topic = chunk.heading.rpartition(" > ")[2].rstrip("?.:")
-    terms = set(material.terms(question))
-    if len(terms) >= _USUAL_TERMS or terms >= set(material.terms(topic)):
+    terms = set(corpus.terms(question))
+    if len(terms) >= _USUAL_TERMS or terms >= set(corpus.terms(topic)):
         return question
     return question if has_phrase(topic, answer) else f"{topic}: {question}"
 
 
-def _single_fact(brief: Brief, material: Material) -> Iterator[Draft]:
+def _single_fact(brief: Brief, corpus: IndexedCorpus) -> Iterator[DraftQuestion]:
     [chunk] = brief.chunks
-    facts = _facts(chunk, material)
+    facts = _facts(chunk, corpus)
     natural = sum(fact.grade > 0 for fact, _ in facts)
     # A sentence with a blank in it waits until every chunk has had its turns for real questions.
     at = brief.turn if brief.turn < natural else brief.turn - max(_NATURAL_TURNS - natural, 0)
     if at < len(facts) and (at >= natural or at == brief.turn):
         fact, sentence = facts[at]
-        question = _placed(fact.question, fact.answer, chunk, material)
-        yield Draft(question, fact.answer, [_around(sentence, fact.answer)])
+        question = _placed(fact.question, fact.answer, chunk, corpus)
+        yield DraftQuestion(question, fact.answer, [_around(sentence, fact.answer)])
 
 
-def _multi_hop(brief: Brief, material: Material) -> Iterator[Draft]:
+def _multi_hop(brief: Brief, corpus: IndexedCorpus) -> Iterator[DraftQuestion]:
     """Ask about the name in the second chunk, calling it only by a fact from the first."""
     first, second = brief.chunks
-    for clue, clue_sentence in _facts(first, material):
+    for clue, clue_sentence in _facts(first, corpus):
         if clue.answer != brief.name:
             continue
         name = _pattern_of(brief.name)
-        for fact, sentence in _facts(second, material):
+        for fact, sentence in _facts(second, corpus):
             if fact.grade and name.search(fact.question):
-                opening = _placed(clue.question, clue.answer, first, material)
+                opening = _placed(clue.question, clue.answer, first, corpus)
                 question = f"{opening} Call that X. {name.sub('X', fact.question)}"
                 evidence = [_around(clue_sentence, clue.answer), _around(sentence, fact.answer)]
-                yield Draft(question, fact.answer, evidence)
+                yield DraftQuestion(question, fact.answer, evidence)
 
 
 def _pattern_of(name: str) -> re.Pattern[str]:
@@ -151,7 +151,7 @@ def _pattern_of(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?:\b[Tt]he )?(?<![\w-]){re.escape(name)}(?![\w-]| [A-Z])")
 
 
-def _overview(brief: Brief, _material: Material) -> Iterator[Draft]:
+def _overview(brief: Brief, _corpus: IndexedCorpus) -> Iterator[DraftQuestion]:
     written = re.compile(rf"\b{re.escape(brief.name)}\b")
     said = [
         min(filter(written.search, statements(chunk)), key=lambda text: text[0] == "|", default="")
@@ -164,33 +164,33 @@ def _overview(brief: Brief, _material: Material) -> Iterator[Draft]:
         question = f"Give an overview of {brief.name} across all documents."
     else:
         question = "What are the main topics across all documents?"
-    yield Draft(question, " ".join(said), evidence)
+    yield DraftQuestion(question, " ".join(said), evidence)
 
 
-def _ambiguous_name(brief: Brief, material: Material) -> Iterator[Draft]:
-    if material.names.is_common(brief.alias):
+def _ambiguous_name(brief: Brief, corpus: IndexedCorpus) -> Iterator[DraftQuestion]:
+    if corpus.names.is_common(brief.alias):
         return  # "Huguenot Road" cannot be shortened to "Road" without rewording
-    for fact, sentence in _facts(brief.chunks[0], material):
+    for fact, sentence in _facts(brief.chunks[0], corpus):
         if fact.grade and brief.name in fact.question:
             question = fact.question.replace(brief.name, brief.alias)
-            yield Draft(question, fact.answer, [_around(sentence, fact.answer)])
+            yield DraftQuestion(question, fact.answer, [_around(sentence, fact.answer)])
 
 
-def _unanswerable(brief: Brief, material: Material) -> Iterator[Draft]:
+def _unanswerable(brief: Brief, corpus: IndexedCorpus) -> Iterator[DraftQuestion]:
     """Ask a real question about something that does not exist."""
     [chunk] = brief.chunks
-    pick = material.random("unanswerable", chunk.id, brief.turn).choice
+    pick = corpus.random("unanswerable", chunk.id, brief.turn).choice
     invented = (pick(_SYLLABLES) + pick(_SYLLABLES) + pick(_ENDINGS)).capitalize()
-    for fact, _ in _facts(chunk, material)[brief.turn :]:
+    for fact, _ in _facts(chunk, corpus)[brief.turn :]:
         if not fact.grade:
             continue
-        if names := material.names.within(fact.question):
-            yield Draft(fact.question.replace(max(names, key=material.rarity), invented))
-        elif brief.turn or not any(map(material.names.within, statements(chunk))):
-            yield Draft(f"At {invented} Ltd, {fact.question[0].lower()}{fact.question[1:]}")
+        if names := corpus.names.within(fact.question):
+            yield DraftQuestion(fact.question.replace(max(names, key=corpus.rarity), invented))
+        elif brief.turn or not any(map(corpus.names.within, statements(chunk))):
+            yield DraftQuestion(f"At {invented} Ltd, {fact.question[0].lower()}{fact.question[1:]}")
 
 
-def facts_in(sentence: str, names: Names) -> list[Fact]:
+def facts_in(sentence: str, names: NameFinder) -> list[Fact]:
     """Return the questions that a sentence answers. Each answer occurs in it word for word."""
     clause = _main_clause(sentence)
     found = [*_figures(clause), *_named(clause, names), *_defined(clause)] if clause else []
@@ -203,7 +203,7 @@ def facts_in(sentence: str, names: Names) -> list[Fact]:
     return [fact for fact in found if sentence.count(fact.answer) == 1]
 
 
-def table_facts(header: str, row: str) -> list[Fact]:
+def _table_facts(header: str, row: str) -> list[Fact]:
     """Return a question for each cell of a Markdown table's row, which its first cell names."""
     columns, cells = (
         [c.strip(" *`") for c in line.strip("| ").split("|")] for line in (header, row)
@@ -274,11 +274,12 @@ def _figures(clause: str) -> Iterator[Fact]:
                 yield from _ask(clause, found.span(), found.expand(asks), found["fact"], 3)
 
 
-def _named(clause: str, names: Names) -> Iterator[Fact]:
+def _named(clause: str, names: NameFinder) -> Iterator[Fact]:
     for start, end in names.spans(clause):
         name, before, after = clause[start:end], clause[:start].split(), clause[end:].split()
         article = bool(before) and before[-1].lower() == "the"
-        previous = "".join(before[-1 - article :][:1]) if len(before) > article else ""
+        earlier = before[:-1] if article else before
+        previous = earlier[-1] if earlier else ""
         following = after[0] if after else ""
         if clause[end : end + 1].strip() or {previous, following} & {"and", "or", "of"}:
             continue
@@ -286,7 +287,8 @@ def _named(clause: str, names: Names) -> Iterator[Fact]:
             continue
         if following and following not in english.FUNCTION_WORDS and not english.is_verb(following):
             continue
-        start -= 4 * article
+        if article:
+            start -= len("the ")
         if previous in ("in", "at") and not article:
             yield from _ask(clause, (start - 3, end), "where", name, 2)
         else:

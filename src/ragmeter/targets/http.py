@@ -11,7 +11,7 @@ from ragmeter.config.target import HttpConfig
 from ragmeter.errors import CallError, InputError
 from ragmeter.records.response import Response
 from ragmeter.records.target import Ask, Reply, Target
-from ragmeter.targets.paths import mapped_fields, read_response
+from ragmeter.targets.paths import mapped_fields, read_response, with_extra
 
 _SLOT = re.compile(r"\{\{\s*([^{}\s]+)\s*\}\}")
 
@@ -57,11 +57,12 @@ class HttpTarget(RemoteTarget):
         )
         if not settings.fields:
             return Reply(read_response(raw, raw, self.secrets), raw)
-        own = raw.items() if isinstance(raw, dict) else ()
-        fields = {key: value for key, value in own if key in Response.__struct_fields__}
+        given = raw if isinstance(raw, dict) else {}
+        fields = {key: value for key, value in given.items() if key in Response.__struct_fields__}
         if fields.get("error"):
             raise CallError(f"the target reported an error: {fields['error']}", raw=raw)
         fields |= mapped_fields(raw, settings.fields)
+        fields = with_extra(fields, given, settings.fields.values())
         return Reply(read_response(fields, raw, self.secrets), raw)
 
 

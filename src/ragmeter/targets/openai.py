@@ -1,6 +1,7 @@
 """A target that speaks OpenAI's chat completions and adds its contexts to the reply."""
 
 import os
+from collections import defaultdict
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,7 +14,7 @@ from ragmeter.errors import CallError, InputError
 from ragmeter.parsing.fields import follow
 from ragmeter.records.target import Ask, Reply, TargetFacts
 from ragmeter.targets.http import RemoteTarget
-from ragmeter.targets.paths import mapped_fields, read_response
+from ragmeter.targets.paths import mapped_fields, read_response, with_extra
 
 # Looked for in the reply, its choice and its message. The last is Azure's "on your data".
 _CONTEXT_PATHS = (
@@ -25,6 +26,21 @@ _CONTEXT_PATHS = (
     "citations",
 )
 _OTHER_EXTENSIONS = ("retrieved", "status", "source_ids", "labels", "entities", "sql", "timings")
+_REASONING_KEYS = ("reasoning", "reasoning_content")
+# The protocol's own keys in a reply and its message, which say nothing about the system.
+_PROTOCOL_KEYS = (
+    "id",
+    "object",
+    "created",
+    "model",
+    "choices",
+    "system_fingerprint",
+    "service_tier",
+    "obfuscation",
+    "role",
+    "content",
+    "refusal",
+)
 
 
 class OpenAITarget(RemoteTarget):
@@ -48,13 +64,13 @@ class OpenAITarget(RemoteTarget):
         settings = self._settings
         system = [{"role": "system", "content": settings.system}] if settings.system else []
         messages = [*system, *msgspec.to_builtins(ask.history)]
-        body = {
-            "model": settings.model,
-            "messages": [*messages, {"role": "user", "content": ask.question}],
-        }
-        streaming = {"stream": True, "stream_options": {"include_usage": True}}
-        metadata = {"metadata": ask.metadata} if ask.metadata else {}
-        return {**(streaming if settings.stream else {}), **metadata, **settings.body, **body}
+        messages.append({"role": "user", "content": ask.question})
+        body: dict[str, Any] = {}
+        if settings.stream:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
+        if ask.metadata:
+            body["metadata"] = ask.metadata
+        return body | settings.body | {"model": settings.model, "messages": messages}
 
     async def call(self, ask: Ask) -> Reply:
         arguments = (self._url, self.request(ask), self._headers, self._settings.timeout_s)
@@ -89,6 +105,7 @@ class OpenAITarget(RemoteTarget):
             "contexts": extension(*_CONTEXT_PATHS),
             "finish_reason": follow(choice, "finish_reason"),
             "usage": follow(reply, "usage"),
+            "reasoning": extension(*_REASONING_KEYS),
         }
         fields |= mapped_fields(fields | reply, self._settings.fields)
         if fields["contexts"] is None and self._settings.require_contexts:
@@ -96,7 +113,10 @@ class OpenAITarget(RemoteTarget):
                 "the reply has no contexts. Return them as `contexts`, or give their path in "
                 "target.fields.contexts"
             )
-        return fields
+        given = {key: value for key, value in _given(reply | message).items() if value != []}
+        contexts_path = next((path for path in _CONTEXT_PATHS if extension(path) is not None), "")
+        read = [*_PROTOCOL_KEYS, *_REASONING_KEYS, contexts_path, *self._settings.fields.values()]
+        return with_extra(fields, given, read)
 
 
 def _joined(stream: Stream) -> dict[str, Any]:
@@ -104,24 +124,39 @@ def _joined(stream: Stream) -> dict[str, Any]:
     reply: dict[str, Any] = {}
     choice: dict[str, Any] = {}
     message: dict[str, Any] = {}
-    texts: dict[str, list[str]] = {"content": [], "refusal": []}
+    texts: dict[str, list[str]] = defaultdict(list)
+    tool_calls: dict[str, dict[str, Any]] = {}
     first_token_ms = None
     for event, arrived_ms in zip(stream.events, stream.arrived_ms, strict=True):
         delta = _given(follow(event, "choices.0.delta"))
         reply |= _given(event)
         choice |= _given(follow(event, "choices.0"))
         message |= delta
-        for name, parts in texts.items():
-            if isinstance(delta.get(name), str) and delta[name]:
-                parts.append(delta[name])
-                first_token_ms = first_token_ms or arrived_ms
+        for name in ("content", "refusal", *_REASONING_KEYS):
+            if isinstance(delta.get(name), str):
+                texts[name].append(delta[name])
+        if first_token_ms is None and (delta.get("content") or delta.get("refusal")):
+            first_token_ms = arrived_ms
+        for piece in follow(delta, "tool_calls[*]") or ():
+            _add_to_tool_call(tool_calls, _given(piece))
     choice.pop("delta", None)
     if not stream.done:
         choice.setdefault("finish_reason", "cut_off")
     if first_token_ms is not None:
         reply["timings"] = _given(reply.get("timings")) | {"first_token": first_token_ms}
     message |= {name: "".join(parts) for name, parts in texts.items()}
+    if tool_calls:
+        message["tool_calls"] = list(tool_calls.values())
     return reply | {"choices": [choice | {"message": message}]}
+
+
+def _add_to_tool_call(calls: dict[str, dict[str, Any]], piece: dict[str, Any]) -> None:
+    """Join a streamed piece to the call with its index. Only the arguments come in parts."""
+    call = calls.setdefault(str(piece.pop("index", len(calls))), {})
+    before, part = _given(call.get("function")), _given(piece.get("function"))
+    if isinstance(before.get("arguments"), str) and isinstance(part.get("arguments"), str):
+        part["arguments"] = before["arguments"] + part["arguments"]
+    call |= piece | {"function": before | part}
 
 
 def _given(table: Any) -> dict[str, Any]:

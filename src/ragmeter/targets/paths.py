@@ -1,6 +1,7 @@
-"""Field paths such as `data.hits[0].text` or `hits[*].id`, which fit a JSON reply to a Response."""
+"""Reading a target's reply as a Response, directly or through the paths in `[target.fields]`."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ragmeter.errors import CallError
@@ -24,11 +25,9 @@ def mapped_fields(reply: Any, paths: Mapping[str, str]) -> dict[str, Any]:
             if path and fields[name] is None and name in _REQUIRED:
                 raise CallError(f'the reply has nothing at "{path}" (fields.{name})', raw=reply)
     for name, path in paths.items():
-        owner, _, part = (
-            f"usage.{name}".partition(".")
-            if name in Usage.__struct_fields__
-            else name.partition(".")
-        )
+        owner, _, part = name.partition(".")
+        if name in Usage.__struct_fields__:
+            owner, part = "usage", name
         if part and owner in ("contexts", "retrieved"):
             items = fields.get(owner, follow(reply, owner))
             if isinstance(items, list):
@@ -40,6 +39,18 @@ def mapped_fields(reply: Any, paths: Mapping[str, str]) -> dict[str, Any]:
 
 def _with(item: Any, key: str, value: Any) -> dict[str, Any]:
     return {**(item if isinstance(item, dict) else {}), key: value}
+
+
+def with_extra(
+    fields: dict[str, Any], given: Mapping[str, Any], paths: Iterable[str]
+) -> dict[str, Any]:
+    """Add to `extra` the keys of `given` that are no field, and at which no path starts."""
+    read = {re.split(r"[.\[]", path.removeprefix("$."))[0] for path in paths}
+    extra = {key: value for key, value in given.items() if key not in read and key not in fields}
+    own = fields.get("extra")
+    if own is not None:
+        extra |= own if isinstance(own, dict) else {"extra": own}
+    return fields | {"extra": extra}
 
 
 def read_response(value: object, raw: Any, secrets: Secrets | None = None) -> Response:

@@ -65,9 +65,9 @@ class PythonTarget(Target):
         return TargetFacts()
 
     async def call(self, ask: Ask) -> Reply:
-        named = ask.metadata | (
-            {"history": msgspec.to_builtins(ask.history)} if ask.history else {}
-        )
+        named = dict(ask.metadata)
+        if ask.history:
+            named["history"] = msgspec.to_builtins(ask.history)
 
         def start() -> Any:
             try:
@@ -81,10 +81,10 @@ class PythonTarget(Target):
             value = await asyncio.wrap_future(self._threads.submit(start))
         if inspect.isawaitable(value):
             pending = _finish(value)
-            own_loop = not self._on_this_loop
-            value = await (
-                asyncio.wrap_future(shared_loop().submit(pending)) if own_loop else pending
-            )
+            if self._on_this_loop:
+                value = await pending
+            else:
+                value = await asyncio.wrap_future(shared_loop().submit(pending))
         try:
             raw = plain(value)
         except ValueError as error:

@@ -203,7 +203,7 @@ def completeness(inputs: PromptInputs) -> Task | Score:
     needs=(REPLIED, _CONTEXTS),
     diagnosis="bad_citation",
     reviewed_as="cited",
-    advice="Label the contexts clearly in the generator's prompt, and ask for a citation per claim.",
+    advice="Label the contexts clearly in the generator's prompt, and have each claim cite one.",
 )
 def citation_support(inputs: PromptInputs) -> Task | Score:
     """The share of citing claims that the judge finds supported by the contexts that they cite.

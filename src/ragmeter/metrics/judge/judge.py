@@ -91,7 +91,8 @@ class Judge:
             scoring.progress(len(judged))
         work.result()
         self._wall_ms += (perf_counter() - start) * 1000
-        scoring.findings.stopped = scoring.findings.stopped or self._calls.caller.stopped
+        if not scoring.findings.stopped:
+            scoring.findings.stopped = self._calls.caller.stopped_with_cause
         skipped = dict.fromkeys(self._names, _SKIPPED)
         return [judged.get(place, skipped) for place in range(len(samples))]
 
