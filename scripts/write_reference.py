@@ -7,13 +7,12 @@ import argparse
 import json
 import re
 from collections import Counter
-from importlib import import_module
 from pathlib import Path
 
 from msgspec import NODEFAULT, inspect
 
-from ragmeter.cli.main import COMMANDS
-from ragmeter.cli.metrics import needs_in_words
+from ragmeter.cli.main import COMMANDS, build_parser
+from ragmeter.cli.project import needs_in_words
 from ragmeter.config.root import Config, Settings
 from ragmeter.config.target import TargetConfig
 from ragmeter.metrics.registry import catalogue
@@ -39,9 +38,8 @@ def table(header: list[str], rows: list) -> str:
 
 
 def arguments_of(command: str) -> list[argparse.Action]:
-    parser = argparse.ArgumentParser(add_help=False)
-    import_module(f"ragmeter.cli.{command}").configure(parser)
-    return parser._actions
+    [commands] = [each for each in build_parser(command)._actions if each.dest == "command"]
+    return [each for each in commands.choices[command]._actions if each.dest != "help"]
 
 
 def commands() -> str:
@@ -50,9 +48,8 @@ def commands() -> str:
     def row(action: argparse.Action) -> tuple[str, str]:
         value = action.metavar or "|".join(action.choices or ()) or action.dest.upper()
         flags = "/".join(flag for flag in action.option_strings if flag.startswith("--"))
-        return f"`{flags} {value * (action.nargs != 0)}`".replace("` ", "`").replace(
-            " `", "`"
-        ), action.help or ""
+        usage = flags if action.nargs == 0 else f"{flags} {value}".strip()
+        return f"`{usage}`", action.help or ""
 
     rows = {name: list(map(row, arguments_of(name))) for name in COMMANDS}
     uses = Counter(each for listed in rows.values() for each in listed)
@@ -63,8 +60,10 @@ def commands() -> str:
             each[0].split()[0].rstrip("`") + "`" for each in rows[name] if each in shared
         )
         own = [each for each in rows[name] if each not in shared]
-        parts.append(f"\n## {name}\n\n{job[0].upper()}{job[1:]}.{f' Takes {also}.' * bool(also)}\n")
-        parts.append(f"\n{table(['argument', 'meaning'], own)}" * bool(own))
+        takes = f" Takes {also}." if also else ""
+        parts.append(f"\n## {name}\n\n{job[0].upper()}{job[1:]}.{takes}\n")
+        if own:
+            parts.append(f"\n{table(['argument', 'meaning'], own)}")
     return "".join(parts)
 
 

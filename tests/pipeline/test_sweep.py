@@ -12,7 +12,7 @@ from support.fake_server import FakeServer, Reply, hang
 import ragmeter
 from ragmeter.cli.main import main
 from ragmeter.errors import InputError
-from ragmeter.sweep.result import open_sweep, sweep_tables
+from ragmeter.sweep.result import open_sweep, sweep_blocks
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "sweep"
 # Of 40 development cases, how many each system misses, and the characters of its context.
@@ -171,7 +171,7 @@ def test_a_bad_sweep_is_refused_before_any_call(sweep, more, message):
 
 
 def test_a_sweep_in_the_first_format_opens_and_a_newer_one_is_refused(tmp_path):
-    table, confirmation = sweep_tables(open_sweep(SAMPLE))
+    table, confirmation = sweep_blocks(open_sweep(SAMPLE))
     assert [row["marks"] for row in table.rows] == ["efficient", "best, efficient"]
     assert confirmation.title == "Confirmation on 30 held-out cases"
     (shutil.copytree(SAMPLE, tmp_path / "new") / "sweep.json").write_text('{"format": 2}')

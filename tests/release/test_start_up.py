@@ -29,3 +29,20 @@ rows = [{"question": "q", "references": ["a"], "answer": "a"}]
 ragmeter.evaluate(rows, metrics=["exact_match"], out="run")"""
     heavy = {"aiohttp", "asyncio", "onnxruntime", "pandas", "duckdb", "bm25s", "ragmeter.pipeline"}
     assert imported_by(code, tmp_path) & heavy == set()
+
+
+def test_the_help_loads_no_command(tmp_path):
+    code = """import contextlib, ragmeter.cli.main
+with contextlib.suppress(SystemExit):
+    ragmeter.cli.main.main(["--help"])"""
+    loaded = imported_by(code, tmp_path)
+    assert loaded & {"msgspec", "numpy", "ragmeter.cli.flags", "ragmeter.cli.output"} == set()
+
+
+def test_a_command_loads_none_of_the_features_of_its_neighbours(tmp_path):
+    (tmp_path / "rows.csv").write_text("question,reference,answer\nq,a,a\n")
+    code = """from ragmeter.cli.main import main
+assert main(["score", "rows.csv", "--metrics", "exact_match", "--out", "run"]) == 0
+assert main(["report", "run"]) == main(["compare", "run", "run"]) == 0"""
+    features = {f"ragmeter.{name}" for name in ("ci", "levels", "sweep", "viewer", "project")}
+    assert imported_by(code, tmp_path) & {"aiohttp", "asyncio", *features} == set()

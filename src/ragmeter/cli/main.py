@@ -10,31 +10,63 @@ from importlib import import_module
 
 from ragmeter.records.version import VERSION
 
-COMMANDS = {
-    "demo": "run the whole job on a bundled corpus",
-    "init": "write a commented config, sample cases and a CI workflow",
-    "plan": "show what a run would do and cost, without a call",
-    "run": "record a target's answers and score them",
-    "score": "score answers that were collected elsewhere, or TREC files",
-    "replay": "verify a saved run and score its responses again",
-    "report": "show a saved run",
-    "compare": "show how runs differ from a baseline",
-    "gate": "pass or fail a run",
-    "comment": "post a gate's result on a pull request",
-    "history": "list saved runs with their trends",
-    "view": "browse, compare and review saved runs in a browser",
-    "push": "send a run's figures to a Prometheus Pushgateway",
-    "review": "collect a person's verdicts on a sample of a run",
-    "calibrate": "check the automatic scores against the reviews",
-    "feedback": "rate system versions from users' votes",
-    "generate": "write cases from a corpus",
-    "ask": "ask the built-in pipeline a question",
-    "sweep": "run several variants and compare quality with cost",
-    "metrics": "list the metrics, or explain some",
-    "convert": "rewrite another tool's file as cases, or export for ragas",
-    "doctor": "send one question and show how the reply was understood",
-    "schema": "print the config's JSON Schema",
+# For each module of this package, its heading in the help, and its commands with their jobs.
+GROUPS = {
+    "project": (
+        "set up",
+        {
+            "demo": "run the whole job on a bundled corpus",
+            "init": "write a commented config, sample cases and a CI workflow",
+            "doctor": "send one question and show how the reply was understood",
+            "convert": "rewrite another tool's file as cases, or export for ragas",
+            "metrics": "list the metrics, or explain some",
+            "schema": "print the config's JSON Schema",
+        },
+    ),
+    "run": (
+        "make runs",
+        {
+            "plan": "show what a run would do and cost, without a call",
+            "run": "record a target's answers and score them",
+            "score": "score answers that were collected elsewhere, or TREC files",
+            "replay": "verify a saved run and score its responses again",
+            "sweep": "run several variants and compare quality with cost",
+        },
+    ),
+    "report": (
+        "show runs",
+        {
+            "report": "show a saved run",
+            "history": "list saved runs with their trends",
+            "view": "browse, compare and review saved runs in a browser",
+            "push": "send a run's figures to a Prometheus Pushgateway",
+        },
+    ),
+    "compare": (
+        "judge a change",
+        {
+            "compare": "show how runs differ from a baseline",
+            "gate": "pass or fail a run",
+            "comment": "post a gate's result on a pull request",
+        },
+    ),
+    "review": (
+        "use people's verdicts",
+        {
+            "review": "collect a person's verdicts on a sample of a run",
+            "calibrate": "check the automatic scores against the reviews",
+            "feedback": "rate system versions from users' votes",
+        },
+    ),
+    "corpus": (
+        "work on documents",
+        {
+            "generate": "write cases from a corpus",
+            "ask": "ask the built-in pipeline a question",
+        },
+    ),
 }
+COMMANDS = {name: job for _, jobs in GROUPS.values() for name, job in jobs.items()}
 _EXITS = "exit codes: 0 done, 1 the gate failed, 2 bad input, 3 could not measure"
 
 
@@ -42,19 +74,34 @@ def build_parser(only: str | None) -> argparse.ArgumentParser:
     """Return the parser, with the arguments of the command `only` filled in."""
     parser = argparse.ArgumentParser(
         prog="ragmeter",
-        description="Tells whether a RAG system works, whether a change made it worse, and which "
-        "stage is to blame. Start with: ragmeter demo",
+        usage="ragmeter [-h] [--version] COMMAND ...",
+        description=_overview(),
         epilog=_EXITS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"ragmeter {VERSION}")
     commands = parser.add_subparsers(
-        dest="command", title="commands", metavar="COMMAND", required=True
+        prog="ragmeter", dest="command", metavar="COMMAND", required=True, help=argparse.SUPPRESS
     )
-    for name, job in COMMANDS.items():
-        command = commands.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
-        if name == only:
-            import_module(f"ragmeter.cli.{name}").configure(command)
+    for module, (_, jobs) in GROUPS.items():
+        for name, job in jobs.items():
+            command = commands.add_parser(name, description=f"{job[0].upper()}{job[1:]}.")
+            if name == only:
+                group = import_module(f"ragmeter.cli.{module}")
+                getattr(group, f"{name}_arguments")(command)
+                command.set_defaults(function=getattr(group, f"{name}_command"))
     return parser
+
+
+def _overview() -> str:
+    """Return the commands under their headings, which argparse would print as one long list."""
+    lines = [
+        "Tells whether a RAG system works, whether a change made it worse, and which",
+        "stage is to blame. Start with: ragmeter demo",
+    ]
+    for heading, jobs in GROUPS.values():
+        lines += ["", f"{heading}:", *(f"  {name:<11}{job}" for name, job in jobs.items())]
+    return "\n".join(lines)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -63,7 +110,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser(words[0]).parse_args(words)
     from ragmeter.cli.output import run_command
 
-    return run_command(import_module(f"ragmeter.cli.{args.command}").run, args)
+    return run_command(args.function, args)
 
 
 def entry() -> None:

@@ -1,6 +1,7 @@
 """All writing to the terminal: results go to standard output, the rest to standard error."""
 
 import argparse
+import codecs
 import os
 import stat
 import sys
@@ -12,7 +13,7 @@ from time import monotonic
 from typing import Any, TextIO
 
 from ragmeter.errors import InputError, RagmeterError, StoppedError
-from ragmeter.reports.blocks import Block
+from ragmeter.reports.blocks import WIDTH, Block, to_markdown, to_text
 from ragmeter.store.files import pretty_json, writing
 from ragmeter.text.safe import Secrets, printable, printable_json
 
@@ -33,13 +34,12 @@ def run_command(command: Callable[[argparse.Namespace], int], args: argparse.Nam
                 return command(args)
             finally:
                 progress.close()
+    except StoppedError as error:
+        return _fail(_with_resume_advice(str(error), args), error.exit_code, args)
     except RagmeterError as error:
-        stopped = isinstance(error, StoppedError)
-        return _fail(
-            _with_way_on(str(error), args) if stopped else str(error), error.exit_code, args
-        )
+        return _fail(str(error), error.exit_code, args)
     except KeyboardInterrupt:
-        return _fail(_with_way_on("interrupted.", args), 3, args)
+        return _fail(_with_resume_advice("interrupted.", args), 3, args)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -48,7 +48,7 @@ def run_command(command: Callable[[argparse.Namespace], int], args: argparse.Nam
         secrets.clear()
 
 
-def _with_way_on(message: str, args: argparse.Namespace) -> str:
+def _with_resume_advice(message: str, args: argparse.Namespace) -> str:
     out = getattr(args, "out", None)
     if not (out and hasattr(args, "resume") and Path(out).is_dir()) or "--resume" in message:
         return message
@@ -85,7 +85,7 @@ def write(chunks: Iterable[str | bytes], path: Path | None = None, *, bom: bool 
     """Write UTF-8 to a file, or else to standard output. `bom` marks a file as UTF-8 for Excel."""
     progress.close()
     data = (chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks)
-    mark = b"\xef\xbb\xbf" * bom
+    mark = codecs.BOM_UTF8 if bom else b""
     if path is not None:
         protect(path)
         with writing(path):
@@ -136,17 +136,13 @@ def emit_blocks(
     blocks: Iterable[Block], path: Path | None = None, *, markdown: bool = False
 ) -> None:
     if markdown:
-        from ragmeter.reports.blocks import to_markdown
-
         emit(to_markdown(blocks), path)
     else:
-        from ragmeter.reports.blocks import WIDTH, to_text
-
         columns = WIDTH if path else get_terminal_size((WIDTH, 24)).columns
         emit(to_text(blocks, min(max(columns, 60), 160)), path)
 
 
-class _Progress:
+class _ProgressDisplay:
     """A bar on a terminal, and an occasional line in a log. Quick work shows neither."""
 
     def __init__(self) -> None:
@@ -179,4 +175,4 @@ class _Progress:
             bar.close()
 
 
-progress = _Progress()
+progress = _ProgressDisplay()

@@ -1,30 +1,37 @@
-"""`ragmeter report`."""
+"""Showing saved runs: `report`, `history`, `view` and `push`."""
 
 import argparse
+import os
+from contextlib import suppress
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from ragmeter.cli import common, output
+from ragmeter.cli import flags, output
+from ragmeter.config.base import check_url
 from ragmeter.engine.report import Report, load, regroup
 from ragmeter.errors import InputError
 from ragmeter.reports.export import json_chunks
-from ragmeter.sweep.result import RESULT, is_sweep, open_sweep
+from ragmeter.text.safe import one_line, public_url
 
-FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
+_REPORT_FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
+_HISTORY_FORMATS = ("text", "json", "markdown", "html")
+_DEFAULT_PORT = 7575
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def report_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a saved run or sweep")
-    common.add_output(parser, FORMATS)
+    flags.add_output(parser, _REPORT_FORMATS)
     add("--full", action="store_true", help="add slices, the worst cases and the stages' times")
     add("--by", action="append", default=[], metavar="FIELD", help="slice by a field of the cases")
     add("--case", metavar="ID", help="show one case in full")
     add("--interval", choices=("gaffke", "bootstrap"), help="default: the run's own method")
 
 
-def run(args: argparse.Namespace) -> int:
-    form = common.format_of(args)
+def report_command(args: argparse.Namespace) -> int:
+    from ragmeter.sweep.result import is_sweep
+
+    form = flags.format_of(args)
     if is_sweep(args.run):
         _show_sweep(args, form)
         return 0
@@ -85,7 +92,7 @@ def _show_case(report: Report, args: argparse.Namespace, form: str) -> None:
 
 
 def _show_sweep(args: argparse.Namespace, form: str) -> None:
-    from ragmeter.sweep.result import sweep_tables
+    from ragmeter.sweep.result import RESULT, open_sweep, sweep_blocks
 
     sweep = open_sweep(args.run)
     if args.case or args.by or args.interval or form not in ("text", "markdown", "json", "html"):
@@ -101,4 +108,116 @@ def _show_sweep(args: argparse.Namespace, form: str) -> None:
         output.write(sweep_page(sweep), args.output)
     else:
         output.warn(sweep.warnings)
-        output.emit_blocks(sweep_tables(sweep), args.output, markdown=form == "markdown")
+        output.emit_blocks(sweep_blocks(sweep), args.output, markdown=form == "markdown")
+
+
+def history_arguments(parser: argparse.ArgumentParser) -> None:
+    from ragmeter.ci.history import DEFAULT_WINDOW
+
+    add = parser.add_argument
+    add("folder", type=Path, nargs="?", default=Path("runs"), metavar="DIR", help="default: runs")
+    add("--last", type=flags.positive, metavar="N", help="only the newest N runs")
+    add(
+        "--window",
+        type=flags.positive,
+        default=DEFAULT_WINDOW,
+        metavar="N",
+        help=f"set the newest against the N runs before it; default: {DEFAULT_WINDOW}",
+    )
+    flags.add_output(parser, _HISTORY_FORMATS)
+
+
+def history_command(args: argparse.Namespace) -> int:
+    from ragmeter.ci.history import history_blocks, history_page, read_history
+
+    history = read_history(args.folder, window=args.window, last=args.last)
+    output.warn(f"{folder} is left out: {why}" for folder, why in history.unreadable.items())
+    form = flags.format_of(args)
+    if form == "json":
+        output.emit_json(history, args.output)
+    elif form == "html":
+        output.write(history_page(history), args.output)
+    else:
+        output.emit_blocks(history_blocks(history), args.output, markdown=form == "markdown")
+    return 0
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65_535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
+def view_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, nargs="?", default=Path("runs"), metavar="DIR", help="default: runs")
+    add(
+        "--port",
+        type=_port,
+        default=_DEFAULT_PORT,
+        help=f"on 127.0.0.1; 0 picks a free one; default: {_DEFAULT_PORT}",
+    )
+    add("--open", action="store_true", help="open it in a browser")
+    flags.add_json(parser)
+
+
+def view_command(args: argparse.Namespace) -> int:
+    from ragmeter.viewer.server import Viewer
+
+    with Viewer(args.folder, args.port) as viewer, suppress(KeyboardInterrupt):
+        if args.json:
+            output.emit_json({"format": 1, "url": viewer.url})
+        else:
+            output.emit(one_line(f"Serving {args.folder} at {viewer.url} until Ctrl-C."))
+        if args.open:
+            import webbrowser
+
+            webbrowser.open(viewer.url)
+        viewer.serve_forever()
+    return 0
+
+
+def _label(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
+
+
+def push_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a saved run")
+    add("url", metavar="URL", help="the Pushgateway, such as http://127.0.0.1:9091")
+    add("--job", default="ragmeter", metavar="NAME", help="default: ragmeter")
+    add(
+        "--label",
+        type=_label,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="keep this push apart from others, as with branch=main",
+    )
+    add("--token-env", metavar="NAME", help="the variable that holds a bearer token")
+    flags.add_json(parser)
+
+
+def push_command(args: argparse.Namespace) -> int:
+    from ragmeter.calls.blocking import run_blocking
+    from ragmeter.ci.push import group_of, push
+
+    try:
+        check_url("the Pushgateway's address", args.url)
+    except ValueError as error:
+        raise InputError("URL", None, f"{error}.") from None
+    token = args.token_env and os.environ.get(args.token_env)
+    if args.token_env and not token:
+        raise InputError("--token-env", None, f"the variable {args.token_env} is not set.")
+    report = load(args.run)
+    group = group_of(report, args.job, dict(args.label))
+    run_blocking(push(report, args.url, group, token))
+    if args.json:
+        output.emit_json({"format": 1, "url": public_url(args.url), "group": group})
+    else:
+        labels = ", ".join(f"{name}={value}" for name, value in group.items())
+        output.emit(one_line(f"Pushed {args.run} to {public_url(args.url)} as {labels}."))
+    return 0

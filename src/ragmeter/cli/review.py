@@ -1,14 +1,18 @@
-"""`ragmeter review`."""
+"""Using people's verdicts: `review`, `calibrate` and `feedback`."""
 
 import argparse
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from math import isfinite
 from pathlib import Path
 from shlex import quote
 from shutil import get_terminal_size
 
 from msgspec.structs import asdict
 
-from ragmeter.cli import common, output
+from ragmeter.cli import flags, output
+from ragmeter.config.load import config_from_dict
+from ragmeter.config.sections import ReadOptions
 from ragmeter.errors import RagmeterError
 from ragmeter.reports.blocks import WIDTH, to_text
 from ragmeter.reports.run_blocks import review_line
@@ -30,12 +34,12 @@ _KEYS = (
 )
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def review_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a saved run")
     add(
         "--sample",
-        type=common.positive,
+        type=flags.positive,
         metavar="N",
         help=f"the sample's size, which can grow later; default: {SAMPLE_SIZE}",
     )
@@ -48,10 +52,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--format", choices=("json", "csv"), help="default: json, or that of the existing file")
     add("-i", "--interactive", action="store_true", help="ask for the judgments in the terminal")
-    common.add_json(parser)
+    flags.add_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def review_command(args: argparse.Namespace) -> int:
     saved = open_run(args.run)
     reviews = draw_sample(saved, args.sample, args.seed, args.criteria, args.format)
     size = sum(not review.picked for review in reviews.reviews)
@@ -92,8 +96,8 @@ def _interview(folder: Path, reviews: ReviewSet, criteria: Collection[str]) -> N
         number, review, name = questions[at]
         if review is not on_screen:
             on_screen = review
-            _show(review, f"{number} of {len(reviews.reviews)}")
-        _say(f"{name}: {reviews.rubric[name]}")
+            _show_review(review, f"{number} of {len(reviews.reviews)}")
+        _say_wrapped(f"{name}: {reviews.rubric[name]}")
         word, note = _typed("y/n/u> ")
         if word in ("q", "quit"):
             return
@@ -129,7 +133,7 @@ def _save(folder: Path, review: Review, judgments: dict[str, Judgment], remark: 
             return
 
 
-def _show(review: Review, place: str) -> None:
+def _show_review(review: Review, place: str) -> None:
     parts: dict[str, Sequence[str | None]] = {
         "Earlier turns": review.history,
         "Question": [review.question],
@@ -143,9 +147,99 @@ def _show(review: Review, place: str) -> None:
     output.say(f"\n--- {place}: {one_line(review.id, 60)} ---")
     for title, texts in parts.items():
         if lines := [f"  {line}" for text in texts if text for line in text.split("\n")]:
-            _say("\n".join([title, *lines]))
+            _say_wrapped("\n".join([title, *lines]))
     output.say("")
 
 
-def _say(text: str) -> None:
+def _say_wrapped(text: str) -> None:
     output.say(to_text([text], min(get_terminal_size((WIDTH, 24)).columns, WIDTH)))
+
+
+def _criterion(text: str) -> tuple[str, str]:
+    metric, _, criterion = text.partition("=")
+    if not metric or not criterion:
+        raise argparse.ArgumentTypeError(f"{text!r} is not METRIC=CRITERION")
+    return metric, criterion
+
+
+def _metric_threshold(text: str) -> tuple[str, float]:
+    metric, _, value = text.partition("=")
+    with suppress(ValueError):
+        if isfinite(number := float(value)):
+            return metric, number
+    raise argparse.ArgumentTypeError(f"{text!r} is not METRIC=NUMBER")
+
+
+def calibrate_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a saved run")
+    add(
+        "--reviews",
+        type=Path,
+        metavar="PATH",
+        help="a review file, or another run of the same answers; default: the run's own",
+    )
+    add(
+        "--against",
+        type=_criterion,
+        action="append",
+        default=[],
+        metavar="METRIC=CRITERION",
+        help="compare a metric with this criterion",
+    )
+    add(
+        "--threshold",
+        type=_metric_threshold,
+        action="append",
+        default=[],
+        metavar="METRIC=X",
+        help="the score at which a metric says yes",
+    )
+    add("--full", action="store_true", help="list every disagreement")
+    add("--format", choices=("text", "markdown", "json"), default="text", help="default: text")
+    flags.add_json(parser)
+
+
+def calibrate_command(args: argparse.Namespace) -> int:
+    from ragmeter.review.calibration import calibrate
+    from ragmeter.review.calibration_blocks import calibration_blocks
+
+    found = calibrate(open_run(args.run), args.reviews, dict(args.against), dict(args.threshold))
+    output.warn(found.warnings)
+    if args.json or args.format == "json":
+        output.emit_json(found)
+    else:
+        blocks = calibration_blocks(found, full=args.full)
+        output.emit_blocks(blocks, markdown=args.format == "markdown")
+    return 0
+
+
+def feedback_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "file", type=Path, metavar="FILE", help="thumbs and pairwise votes, or - for standard input"
+    )
+    add(
+        "--export",
+        type=Path,
+        metavar="FILE",
+        help="add the thumbs-down questions to this JSONL file of cases",
+    )
+    add("--start", type=Path, metavar="FILE", help="ratings to go on from, as --json prints them")
+    add("--format", choices=("text", "markdown", "json"), default="text", help="default: text")
+    flags.add_json(parser)
+    flags.add_reading(parser)
+
+
+def feedback_command(args: argparse.Namespace) -> int:
+    from ragmeter.feedback import feedback, feedback_blocks
+
+    flags = {key: value for key in ReadOptions.__struct_fields__ if (value := vars(args).get(key))}
+    options = config_from_dict({"read": flags}).read
+    found = feedback(args.file, dict(args.map or ()), options, args.start, args.export)
+    output.warn(found.warnings)
+    if args.json or args.format == "json":
+        output.emit_json(found)
+    else:
+        output.emit_blocks(feedback_blocks(found), markdown=args.format == "markdown")
+    return 0

@@ -1,6 +1,7 @@
 """The demo: a baseline, a false claim with a valid source, harder twins, and a worse version."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import count
@@ -14,7 +15,11 @@ from ragmeter.engine.report import Report
 from ragmeter.engine.run import run_plan
 from ragmeter.project.starter import TEMPLATES
 from ragmeter.records.comparison import Comparison
+from ragmeter.records.summary import Table
+from ragmeter.reports.blocks import Block, Heading
+from ragmeter.reports.comparison_blocks import blame_line, headline
 from ragmeter.reports.html.pages import comparison_page, run_page
+from ragmeter.reports.run_blocks import run_blocks
 from ragmeter.store.files import write_atomic, writing
 from ragmeter.store.run_folder import check_out
 
@@ -80,3 +85,57 @@ def _leave_out_tables(folder: Path) -> None:
     write_atomic(config, config.read_bytes().partition(b"[sql]")[0].replace(b' "sql_match",', b""))
     lines = cases.read_bytes().splitlines(keepends=True)
     write_atomic(cases, b"".join(line for line in lines if b'"category": "tables"' not in line))
+
+
+def demo_blocks(demo: Demo) -> Iterator[Block]:
+    """Yield the four steps of the demo, each with what it found."""
+    yield Heading("1. Does it work? The built-in pipeline answers questions on a product's manual.")
+    yield from run_blocks(demo.baseline)
+    yield Heading("2. Is it true? Another system's answers all cite a valid source.")
+    yield _claims(demo.collected)
+    yield Heading("3. Does it hold up? The same questions typed badly, or without their documents.")
+    yield from _twin_tables(demo.twins)
+    change = " and ".join(f"{key} = {value}" for key, value in WORSE.items())
+    yield Heading(f"4. Did a change make it worse? The pipeline again, with {change}.")
+    yield _regressions(demo.comparison)
+    yield blame_line(demo.comparison) or "No stage is to blame."
+    yield (
+        f"Open {demo.folder / REPORT_PAGE} and {demo.folder / COMPARISON_PAGE} in a browser.\n"
+        f"The project is in {demo.folder}. There, try: ragmeter run --level standard"
+    )
+
+
+def _regressions(comparison: Comparison) -> Table:
+    rows = [
+        {
+            "regressed": name,
+            "before": change.base,
+            "after": change.candidate,
+            "difference": {"mean": change.difference, "low": change.low, "high": change.high},
+        }
+        for name, change in comparison.metrics.items()
+        if change.verdict == "regressed"
+    ]
+    return Table(headline(comparison), rows)
+
+
+def _twin_tables(report: Report) -> Iterator[Table]:
+    sections = report.summary.sections
+    drops = sections["robustness"].rows
+    yield Table("", [{"twin": row["kind"], "drop in pass rate": row["drop"]} for row in drops])
+    yield Table("", sections["abstention"].rows)
+
+
+def _claims(report: Report) -> Table:
+    if reason := report.summary.not_run.get("grounded"):
+        return Table("grounded", not_run=reason)
+    rows = [
+        {
+            "answer": record.response.answer,
+            "citation": "valid" if result.checks["citation_validity"] else "invalid",
+            "grounded": result.scores["grounded"],
+            "outcome": result.diagnosis or result.outcome,
+        }
+        for _, record, result in report.trials()
+    ]
+    return Table("", rows, "\n".join(f"{each.id}: {each.reason}" for each in report.summary.worst))

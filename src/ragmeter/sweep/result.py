@@ -130,7 +130,7 @@ def save_sweep(folder: Path, sweep: Sweep) -> None:
     write_atomic(folder / RESULT, pretty_json(sweep))
 
 
-def sweep_tables(sweep: Sweep, *, folded: bool = False) -> list[Table]:
+def sweep_blocks(sweep: Sweep, *, folded: bool = False) -> list[Table]:
     """Return the table of variants, and the confirmation if there was one.
 
     `folded` puts the costs under the quality, for a narrow terminal.
@@ -234,4 +234,4 @@ def sweep_page(sweep: Sweep) -> Iterator[bytes]:
     """Yield a sweep's result as one file."""
     from ragmeter.reports.html.shell import file_page
 
-    return file_page(sweep_document(sweep), to_text(sweep_tables(sweep)))
+    return file_page(sweep_document(sweep), to_text(sweep_blocks(sweep)))

@@ -100,15 +100,15 @@ def read_config(args: argparse.Namespace, *, required: bool = False) -> Config:
 
 
 def with_flags(config: Config, args: argparse.Namespace) -> Config:
-    flags: dict[str, Any] = {key: value for key, value in vars(args).items() if value is not None}
+    given: dict[str, Any] = {key: value for key, value in vars(args).items() if value is not None}
     changes: dict[str, Any] = {
-        key: flags[key] for key in ("name", "metrics", "trials") if key in flags
+        key: given[key] for key in ("name", "metrics", "trials") if key in given
     }
-    if "map" in flags:
-        changes["columns"] = config.columns | dict(flags["map"])
-    if "responses" in flags:  # a flag's path starts at the working folder, not at the config's
-        flags["responses"] = str(flags["responses"].absolute())
-    if reading := {key: flags[key] for key in ReadOptions.__struct_fields__ if key in flags}:
+    if "map" in given:
+        changes["columns"] = config.columns | dict(given["map"])
+    if "responses" in given:  # a flag's path starts at the working folder, not at the config's
+        given["responses"] = str(given["responses"].absolute())
+    if reading := {key: given[key] for key in ReadOptions.__struct_fields__ if key in given}:
         changes["read"] = config.written.get("read", {}) | reading
     config = with_settings(config, **changes)
     output.secrets.append(config.secrets)
