@@ -3,10 +3,12 @@
 import asyncio
 import json
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import ragmeter
+from ragmeter.records.score import DIAGNOSES, STAGES, Diagnosis, Stage
 from ragmeter.review.criteria import criterion_of
 
 ROW = {"question": "Which port?", "answer": "9090", "contexts": [{"id": "a", "text": "8080"}]}
@@ -130,3 +132,40 @@ def test_an_overview_in_any_capitals_is_judged_by_its_sources(category):
     row = {**ROW, "references": ["8080"], "relevant_sources": ["a"], "category": category}
     [result] = results([row], metrics=["answer_match"])
     assert result["checks"] == {"expected_status": True, "source_coverage": True}
+
+
+LABELLED = {**ROW, "expected_route": "sql", "labels": {"route": "sql"}}
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "nearest"),
+    [
+        (LABELLED, {"metrics": ["rout_accuracy"]}, "route_accuracy"),
+        (LABELLED, {"config": {"checks": {"rout_accuracy": 1}}}, "route_accuracy"),
+        (ROW, {"metrics": ["answr_accuracy"]}, "answer_match"),
+    ],
+)
+def test_an_accuracy_that_no_case_can_satisfy_is_refused(row, options, nearest):
+    with pytest.raises(ragmeter.InputError, match=f'no case has .* Did you mean "{nearest}"'):
+        ragmeter.evaluate([row], **options)
+
+
+def test_an_accuracy_that_only_unselected_cases_have_is_not_refused():
+    cases = [{"question": "a"}, {"question": "b", "expected_route": "sql", "split": "held_out"}]
+    [result] = results(cases, target=lambda question: "x", metrics=["route_accuracy"])
+    assert result["scores"] == {"route_accuracy": None}
+
+
+def test_a_case_that_became_an_overview_is_another_case():
+    row = {**ROW, "relevant_sources": ["a"]}
+    plain, filed, overview = (
+        ragmeter.evaluate([{**row, "category": category}], metrics=["source_mrr"])
+        for category in ("lookup", "other", "overview")
+    )
+    assert ragmeter.compare(plain, filed).paired == 1
+    with pytest.raises(ragmeter.InputError, match="different is_overview"):
+        ragmeter.compare(plain, overview)
+
+
+def test_the_table_of_diagnoses_and_that_of_stages_are_complete():
+    assert (tuple(DIAGNOSES), tuple(STAGES)) == (get_args(Diagnosis), get_args(Stage))

@@ -32,8 +32,8 @@ from ragmeter.pipeline.vectors import QdrantStore, Vectors
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.records.score import MetricInfo
-from ragmeter.records.summary import Table
-from ragmeter.stats.intervals import mean_interval
+from ragmeter.records.summary import Interval, Table, largest
+from ragmeter.stats.intervals import interval_of
 from ragmeter.stats.timing import timing
 from ragmeter.stats.units import Floats, unit_means
 from ragmeter.sweep.ranking import contrasts
@@ -240,10 +240,11 @@ def budget_table(cases: Sequence[Case], arm: Arm, k: int) -> Table:
 
 
 def compression_table(cases: Sequence[Case], arm: Arm, k: int, share: float) -> Table:
-    rows = []
+    rows, losses = [], []
     for name, whole in ((f"full (top {k})", arm.rankings), ("adaptive", arm.adaptive())):
         short = [compress(q, hits, share) for q, hits in zip(arm.questions, whole, strict=True)]
         kept = np.array(list(map(_evidence_kept, cases, whole, short)))
+        losses.append(mean_share(cases, 1 - kept))
         rows.append(
             {
                 "budget": name,
@@ -257,7 +258,12 @@ def compression_table(cases: Sequence[Case], arm: Arm, k: int, share: float) -> 
         "A context has the answer when it holds a reference or, failing that, a phrase of "
         "evidence. Kept means that the same is still there after compression."
     )
-    return Table(COMPRESSION, rows, f"{counted(len(cases), 'case')}. {note}")
+    return Table(
+        COMPRESSION,
+        rows,
+        f"{counted(len(cases), 'case')}. {note}",
+        figures=largest(compression_loss=losses),
+    )
 
 
 def _size(cases: Sequence[Case], before: Rankings, after: Rankings) -> Cells:
@@ -305,6 +311,7 @@ def scale_table(
     """Search ever larger copies of an index with each case's terms and vector."""
     assert index.vectors is not None
     originals, vectors, rows = index.chunks, index.vectors.matrix(), list[Cells]()
+    recalls = []
     sizes = [len(originals) * factor for factor in FACTORS]
     with closing(QdrantStore("cloned")) as store:
         for size in (size for size in sizes if size <= MAX_CHUNKS):
@@ -322,11 +329,13 @@ def scale_table(
                 started = perf_counter()
                 rankings.append(larger.search(terms, vector, k))
                 spent_ms.append((perf_counter() - started) * 1000)
-            latency = timing(spent_ms)
+            latency, found = timing(spent_ms), mean_share(cases, recall(cases, rankings))
+            if found is not None:
+                recalls.append(found)
             rows.append(
                 {
                     "chunks": size,
-                    f"recall@{k}": estimate(cases, recall(cases, rankings)),
+                    f"recall@{k}": None if found is None else found.cell(),
                     "p50 ms": latency.p50,
                     "p95 ms": None if "p95" in latency.unsupported else latency.p95,
                 }
@@ -338,7 +347,8 @@ def scale_table(
     )
     if sizes[-1] > MAX_CHUNKS:
         note += f" Sizes above {MAX_CHUNKS:,} chunks were not run."
-    return Table(SCALE, rows, note, x="chunks")
+    drops = [each.shortfall(recalls[0].mean) for each in recalls[1:]]
+    return Table(SCALE, rows, note, x="chunks", figures=largest(scale_drop=drops))
 
 
 def _labelled(case: Case, chunks: Sequence[Chunk], lines: Sequence[str]) -> set[int]:
@@ -373,14 +383,15 @@ def characters(rankings: Rankings) -> Floats:
     return np.array([sum(len(hit.chunk.text) for hit in hits) for hits in rankings], float)
 
 
-def estimate(cases: Sequence[Case], values: Floats) -> Cells | None:
+def mean_share(cases: Sequence[Case], values: Floats) -> Interval | None:
     """Return the mean of shares with its interval, or None if there is no share."""
-    means = _by_unit(cases, values)
-    means = means[~np.isnan(means)]
-    if not len(means):
-        return None
-    low, high = mean_interval(means)
-    return {"mean": float(means.mean()), "low": low, "high": high}
+    return interval_of(_by_unit(cases, values))
+
+
+def estimate(cases: Sequence[Case], values: Floats) -> Cells | None:
+    """Return `mean_share` as a table's cell."""
+    found = mean_share(cases, values)
+    return None if found is None else found.cell()
 
 
 def differences(cases: Sequence[Case], arms: Sequence[Floats]) -> list[Cells]:

@@ -198,7 +198,8 @@ def _level_summary(plan: LevelPlan, earlier: Run | None, run: Run) -> Summary:
         sections |= _skipped(_TWINS | _ABLATIONS, "it is part of --level standard")
     elif not isinstance(config.target, PipelineConfig):
         sections |= _skipped(_ABLATIONS, "the target is not the built-in pipeline")
-    elif earlier is not None:
+    elif earlier is not None and any(each.figures for each in earlier.summary.sections.values()):
+        # Release 0.1.0 saved no figures for the checklist, so its tables are made again.
         saved = earlier.summary.sections
         sections |= {key: saved[key] for key in saved if key.startswith(("ablation", "scale"))}
     else:

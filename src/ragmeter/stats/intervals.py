@@ -10,6 +10,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ragmeter.records.summary import Interval
+
 TAIL = 0.025
 RESAMPLES = 2000
 # Past this many distinct values the resampled mean is normal to four places, so we skip the draws.
@@ -33,6 +35,16 @@ def mean_interval(
     low = _gaffke_end(len(sample), mean, variance, 0.0, TAIL)
     high = _gaffke_end(len(sample), mean, variance, 1.0, 1 - TAIL)
     return floor + width * min(low, mean), floor + width * max(high, mean)
+
+
+def interval_of(
+    values: NDArray[np.float64], value_range: tuple[float, float] | None = (0.0, 1.0)
+) -> Interval | None:
+    """Return the mean of the values that are not NaN with its interval, or None without any."""
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return None
+    return Interval(float(known.mean()), *mean_interval(known, value_range))
 
 
 def _gaffke_end(count: int, mean: float, variance: float, worst: float, level: float) -> float:

@@ -14,7 +14,7 @@ from ragmeter.config.sections import ABSTENTION_KINDS, PARAPHRASE, RobustnessCon
 from ragmeter.records.case import Case
 from ragmeter.records.score import PASS_RATE, PASS_RATE_INFO, PASS_VALUES, MetricInfo, Result
 from ragmeter.records.summary import Interval, Table, largest
-from ragmeter.stats.intervals import mean_interval
+from ragmeter.stats.intervals import interval_of
 from ragmeter.stats.paired import paired_difference, paired_test
 from ragmeter.stats.units import Floats, unit_means
 
@@ -103,15 +103,6 @@ def _shown_metrics(
     return {name: known[name] for name in names if name in known}
 
 
-def _interval(
-    by_unit: Floats, value_range: tuple[float, float] | None = (0.0, 1.0)
-) -> Interval | None:
-    known = by_unit[~np.isnan(by_unit)]
-    if not len(known):
-        return None
-    return Interval(float(known.mean()), *mean_interval(known, value_range))
-
-
 def _cell(interval: Interval | None) -> dict[str, float] | None:
     return None if interval is None else interval.cell()
 
@@ -137,8 +128,8 @@ def _drops(
                         "kind": kind,
                         "metric": name,
                         "pairs": int((~np.isnan(both[0])).sum()),
-                        "original": _cell(_interval(before, info.range)),
-                        "twin": _cell(_interval(after, info.range)),
+                        "original": _cell(interval_of(before, info.range)),
+                        "twin": _cell(interval_of(after, info.range)),
                         "drop": mean_drops[-1].cell(),
                     }
                 )
@@ -164,8 +155,8 @@ def _abstention(scores: _Scores, settings: RobustnessConfig | None) -> Table:
     rows, over_refusals, missed_refusals = [], [], []
     for name, (originals, twins) in situations.items():
         over, missed = scores.values[originals, -2], scores.values[twins, -1]
-        over_refusals.append(_interval(scores.by_unit(over, originals)))
-        missed_refusals.append(_interval(scores.by_unit(missed, originals)))
+        over_refusals.append(interval_of(scores.by_unit(over, originals)))
+        missed_refusals.append(interval_of(scores.by_unit(missed, originals)))
         rows.append(
             {
                 "situation": name,
