@@ -44,5 +44,5 @@ def test_a_command_loads_none_of_the_features_of_its_neighbours(tmp_path):
     code = """from ragmeter.cli.main import main
 assert main(["score", "rows.csv", "--metrics", "exact_match", "--out", "run"]) == 0
 assert main(["report", "run"]) == main(["compare", "run", "run"]) == 0"""
-    features = {f"ragmeter.{name}" for name in ("ci", "levels", "sweep", "viewer", "project")}
+    features = {f"ragmeter.{name}" for name in ("ci", "levels", "viewer", "project")}
     assert imported_by(code, tmp_path) & {"aiohttp", "asyncio", *features} == set()

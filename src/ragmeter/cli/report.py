@@ -10,7 +10,12 @@ from ragmeter.cli import flags, output
 from ragmeter.config.base import check_url
 from ragmeter.engine.report import Report, load, regroup
 from ragmeter.errors import InputError
-from ragmeter.reports.export import json_chunks
+from ragmeter.reports.case_blocks import case_blocks
+from ragmeter.reports.export import csv_chunks, json_chunks
+from ragmeter.reports.junit import junit
+from ragmeter.reports.prometheus import exposition
+from ragmeter.reports.run_blocks import run_blocks, slice_table
+from ragmeter.sweep.result import RESULT, is_sweep, open_sweep, sweep_blocks, sweep_page
 from ragmeter.text.safe import one_line, public_url
 
 _REPORT_FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
@@ -29,8 +34,6 @@ def report_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def report_command(args: argparse.Namespace) -> int:
-    from ragmeter.sweep.result import is_sweep
-
     form = flags.format_of(args)
     if is_sweep(args.run):
         _show_sweep(args, form)
@@ -46,27 +49,19 @@ def report_command(args: argparse.Namespace) -> int:
     elif form == "json":
         output.write(json_chunks(report), args.output)
     elif form == "csv":
-        from ragmeter.reports.export import csv_chunks
-
         output.write(csv_chunks(report), args.output, bom=True)
     elif form == "junit":
-        from ragmeter.reports.junit import junit
-
         output.write(junit(report, report.gate), args.output)
     elif form == "html":
         from ragmeter.reports.html.pages import run_page
 
         output.write(run_page(report), args.output)
     else:
-        from ragmeter.reports.prometheus import exposition
-
         output.write([exposition([report])], args.output)
     return 0
 
 
 def _show_blocks(report: Report, args: argparse.Namespace, *, markdown: bool) -> None:
-    from ragmeter.reports.run_blocks import run_blocks, slice_table
-
     full = args.full or markdown
     if not full:
         output.warn(report.summary.warnings)
@@ -76,8 +71,6 @@ def _show_blocks(report: Report, args: argparse.Namespace, *, markdown: bool) ->
 
 
 def _show_case(report: Report, args: argparse.Namespace, form: str) -> None:
-    from ragmeter.reports.case_blocks import case_blocks
-
     rest = dropwhile(lambda trial: trial[0].id != args.case, report.trials())
     trials = list(takewhile(lambda trial: trial[0].id == args.case, rest))
     if not trials:
@@ -92,8 +85,6 @@ def _show_case(report: Report, args: argparse.Namespace, form: str) -> None:
 
 
 def _show_sweep(args: argparse.Namespace, form: str) -> None:
-    from ragmeter.sweep.result import RESULT, open_sweep, sweep_blocks
-
     sweep = open_sweep(args.run)
     if args.case or args.by or args.interval or form not in ("text", "markdown", "json", "html"):
         one = args.run / sweep.variants[0].run
@@ -103,8 +94,6 @@ def _show_sweep(args: argparse.Namespace, form: str) -> None:
     if form == "json":
         output.emit_json(sweep, args.output)
     elif form == "html":
-        from ragmeter.sweep.result import sweep_page
-
         output.write(sweep_page(sweep), args.output)
     else:
         output.warn(sweep.warnings)
