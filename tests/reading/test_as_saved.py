@@ -76,6 +76,8 @@ FORMS = {
     "JSON": json.dumps(ROWS, indent=1),
     "JSON on one line": json.dumps(ROWS),
     "JSON objects one after another": "\n".join(json.dumps(row, indent=1) for row in ROWS),
+    "JSON with comments and a last comma": "// Tea\n[\n" + JSONL.replace("\n", ", # a\n") + "]",
+    "JSON as a set of cases": json.dumps({"version": 2, "cases": ROWS, "about": {"by": ["us"]}}),
     "JSON under a key": json.dumps({"version": 2, "data": ROWS}),
     "JSON keyed by id": json.dumps({row["id"]: row for row in ROWS}),
     "JSON columns": json.dumps({name: [row[name] for row in ROWS] for name in HEADER}),
@@ -213,6 +215,19 @@ def test_nan_from_pandas_is_missing(save):
         found = read(source)
         assert (found.cases[0].references, found.cases[0].metadata) == ([], {})
         assert (found.responses[0].answer, found.responses[0].contexts) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "text", ['{"name": "Tea", "cases": [%s]}', '{"cases": [%s], "name": "Tea"}']
+)
+def test_a_set_of_cases_may_be_named_before_or_after_them(save, text):
+    found = read(save(text % '{"question": "Q", "reference": NaN}'))
+    assert (found.notes.name, found.cases[0].references) == ("Tea", [])
+
+
+@pytest.mark.parametrize("text", ["[%s", "[%s,\n", '{"cases": [%s]', '{"cases": [%s], "name": '])
+def test_json_that_ends_between_two_values_is_cut_off(save, text):
+    assert "it may be cut off" in refusal(save(text % '{"question": "Q"}'))
 
 
 def test_half_of_an_emoji_is_replaced(save):

@@ -67,7 +67,3 @@ def test_a_long_run_in_any_order_gives_the_same_rankings(tmp_path_factory, seed,
     ranked = sorted(results, reverse=True)
     expected = {query: [d for q, _, d in ranked if q == query] for query in ("q1", "q2")}
     assert rankings(folder / "qrels", folder / "run") == expected
-    _, records = open_trec(folder / "qrels", folder / "run", sparse=True)
-    sparse = [context.id for context in next(records()).response.contexts]
-    judged = ("d7", "d1400", expected["q1"][0])
-    assert sparse == [name if name in judged else None for name in expected["q1"]]

@@ -17,8 +17,9 @@ from ragmeter.inputs.fields import CASE_READERS
 from ragmeter.inputs.formats.files import file_rows
 from ragmeter.inputs.formats.frames import object_rows
 from ragmeter.inputs.identity import identified
-from ragmeter.inputs.state import Pair, Parsed, Place, Reading, ReadNotes, start_reading
+from ragmeter.inputs.state import Pair, Parsed, Place, Reading, ReadNotes, Rows, start_reading
 from ragmeter.inputs.tools.flatten import flat_rows
+from ragmeter.inputs.trec import beir_rows
 from ragmeter.parsing.fields import normal_name, read_fields
 from ragmeter.parsing.parse import build_response
 from ragmeter.parsing.values import FieldError, shown
@@ -103,10 +104,7 @@ def parsed_rows(source: object, reading: Reading, *, questions: bool = True) -> 
     """Yield each row's case and, if answers are read, its response and latency."""
     layouts: dict[tuple[Any, ...], Layout] = {}
     answers = reading.answers
-    rows = (
-        file_rows(reading) if isinstance(source, str | PathLike) else object_rows(source, reading)
-    )
-    for place, row in flat_rows(rows, reading):
+    for place, row in flat_rows(_raw_rows(source, reading), reading):
         keys = tuple(row)
         layout = layouts.get(keys)
         if layout is None:
@@ -133,6 +131,14 @@ def parsed_rows(source: object, reading: Reading, *, questions: bool = True) -> 
                 yield place, Case(**fields), None, None
         except FieldError as error:
             raise reading.error(place, str(error)) from None
+
+
+def _raw_rows(source: object, reading: Reading) -> Rows:
+    if not isinstance(source, str | PathLike):
+        return object_rows(source, reading)
+    if reading.path and reading.path.is_dir():
+        return beir_rows(reading.path, reading)
+    return file_rows(reading)
 
 
 def _use_passages(fields: dict[str, Any]) -> None:

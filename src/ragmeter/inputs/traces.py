@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 
 from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.state import Reading, Rows
-from ragmeter.inputs.tools import objects
 from ragmeter.parsing.fields import follow
 from ragmeter.parsing.limits import MAX_DEPTH, TOO_DEEP
-from ragmeter.parsing.values import as_count, as_list, shown
+from ragmeter.parsing.values import as_count, as_list, as_objects, shown
 from ragmeter.text.safe import counted
 
 _HEX = re.compile(r"(?:0x)?([0-9a-fA-F]{16}|[0-9a-fA-F]{32})")
@@ -69,9 +68,9 @@ def spans_in(row: object) -> Iterator[Span]:
     if follow(row, "context.trace_id"):
         yield _console_span(row)
         return
-    for resource in objects(_resources(row), "resourceSpans"):
-        for scope in objects(_either(resource, "scopeSpans", "scope_spans"), "scopeSpans"):
-            yield from map(_otlp_span, objects(scope.get("spans"), "spans"))
+    for resource in as_objects(_resources(row), "resourceSpans"):
+        for scope in as_objects(_either(resource, "scopeSpans", "scope_spans"), "scopeSpans"):
+            yield from map(_otlp_span, as_objects(scope.get("spans"), "spans"))
 
 
 def _either(given: object, *keys: str) -> Any:
@@ -142,7 +141,7 @@ def _nanoseconds(value: object) -> int:
 
 
 def _pairs(given: object, depth: int) -> dict[str, Any]:
-    pairs = objects(given, "attributes")
+    pairs = as_objects(given, "attributes")
     return {str(pair.get("key")): _value(pair.get("value"), depth + 1) for pair in pairs}
 
 
@@ -152,7 +151,7 @@ def _value(given: object, depth: int) -> Any:
         raise ValueError(f"an attribute {TOO_DEEP}")
     kind, value = next(iter(given.items()), ("", None)) if isinstance(given, dict) else ("", given)
     if kind.startswith("array"):
-        return [_value(item, depth + 1) for item in objects(follow(value, "values"), "values")]
+        return [_value(item, depth + 1) for item in as_objects(follow(value, "values"), "values")]
     if kind.startswith("kvlist"):
         return _pairs(follow(value, "values"), depth)
     return int(value) if kind.startswith("int") and isinstance(value, str) else value

@@ -230,6 +230,15 @@ def as_texts(value: object) -> list[str] | None:
     return texts
 
 
+def as_objects(value: Any, what: str) -> list[dict[str, Any]]:
+    """Return a list of objects, or none if the value is missing."""
+    if value is None:
+        return []
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError(f'"{what}" must be a list of objects')
+    return value
+
+
 def as_mapping(value: object) -> dict[str, Any] | None:
     """Read an object, without its missing values: a data frame fills in every row's keys."""
     if isinstance(value, str):

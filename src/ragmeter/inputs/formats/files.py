@@ -19,11 +19,6 @@ _TREC = re.compile(r"\S+\s+(?:Q0|0)\s+\S+\s+-?[0-9]+(?:\s+\S+\s+\S+)?\s*$")
 
 
 def file_rows(reading: Reading) -> Rows:
-    if reading.path and reading.path.is_dir():
-        from ragmeter.inputs.trec import beir_rows
-
-        yield from beir_rows(reading.path, reading)
-        return
     with opened(reading) as (file, stack):
         magic = peek(file, 4)
         if magic in _WORKBOOKS:

@@ -1,4 +1,8 @@
-"""JSON in any layout: one value a line, an array, or values spread over many lines."""
+"""JSON in any layout: one value a line, an array, or values spread over many lines.
+
+msgspec decodes JSONL, and the standard library whatever msgspec refuses. A streaming library such
+as ijson will not do for that: it refuses NaN, which Python writes for a missing value.
+"""
 
 import codecs
 import json
@@ -14,25 +18,21 @@ from ragmeter.inputs.state import Reading, Rows
 from ragmeter.parsing.limits import MAX_ROW_BYTES, MEGABYTE, TOO_DEEP, TOO_LARGE
 from ragmeter.parsing.values import as_name
 
-_SPACE = re.compile(r"(?:[\s\ufeff\x1a\x1e]++|(?://|#)[^\n]*+)*+")
+# What may stand between rows: space, separators, the marks of files that were joined, comments.
+_GAP = re.compile(r"(?:[\s,:\ufeff\x1a\x1e]++|(?://|#)[^\n]*+)*+")
 _OPENS_CASES = re.compile(
     r'\{(?:\s*"[^"]*"\s*:\s*(?:"[^"\\]*"|[\w.]+)\s*,)*\s*(?="cases"\s*:\s*\[)'
 )
-# Longer lines go to the stream, which can read a whole file's array from one line piece by piece.
-_LONGEST_QUICK_LINE = MEGABYTE
 _LONG_VALUE = MEGABYTE // 8
+_decode_value = json.JSONDecoder().raw_decode
 
 
 def json_rows(file: IO[bytes], reading: Reading) -> Rows:
-    """Yield the file's values, or the items of its arrays.
-
-    Lines are decoded one by one for as long as each is a whole object. From the first that is
-    not, a slower reader takes over, which allows NaN and any layout and says what is wrong.
-    """
+    """Yield the file's values, or the items of its arrays."""
     reading.notes.format = "JSONL"
     decode = msgspec.json.Decoder(dict[str, Any]).decode
     number = 0
-    while line := file.readline(_LONGEST_QUICK_LINE):
+    while line := file.readline(MEGABYTE):  # one line may be a whole file's array
         number += 1
         try:
             row = decode(line)
@@ -42,77 +42,113 @@ def json_rows(file: IO[bytes], reading: Reading) -> Rows:
             file.seek(-len(line), 1)
             if line.startswith(b"{") and not _OPENS_CASES.match(line.decode(errors="ignore")):
                 check_line_lengths(file, reading)
-            yield from _Stream(file, number, reading).rows()
+            yield from _rows_in_any_layout(_TextBuffer(file, number, reading), reading)
             return
         yield number, row
 
 
-class _Stream:
-    """A window that moves over JSON text, so that a large array needs little memory."""
+def _rows_in_any_layout(buffer: "_TextBuffer", reading: Reading) -> Rows:
+    while mark := buffer.skip_gap():
+        line = buffer.line
+        if mark == "[":
+            buffer.position += 1
+            yield from _items(buffer, reading)
+        elif _OPENS_CASES.match(buffer.text, buffer.position):  # {"name": ..., "cases": [...]}
+            buffer.position += 1
+            _note_name(buffer.values_before("["), reading)
+            yield from _items(buffer, reading)
+            _note_name(buffer.values_before("}"), reading)
+        else:
+            row = buffer.take_value()
+            if buffer.line > line:
+                reading.notes.format = "JSON"
+            yield line, row
+
+
+def _items(buffer: "_TextBuffer", reading: Reading) -> Rows:
+    reading.notes.format = "JSON"
+    for number, (line, item) in enumerate(buffer.values_before("]"), 1):
+        yield f"line {line}, item {number}", item
+
+
+def _note_name(keys_and_values: Iterator[tuple[int, Any]], reading: Reading) -> None:
+    for (_, key), (_, value) in zip(keys_and_values, keys_and_values, strict=False):
+        if key == "name" and isinstance(value, str):
+            reading.notes.name = as_name(value)
+
+
+class _TextBuffer:
+    """Enough of a file's text for `json` to decode the next value, and that value's line."""
 
     def __init__(self, file: IO[bytes], line: int, reading: Reading) -> None:
-        self.file, self.line, self.reading = file, line, reading
-        self.text, self.position = "", 0
-        self.utf8 = codecs.getincrementaldecoder("utf-8")()
-        self.decode = json.JSONDecoder().raw_decode
+        self.text, self.position, self.line = "", 0, line
+        self._file, self._reading = file, reading
+        self._utf8 = codecs.getincrementaldecoder("utf-8")()
 
-    def rows(self) -> Rows:
-        while start := self.skip_space():
-            line = self.line
-            if start == "[":
-                self.reading.notes.format = "JSON"
-                yield from self.items()
-            elif start == "{" and _OPENS_CASES.match(self.text, self.position):
-                self.reading.notes.format = "JSON"
-                yield from self.case_set()
-            else:
-                value = self.value()
-                if self.line > line:
-                    self.reading.notes.format = "JSON"
-                yield line, value
-                self.accept(",")
+    def skip_gap(self) -> str:
+        """Move to the next value or bracket and return its first character, or "" at the end."""
+        while True:
+            gap = _GAP.match(self.text, self.position)
+            end = gap.end() if gap else self.position
+            if end < len(self.text) - 1 or not self._read_more():
+                self._move_to(end)
+                return self.text[end : end + 1]
 
-    def case_set(self) -> Rows:
-        """Read {"name": ..., "cases": [...]} without holding all of the cases."""
-        self.accept("{")
-        while not self.accept("}"):
-            key = self.value()
-            self.expect(":")
-            if key == "cases" and self.skip_space() == "[":
-                yield from self.items()
-            elif isinstance(value := self.value(), str) and key == "name":
-                self.reading.notes.name = as_name(value)
-            if self.skip_space() != "}":
-                self.expect(",")
+    def values_before(self, bracket: str) -> Iterator[tuple[int, Any]]:
+        """Yield each value with its line, and then move past the bracket."""
+        while self.skip_gap() != bracket:
+            yield self.line, self.take_value()
+        self.position += 1
 
-    def items(self) -> Iterator[tuple[str, Any]]:
-        self.accept("[")
-        number = 0
-        while not self.accept("]"):
-            number += 1
-            yield f"line {self.line}, item {number}", self.value()
-            if self.skip_space() != "]":
-                self.expect(",")
-
-    def value(self) -> Any:
-        self.skip_space()
+    def take_value(self) -> Any:
         while True:
             try:
-                value, end = self.decode(self.text, self.position)
+                value, end = _decode_value(self.text, self.position)
             except json.JSONDecodeError as error:
-                cut = error.msg.startswith("Unterminated") or error.pos > len(self.text) - 16
-                if not (cut and self.widen()):
-                    raise self.syntax_error(error) from None
+                ran_out = error.msg.startswith("Unterminated") or error.pos > len(self.text) - 16
+                if not (ran_out and self._read_more()):
+                    raise self._syntax_error(error) from None
             except RecursionError:
-                raise self.reading.error(self.line, f"the JSON {TOO_DEEP}") from None
+                raise self._reading.error(self.line, f"the JSON {TOO_DEEP}") from None
             except ValueError:
-                raise self.reading.error(self.line, "a number has too many digits") from None
+                raise self._reading.error(self.line, "a number has too many digits") from None
             else:
-                if end < len(self.text) or not self.widen():
-                    self.advance(end)
+                if end < len(self.text) or not self._read_more():
+                    self._move_to(end)
                     return value
 
-    def syntax_error(self, error: json.JSONDecodeError) -> Exception:
+    def _move_to(self, end: int) -> None:
+        self.line += self.text.count("\n", self.position, end)
+        self.position = end
+
+    def _read_more(self) -> bool:
+        """Read on, keeping what has not been used yet. Return whether there was more."""
+        kept = len(self.text) - self.position
+        if kept > MAX_ROW_BYTES or (kept > _LONG_VALUE and self._runs_past_limit()):
+            advice = ". If it holds many cases, save them as JSONL or as one array"
+            raise self._reading.error(self.line, f"the row {TOO_LARGE}{advice}")
+        block = self._file.read(max(MEGABYTE, min(3 * kept, MAX_ROW_BYTES + 1 - kept)))
+        if block:
+            self.text = self.text[self.position :] + self._utf8.decode(block)
+            self.position = 0
+        return bool(block)
+
+    def _runs_past_limit(self) -> bool:
+        """Skim the unfinished value, since building it takes ten times its size in memory."""
+        at = self._file.tell()
+        start = at - len(self.text[self.position :].encode()) - len(self._utf8.getstate()[0])
+        size = self._file.seek(0, 2)
+        self._file.seek(at)
+        if size - start <= MAX_ROW_BYTES:
+            return False
+        with mmap(self._file.fileno(), 0, access=ACCESS_READ) as whole, memoryview(whole) as view:
+            try:
+                msgspec.json.decode(view[start : start + MAX_ROW_BYTES], type=msgspec.Raw)
+            except (ValueError, RecursionError) as error:
+                return "truncated" in str(error)
+        return False
+
+    def _syntax_error(self, error: json.JSONDecodeError) -> Exception:
         line = self.line + self.text.count("\n", self.position, error.pos)
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         before = self.text[self.position : error.pos]
@@ -124,55 +160,4 @@ class _Stream:
             cause = f"{cause[0].lower()}{cause[1:]} at {found!r}"
         else:
             cause = "the line ends inside a text"
-        return self.reading.error(line, f"this is not valid JSON: {cause}")
-
-    def widen(self) -> bool:
-        """Read more, keeping what has not been used yet. Return whether there was more."""
-        kept = len(self.text) - self.position
-        if kept > MAX_ROW_BYTES or (kept > _LONG_VALUE and self.runs_past_limit()):
-            advice = ". If it holds many cases, save them as JSONL or as one array"
-            raise self.reading.error(self.line, f"the row {TOO_LARGE}{advice}")
-        block = self.file.read(max(MEGABYTE, min(3 * kept, MAX_ROW_BYTES + 1 - kept)))
-        if block:
-            self.text = self.text[self.position :] + self.utf8.decode(block)
-            self.position = 0
-        return bool(block)
-
-    def runs_past_limit(self) -> bool:
-        """Skim the unfinished value, since building it takes ten times its size in memory."""
-        at = self.file.tell()
-        start = at - len(self.text[self.position :].encode()) - len(self.utf8.getstate()[0])
-        size = self.file.seek(0, 2)
-        self.file.seek(at)
-        if size - start <= MAX_ROW_BYTES:
-            return False
-        with mmap(self.file.fileno(), 0, access=ACCESS_READ) as whole, memoryview(whole) as view:
-            try:
-                msgspec.json.decode(view[start : start + MAX_ROW_BYTES], type=msgspec.Raw)
-            except (ValueError, RecursionError) as error:
-                return "truncated" in str(error)
-        return False
-
-    def advance(self, end: int) -> None:
-        self.line += self.text.count("\n", self.position, end)
-        self.position = end
-
-    def skip_space(self) -> str:
-        """Move to the next character that matters and return it, or "" at the end."""
-        while True:
-            space = _SPACE.match(self.text, self.position)
-            end = space.end() if space else self.position
-            if end < len(self.text) - 1 or not self.widen():
-                self.advance(end)
-                return self.text[end : end + 1]
-
-    def accept(self, mark: str) -> bool:
-        found = self.skip_space() == mark
-        self.position += found
-        return found
-
-    def expect(self, mark: str) -> None:
-        if not self.accept(mark):
-            found = self.text[self.position : self.position + 20].partition("\n")[0]
-            cause = f'"{mark}" is missing before {found!r}' if found else "the file is cut off"
-            raise self.reading.error(self.line, f"this is not valid JSON: {cause}")
+        return self._reading.error(line, f"this is not valid JSON: {cause}")

@@ -41,15 +41,6 @@ def adopt(shape: Shape, reading: Reading) -> None:
         reading.notes.format = "JSON"
 
 
-def objects(value: Any, what: str) -> list[dict[str, Any]]:
-    """Return a list of objects, or none if the value is missing."""
-    if value is None:
-        return []
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise ValueError(f'"{what}" must be a list of objects')
-    return value
-
-
 def keys_by_name(row: Iterable[Any]) -> dict[str, Any]:
     return {normal_name(key): key for key in row}
 

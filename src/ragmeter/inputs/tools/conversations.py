@@ -11,12 +11,11 @@ from ragmeter.inputs.tools import (
     Shape,
     has_nested_question,
     keys_by_name,
-    objects,
     question_key,
 )
 from ragmeter.inputs.tools.datasets import deepeval_contexts
 from ragmeter.parsing.fields import follow
-from ragmeter.parsing.values import as_id, as_list, as_text, plain
+from ragmeter.parsing.values import as_id, as_list, as_objects, as_text, plain
 
 _LOGS = ("messages", "conversation", "conversations", "turns")
 _SHARED = ("split", "group", "category", "metadata")
@@ -132,7 +131,7 @@ def _bedrock_turns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     outer = dict(row)
     exchanges: list[dict[str, Any]] = []
     history: list[dict[str, str]] = []
-    for turn in objects(plain(outer.pop("conversationTurns")), "conversationTurns"):
+    for turn in as_objects(plain(outer.pop("conversationTurns")), "conversationTurns"):
         asked = turn.get("inputRecord") or turn
         question, answer = (
             _bedrock_text(follow(asked, "prompt")),
@@ -140,11 +139,11 @@ def _bedrock_turns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
         )
         references = [
             _bedrock_text(one)
-            for one in objects(follow(asked, "referenceResponses"), "referenceResponses")
+            for one in as_objects(follow(asked, "referenceResponses"), "referenceResponses")
         ]
         gold = [
             _bedrock_text(one)
-            for one in objects(follow(asked, "referenceContexts"), "referenceContexts")
+            for one in as_objects(follow(asked, "referenceContexts"), "referenceContexts")
         ]
         labels = {"references": references, "reference_contexts": gold}
         response = {"answer": answer, "contexts": _bedrock_contexts(turn.get("output"))}
@@ -175,5 +174,5 @@ def _bedrock_contexts(output: object) -> list[dict[str, Any]] | None:
             "score": result.get("score"),
             "metadata": result.get("metadata"),
         }
-        for result in objects(follow(found, "retrievalResults"), "retrievalResults")
+        for result in as_objects(follow(found, "retrievalResults"), "retrievalResults")
     ]

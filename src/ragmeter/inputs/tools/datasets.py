@@ -6,9 +6,16 @@ from typing import Any
 from ragmeter.config.sections import unescaped
 from ragmeter.inputs.fields import split_joined
 from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
-from ragmeter.inputs.tools import Shape, keys_by_name, objects
+from ragmeter.inputs.tools import Shape, keys_by_name
 from ragmeter.parsing.fields import follow
-from ragmeter.parsing.values import as_list, as_mapping, as_number, as_texts, spelled_out
+from ragmeter.parsing.values import (
+    as_list,
+    as_mapping,
+    as_number,
+    as_objects,
+    as_texts,
+    spelled_out,
+)
 
 _DEEPEVAL_COLUMNS = {"actual_output", "expected_output", "retrieval_context"}
 # With only these beside "input", there is no answer that the context could have been retrieved for.
@@ -90,9 +97,9 @@ def recognise_squad(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
 
 
 def _squad(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
-    for number, article in enumerate(objects(row["data"], "data"), 1):
-        for paragraph in objects(article.get("paragraphs"), "paragraphs"):
-            for asked in objects(paragraph.get("qas"), "qas"):
+    for number, article in enumerate(as_objects(row["data"], "data"), 1):
+        for paragraph in as_objects(article.get("paragraphs"), "paragraphs"):
+            for asked in as_objects(paragraph.get("qas"), "qas"):
                 where = f'article {number}, question "{asked.get("id")}"'
                 given = {"title": article.get("title"), "context": paragraph.get("context")}
                 if "category" in asked:  # the article's title stands in only for a missing one
@@ -112,7 +119,7 @@ def _squad_row(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     given, passage = rest.pop("answers", None), rest.pop("context", None)
     rest.pop("plausible_answers", None)
     if isinstance(given, list):
-        answers = as_texts([answer.get("text") for answer in objects(given, "answers")])
+        answers = as_texts([answer.get("text") for answer in as_objects(given, "answers")])
     else:
         answers = as_texts(follow(as_mapping(given), "text"))
     if rest.pop("is_impossible", False) or answers == []:

@@ -5,9 +5,9 @@ from typing import Any
 
 from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
-from ragmeter.inputs.tools import Shape, inside, objects, question_key
+from ragmeter.inputs.tools import Shape, inside, question_key
 from ragmeter.parsing.fields import follow
-from ragmeter.parsing.values import as_mapping, as_text, as_texts
+from ragmeter.parsing.values import as_mapping, as_objects, as_text, as_texts
 
 _LABELS = {
     **dict.fromkeys(("equals", "similar", "factuality", "model-graded-factuality"), "references"),
@@ -47,7 +47,7 @@ def _config(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
         variables = (as_mapping(follow(defaults, "vars")) or {}) | (
             as_mapping(test.get("vars")) or {}
         )
-        checks = objects(follow(defaults, "assert"), "assert") + objects(
+        checks = as_objects(follow(defaults, "assert"), "assert") + as_objects(
             test.get("assert"), "assert"
         )
         where = inside(place, f"test {number}", test, reading)
@@ -101,7 +101,7 @@ def _test(place: Place, test: dict[Any, Any], reading: Reading) -> Rows:
     # promptfoo runs a test once for each item of a variable that is a list.
     is_list = isinstance(variables.get(asked), list)
     for one in [variables | {asked: item} for item in variables[asked]] if is_list else [variables]:
-        yield place, one | extras | _labels(objects(test.get("assert"), "assert"), one, reading)
+        yield place, one | extras | _labels(as_objects(test.get("assert"), "assert"), one, reading)
 
 
 def _labels(
