@@ -270,7 +270,9 @@ def test_the_first_accent_may_come_anywhere(save, encoding, plain):
     assert read(save(f"question\n{question}\n".encode(encoding))).cases[0].question == question
 
 
-@pytest.mark.parametrize("text", ["€5", "x=1;y=2 – ½", "`a` | `b` | `c` é", "😀😀", "cafÃ©"])
+@pytest.mark.parametrize(
+    "text", ["€5", "x=1;y=2 – ½", "`a` | `b` | `c` é", "😀😀", "cafÃ©", "é" * 99]
+)
 def test_valid_utf8_is_never_taken_for_another_encoding(save, text):
     found = read(save(f"question,answer\r\n{text},a\r\n"))
     assert (found.cases[0].question, found.warnings) == (text, "")

@@ -1,22 +1,20 @@
 """From bytes to text, for every file that people save: cases, configs, reviews and documents."""
 
 import re
+from functools import partial
 from io import BytesIO
+from itertools import filterfalse
 from math import inf
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 WINDOWS_1252 = "cp1252"
 
-# charset_normalizer rates each encoding that fits by its chaos, and its coherence as a language.
-# Both are made for prose, so on code, tables and short rows the usual encodings need a head start.
-_HEAD_START = {
-    "utf_8": 2.5,
-    WINDOWS_1252: 1,
-    "utf_16": 0,
-    "utf_16_le": 0,
-    "utf_16_be": 0,
-    "utf_32": 0,
-}
+# Of the encodings that fit, the lowest wins. charset_normalizer's own order is made for prose, and
+# takes UTF-8 that holds code, tables or few words for something else.
+_RANKS = {"utf_8": 0, WINDOWS_1252: 1, "utf_16": 2, "utf_16_le": 2, "utf_16_be": 2, "utf_32": 2}
 _NOT_TEXT = "is not UTF-8, UTF-16 or Windows-1252 text"
 _BLOCK_BYTES = 1024
 _CUT_CHARACTER = re.compile(rb"(?:[\x80-\xff]|[\xd8-\xdb].)\Z", re.DOTALL)
@@ -27,13 +25,11 @@ def encoding_of(file: IO[bytes], *, allow_garbled: bool = False) -> str:
     from charset_normalizer import from_bytes  # slow to import, and rows in memory need none
 
     matches = from_bytes(
-        _sample(file), cp_isolation=list(_HEAD_START), threshold=inf, preemptive_behaviour=False
+        _sample(file), cp_isolation=list(_RANKS), threshold=inf, preemptive_behaviour=False
     )
-    best = min(matches, key=lambda m: m.chaos - m.coherence - _HEAD_START[m.encoding], default=None)
-    if best is None:
-        raise ValueError(_NOT_TEXT)
-    is_garbled = best.encoding == WINDOWS_1252 and best.chaos > 0.3 and best.coherence < 0.4
-    if is_garbled and not allow_garbled:
+    texts = [match for match in matches if "\0" not in str(match)[:4]]  # as UTF-16 read bytewise
+    best = min(texts, key=lambda m: (_RANKS[m.encoding], m.chaos - m.coherence), default=None)
+    if best is None or (_is_garbled(best) and not allow_garbled):
         raise ValueError(_NOT_TEXT)
     return best.encoding
 
@@ -46,13 +42,19 @@ def decode(data: bytes, encoding: str | None = None) -> str:
         raise ValueError(_NOT_TEXT) from None
 
 
+def _is_garbled(match: "CharsetMatch") -> bool:
+    """Say whether a guess gives many odd characters and no language, as Russian does in 1252."""
+    is_guess = match.encoding != "utf_8" and not match.bom
+    return is_guess and match.chaos > 0.3 and match.coherence < 0.4
+
+
 def _sample(file: IO[bytes]) -> bytes:
-    """Return the first block that is not plain ASCII and the one before, in whole characters."""
+    """Return the file's start and its first block that is not plain ASCII, in whole characters."""
     file.seek(0)
-    before = block = b""
-    while block.isascii() and (following := file.read(_BLOCK_BYTES)):
-        before, block = block, following
-    sample = bytearray(before + block)
+    sample = bytearray(file.read(_BLOCK_BYTES))
+    if sample.isascii():
+        blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
+        sample += next(filterfalse(bytes.isascii, blocks), b"")
     while _CUT_CHARACTER.search(sample[-2:]) and (more := file.read(4)):
         sample += more
     return bytes(sample)
