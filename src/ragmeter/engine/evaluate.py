@@ -1,6 +1,5 @@
 """`evaluate` and `aevaluate`: turn their arguments into a plan, and run it."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,9 +16,8 @@ from ragmeter.engine.run import run_plan
 from ragmeter.errors import InputError
 from ragmeter.metrics.declare import metric_of
 from ragmeter.metrics.registry import Wanted
+from ragmeter.store.files import StrPath
 from ragmeter.store.run_folder import check_out
-
-StrPath = str | os.PathLike[str]
 
 _TARGET_KEYS = ("concurrency", "timeout_s", "retries", "metadata")
 # How long a cancelled `aevaluate` waits for the calls under way to be saved.

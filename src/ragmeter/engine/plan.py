@@ -92,7 +92,7 @@ class RecordSource(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Checked:
+class _PlanBase:
     """What every plan has. `code` is the source of the user's target and metrics, by file name."""
 
     config: Config
@@ -132,7 +132,7 @@ class Retry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TargetPlan(_Checked):
+class TargetPlan(_PlanBase):
     """A run that will call a target. `all_cases` also holds those that were not selected."""
 
     target: Target
@@ -166,7 +166,7 @@ class TargetPlan(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CollectedPlan(_Checked):
+class CollectedPlan(_PlanBase):
     """A run whose records exist already. `replayed` is the run that they come from, if any."""
 
     records: RowFile[Record]

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from threading import Event
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.engine.plan import Options, Recording, TargetPlan
@@ -17,6 +17,9 @@ from ragmeter.store.run_folder import RunWriter
 from ragmeter.targets.recorder import record
 from ragmeter.text.safe import counted
 
+if TYPE_CHECKING:
+    from ragmeter.targets.cache import ResponseCache
+
 T = TypeVar("T")
 
 _STOP_CHECK_S = 0.05
@@ -24,13 +27,24 @@ _STOP_CHECK_S = 0.05
 
 @contextmanager
 def open_target(plan: TargetPlan, options: Options) -> Iterator["OpenTarget"]:
-    """Check the target's credentials and models and build its indexes, and close it afterwards."""
-    with closing(_Loop(options.loop)) as loop:
-        try:
-            facts = loop.run(plan.target.open(), options.stop)
-            yield OpenTarget(plan, options, loop, facts)
-        finally:
-            loop.run(plan.target.close(), Event())
+    """Check the target's credentials, models and cache, build its indexes, and close it after."""
+    with ExitStack() as stack:
+        loop = stack.enter_context(closing(_Loop(options.loop)))
+        stack.callback(lambda: loop.run(plan.target.close(), Event()))
+        facts = loop.run(plan.target.open(), options.stop)
+        cache = None
+        if plan.config.target is not None and plan.config.target.cache:
+            cache = stack.enter_context(closing(_open_cache(plan, facts)))
+        yield OpenTarget(plan, options, loop, facts, cache)
+
+
+def _open_cache(plan: TargetPlan, facts: TargetFacts) -> "ResponseCache":
+    from ragmeter.targets.cache import ResponseCache
+
+    target = plan.target
+    tables = {key: each for key, each in plan.fingerprints.items() if key.startswith("table:")}
+    identity = target.fingerprint() | target.sources() | facts.models | tables
+    return ResponseCache(plan.config, identity, by_id=target.answers_by_id)
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,7 @@ class OpenTarget:
     options: Options
     loop: "_Loop"
     facts: TargetFacts
+    cache: "ResponseCache | None"
 
     @property
     def models(self) -> Mapping[str, str]:
@@ -61,7 +76,6 @@ class OpenTarget:
 
     async def _record(self, writer: RunWriter) -> Recording:
         plan, retry, facts = self.plan, self.plan.retry, self.facts
-        tables = {key: each for key, each in plan.fingerprints.items() if key.startswith("table:")}
         recorded = await record(
             plan.target,
             plan.config,
@@ -69,7 +83,7 @@ class OpenTarget:
             writer.records,
             calls=plan.calls,
             folder=writer.folder,
-            identity=plan.target.fingerprint() | plan.target.sources() | facts.models | tables,
+            cache=self.cache,
             reusable=retry.records() if retry else None,
             on_progress=lambda done: self.options.progress("recording", done, plan.calls),
         )

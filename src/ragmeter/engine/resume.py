@@ -14,7 +14,7 @@ from ragmeter.engine.plan import LIMITS, CollectedPlan, Plan, Retry, TargetPlan,
 from ragmeter.errors import InputError
 from ragmeter.records.response import Record
 from ragmeter.records.run import RunInfo
-from ragmeter.store.ledger import Progress
+from ragmeter.store.ledger import LedgerState
 from ragmeter.store.run_folder import CASES, INFO, SavedRows, is_finished, open_run, read_json
 
 
@@ -67,7 +67,7 @@ def plan_retry(config: Config, folder: Path) -> TargetPlan:
         if finished:
             records: Iterator[Record | None] = SavedRows(folder).records()
         else:
-            records = map(Progress(folder, plan.calls).record, range(plan.calls))
+            records = map(LedgerState(folder, plan.calls).record, range(plan.calls))
         return (each if each and each.response.error is None else None for each in records)
 
     return replace(plan, retry=Retry(folder, good_records, _plan_changes(earlier, plan)))

@@ -58,7 +58,7 @@ _MAX_CASES = 100
 _BATCH = 2048
 
 Rankings = Sequence[Sequence[Hit]]  # one for each case
-Cells = dict[str, Any]
+TableRow = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -266,7 +266,7 @@ def compression_table(cases: Sequence[Case], arm: Arm, k: int, share: float) -> 
     )
 
 
-def _size(cases: Sequence[Case], before: Rankings, after: Rankings) -> Cells:
+def _size(cases: Sequence[Case], before: Rankings, after: Rankings) -> TableRow:
     whole, rest = characters(before), characters(after)
     saved: Floats = (1 - rest / np.where(whole > 0, whole, nan)).clip(0, 1)
     return {
@@ -310,7 +310,7 @@ def scale_table(
 ) -> Table:
     """Search ever larger copies of an index with each case's terms and vector."""
     assert index.vectors is not None
-    originals, vectors, rows = index.chunks, index.vectors.matrix(), list[Cells]()
+    originals, vectors, rows = index.chunks, index.vectors.matrix(), list[TableRow]()
     recalls = []
     sizes = [len(originals) * factor for factor in FACTORS]
     with closing(QdrantStore("cloned")) as store:
@@ -388,13 +388,13 @@ def mean_share(cases: Sequence[Case], values: Floats) -> Interval | None:
     return interval_of(_by_unit(cases, values))
 
 
-def estimate(cases: Sequence[Case], values: Floats) -> Cells | None:
+def estimate(cases: Sequence[Case], values: Floats) -> TableRow | None:
     """Return `mean_share` as a table's cell."""
     found = mean_share(cases, values)
     return None if found is None else found.cell()
 
 
-def differences(cases: Sequence[Case], arms: Sequence[Floats]) -> list[Cells]:
+def differences(cases: Sequence[Case], arms: Sequence[Floats]) -> list[TableRow]:
     """Return each arm's cells for its paired difference from the first arm."""
     found = contrasts(np.column_stack([_by_unit(cases, arm) for arm in arms]), 0, MetricInfo())
     return [

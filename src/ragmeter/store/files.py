@@ -12,6 +12,8 @@ import msgspec
 
 from ragmeter.errors import InputError, StoppedError
 
+StrPath = str | os.PathLike[str]
+
 NO_ROOM = (ENOSPC, EDQUOT, EFBIG)
 
 

@@ -1,7 +1,7 @@
 """The ledger: every request and raw reply of a run, written as they happen."""
 
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from ragmeter.store.journal import read_journal
 from ragmeter.store.run_folder import LEDGER
 
 
-class Entry(Struct, omit_defaults=True):
+class LedgerEntry(Struct, omit_defaults=True):
     """One line of the ledger. `index` is the call's place in the plan, and `at` is Unix time.
 
     "request" is written before a call is sent, and "reply" when it ends. "cached" and "reused"
@@ -33,12 +33,7 @@ class Entry(Struct, omit_defaults=True):
     record: Record | None = None
 
 
-def read_ledger(folder: Path) -> Iterator[Entry]:
-    """Stream the entries of a run, finished or not."""
-    return (entry for _, _, entry in read_journal(folder / LEDGER, Entry))
-
-
-class Progress:
+class LedgerState:
     """What a ledger already holds, in a few bytes per call.
 
     `open_attempts` maps a call without an outcome to the attempt that is due, and `in_flight`
@@ -46,18 +41,18 @@ class Progress:
     """
 
     def __init__(
-        self, folder: Path | None, calls: int, each: Callable[[Entry], None] | None = None
+        self, folder: Path | None, calls: int, each: Callable[[LedgerEntry], None] | None = None
     ) -> None:
         self.open_attempts: dict[int, int] = {}
         self.in_flight: set[int] = set()
         self._path = folder and folder / LEDGER
         self._starts = array("q", [-1]) * calls
-        for start, _, entry in read_journal(self._path, Entry) if self._path else ():
+        for start, _, entry in read_journal(self._path, LedgerEntry) if self._path else ():
             self._take(entry, start)
             if each is not None:
                 each(entry)
 
-    def _take(self, entry: Entry, start: int) -> None:
+    def _take(self, entry: LedgerEntry, start: int) -> None:
         if not 0 <= entry.index < len(self._starts):
             raise InputError(str(self._path), None, "holds a call that the plan does not.")
         if entry.event == "request":
@@ -76,4 +71,4 @@ class Progress:
             return None
         with self._path.open("rb") as file:
             file.seek(self._starts[index])
-            return json.decode(file.readline(), type=Entry).record
+            return json.decode(file.readline(), type=LedgerEntry).record

@@ -27,7 +27,7 @@ from ragmeter.sweep.result import Confirmation, Sweep, save_sweep
 
 _HELD_OUT = "held-out-"
 
-Change = dict[str, Any]  # keys of [target]
+TargetKeys = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def candidates(config: Config) -> list[Candidate]:
     return list(found.values())
 
 
-def _changes(sweep: Change) -> Iterator[tuple[str, Change]]:
+def _changes(sweep: TargetKeys) -> Iterator[tuple[str, TargetKeys]]:
     grid = list(axes(sweep.get("grid", {})))
     for base, settings in (sweep.get("variants") or {"": {}}).items():
         for values in product(*(values for _, values in grid)):
@@ -175,7 +175,7 @@ def _changes(sweep: Change) -> Iterator[tuple[str, Change]]:
             yield " ".join(words) or "unnamed", change
 
 
-def _config_of(config: Config, name: str, change: Change) -> Config:
+def _config_of(config: Config, name: str, change: TargetKeys) -> Config:
     base = config.written.get("target", {})
     other_kind = change.get("kind", base.get("kind")) != base.get("kind")
     target = _merged({} if other_kind else base, change)
@@ -193,7 +193,7 @@ def _config_of(config: Config, name: str, change: Change) -> Config:
     return variant
 
 
-def _merged(base: Change, change: Change) -> Change:
+def _merged(base: TargetKeys, change: TargetKeys) -> TargetKeys:
     merged = dict(base)
     for key, value in change.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)

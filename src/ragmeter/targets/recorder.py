@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain
@@ -24,7 +24,7 @@ from ragmeter.records.response import NOT_ASKED, Record, Response, Usage
 from ragmeter.records.summary import Calls
 from ragmeter.records.target import Ask, Reply, Target
 from ragmeter.store.journal import Journal
-from ragmeter.store.ledger import Entry, Progress
+from ragmeter.store.ledger import LedgerEntry, LedgerState
 from ragmeter.store.rows import RowFile
 from ragmeter.store.run_folder import LEDGER
 from ragmeter.text.safe import HIDDEN, Secrets, counted
@@ -57,27 +57,20 @@ async def record(
     *,
     calls: int,
     folder: Path | None,
-    identity: Mapping[str, str],
+    cache: "ResponseCache | None" = None,
     reusable: Iterator[Record | None] | None = None,
     on_progress: Callable[[int], None] = lambda _done: None,
 ) -> Recorded:
     """Add one record to `out` for each case and trial, `calls` in all. The target must be open.
 
-    The ledger goes to `folder`, and one that is there already is resumed. `identity` has the
-    digests that tell the response cache when the target has changed. `reusable` gives, for each
-    call in order, an earlier run's record or None.
+    The ledger goes to `folder`, and one that is there already is resumed. `reusable` gives, for
+    each call in order, an earlier run's record or None.
     """
     settings, started = config.target, perf_counter()
     assert settings is not None
     budget = Budget("the target", config.max_calls, config.max_cost, settings.prices)
     with ExitStack() as stack:
         caller = stack.enter_context(closing(Caller(settings, budget, target.service)))
-        cache = None
-        if settings.cache:
-            from ragmeter.targets.cache import ResponseCache  # slow to import
-
-            cache = ResponseCache(config, identity, by_id=target.answers_by_id)
-            stack.callback(cache.close)
         ledger = stack.enter_context(closing(_LedgerWriter(folder, calls, caller, config.secrets)))
         recorder = _Recorder(target, config, settings, caller, ledger, cache, reusable, out)
         asks = asks_for(cases, target, settings, config.trials)
@@ -130,8 +123,8 @@ class _LedgerWriter:
         self._caller, self._secrets = caller, secrets
         self._counts: Counter[str] = Counter()
         self._wait_ms = 0.0
-        self.earlier = Progress(folder, calls, self._count_earlier)
-        self._journal = Journal(folder / LEDGER, Entry) if folder else None
+        self.earlier = LedgerState(folder, calls, self._count_earlier)
+        self._journal = Journal(folder / LEDGER, LedgerEntry) if folder else None
 
     def totals(self) -> Calls:
         return Calls(**self._counts, wait_ms=round(self._wait_ms, 3))
@@ -145,7 +138,7 @@ class _LedgerWriter:
     ) -> None:
         for name in fields.keys() & ("request", "raw", "error"):
             fields[name] = self._secrets.hide_in(fields[name])
-        entry = Entry(event, index, ask.id, ask.trial, round(time(), 3), **fields)
+        entry = LedgerEntry(event, index, ask.id, ask.trial, round(time(), 3), **fields)
         if self._journal is not None:
             self._journal.append(entry)
         self._count(entry)
@@ -158,7 +151,7 @@ class _LedgerWriter:
         if self._journal is not None:
             self._journal.close()
 
-    def _count(self, entry: Entry) -> None:
+    def _count(self, entry: LedgerEntry) -> None:
         if entry.event == "request":
             self._counts["sent"] += 1
             if entry.resend:
@@ -171,7 +164,7 @@ class _LedgerWriter:
         elif entry.record is not None:
             self._wait_ms += entry.record.wait_ms
 
-    def _count_earlier(self, entry: Entry) -> None:
+    def _count_earlier(self, entry: LedgerEntry) -> None:
         self._count(entry)
         if entry.event == "request" and not entry.resend:
             self._caller.budget.calls += 1

@@ -20,7 +20,7 @@ from ragmeter.records.run import Run, RunInfo
 from ragmeter.records.score import Outcome
 from ragmeter.reports.prometheus import suite_of
 from ragmeter.review.file import with_review_counts
-from ragmeter.store.ledger import Entry
+from ragmeter.store.ledger import LedgerEntry
 from ragmeter.store.run_folder import (
     CASES,
     INFO,
@@ -103,7 +103,7 @@ class RunProgress:
         for line in self._scores.new_lines():
             self._outcomes[msgspec.json.decode(line, type=_Scored).outcome] += 1
         for line in self._ledger.new_lines():
-            entry = msgspec.json.decode(line, type=Entry)
+            entry = msgspec.json.decode(line, type=LedgerEntry)
             if (record := entry.record) is None:
                 continue
             failed = record.response.error is not None
