@@ -18,7 +18,7 @@ from support.reading import read, texts
 from ragmeter.errors import InputError
 from ragmeter.inputs.columns import NAMES
 from ragmeter.inputs.trec import open_trec
-from ragmeter.parsing.parse import FieldError, parse_response
+from ragmeter.parsing.responses import FieldError, parse_response
 from ragmeter.parsing.values import LiteralError, UnreadableError, parse_literal
 
 EXAMPLES = int(os.environ.get("RAGMETER_TEST_EXAMPLES", "60"))

@@ -20,9 +20,9 @@ from llama_index.core.llms import MockLLM
 from llama_index.core.schema import TextNode
 
 import ragmeter
-from ragmeter.parsing.foreign import as_function
-from ragmeter.parsing.parse import FieldError, parse_response
+from ragmeter.parsing.responses import FieldError, parse_response
 from ragmeter.records.response import Context, Response, Usage
+from ragmeter.targets.python import as_function
 
 TEA = Context("Tea is hot.", "d1", "tea.md")
 DOCUMENT = Document("Tea is hot.", id="d1", metadata={"source": "tea.md", "page": 3})

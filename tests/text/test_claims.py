@@ -2,7 +2,7 @@ import pytest
 
 import ragmeter
 from ragmeter import Context
-from ragmeter.parsing.thinking import split_thinking
+from ragmeter.parsing.messages import split_thinking
 from ragmeter.text.claims import claims
 
 CONTEXTS = [

@@ -147,7 +147,7 @@ class PipelineConfig(TargetConfig, frozen=True, kw_only=True, tag="pipeline"):
     without them, embeddings come from a local model and answers are quoted from the chunks.
     """
 
-    implementation = "ragmeter.pipeline.target:PipelineTarget"
+    implementation = "ragmeter.pipeline.engine:PipelineTarget"
     cache_needs_version = False
 
     corpus: Path

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 from ragmeter.errors import InputError
 from ragmeter.feedback.glicko import Pairing
 from ragmeter.inputs.fields import CASE_NAMES, as_history
-from ragmeter.inputs.formats.files import file_rows
+from ragmeter.inputs.formats import file_rows
 from ragmeter.inputs.state import Place, Reading
 from ragmeter.inputs.tools import inside
 from ragmeter.parsing.fields import follow, is_path, name_table, normal_name
-from ragmeter.parsing.parse import RESPONSE_NAMES
+from ragmeter.parsing.responses import RESPONSE_NAMES
 from ragmeter.parsing.values import MISSING, as_id, as_name, shown
 from ragmeter.records.case import Turn
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ragmeter.inputs.fields import CASE_NAMES, CASE_READERS, as_reference, cell_reader
 from ragmeter.inputs.state import Place, Reading
 from ragmeter.parsing.fields import Reader, Step, normal_name, under
-from ragmeter.parsing.parse import RESPONSE_NAMES, RESPONSE_READERS, response_reader
+from ragmeter.parsing.responses import RESPONSE_NAMES, RESPONSE_READERS, response_reader
 from ragmeter.parsing.values import as_milliseconds, plain
 
 NAMES = {

@@ -6,10 +6,9 @@ from typing import Any
 
 from ragmeter.config.sections import unescaped
 from ragmeter.inputs.state import Reading
-from ragmeter.parsing.contexts import as_context
 from ragmeter.parsing.fields import Reader, name_table, normal_name
-from ragmeter.parsing.foreign import message_text
-from ragmeter.parsing.parse import as_ids
+from ragmeter.parsing.messages import message_text
+from ragmeter.parsing.responses import as_context, as_ids
 from ragmeter.parsing.values import (
     as_flag,
     as_id,

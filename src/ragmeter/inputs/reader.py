@@ -14,14 +14,14 @@ from ragmeter.config.sections import ReadOptions
 from ragmeter.errors import InputError
 from ragmeter.inputs.columns import Layout, checked_map, likely_field, make_layout, resembled_field
 from ragmeter.inputs.fields import CASE_READERS
-from ragmeter.inputs.formats.files import file_rows
+from ragmeter.inputs.formats import file_rows
 from ragmeter.inputs.formats.frames import object_rows
 from ragmeter.inputs.identity import identified
 from ragmeter.inputs.state import Pair, Parsed, Place, Reading, ReadNotes, Rows, start_reading
 from ragmeter.inputs.tools.flatten import flat_rows
 from ragmeter.inputs.trec import beir_rows
 from ragmeter.parsing.fields import normal_name, read_fields
-from ragmeter.parsing.parse import build_response
+from ragmeter.parsing.responses import build_response
 from ragmeter.parsing.values import FieldError, shown
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record, Response

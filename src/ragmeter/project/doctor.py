@@ -14,9 +14,8 @@ from ragmeter.config.target import RemoteConfig
 from ragmeter.engine.dataset import Selection, read_cases, select
 from ragmeter.errors import CallError
 from ragmeter.metrics.reply_kind import incomplete_reason
-from ragmeter.parsing.contexts import CONTEXT_NAMES
 from ragmeter.parsing.fields import normal_name
-from ragmeter.parsing.parse import REPLY_NAMES
+from ragmeter.parsing.responses import CONTEXT_NAMES, REPLY_NAMES
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.records.summary import Table

@@ -6,7 +6,7 @@ from typing import Any
 
 from ragmeter.errors import CallError
 from ragmeter.parsing.fields import follow
-from ragmeter.parsing.parse import FieldError, parse_response
+from ragmeter.parsing.responses import FieldError, parse_response
 from ragmeter.records.response import Response, Usage
 from ragmeter.text.safe import Secrets
 

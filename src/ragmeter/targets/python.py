@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
 from threading import Semaphore, Thread
@@ -16,10 +16,13 @@ from ragmeter.config.root import Config
 from ragmeter.config.target import PythonConfig
 from ragmeter.config.user_code import function_source, import_object, source_files
 from ragmeter.errors import CallError, InputError, describe
-from ragmeter.parsing.foreign import as_function
+from ragmeter.parsing.messages import finished_reply
 from ragmeter.parsing.values import plain
 from ragmeter.records.target import Ask, Reply, Target, TargetFacts
 from ragmeter.targets.paths import read_response
+
+_QUESTION_KEYS = ("question", "input", "query")
+_HISTORY_KEYS = ("chat_history", "history")
 
 
 class PythonTarget(Target):
@@ -154,3 +157,72 @@ class _DaemonPool:
         for _ in range(self._started):
             self._jobs.put(None)
         self._started = 0
+
+
+def as_function(target: Any) -> Callable[..., Any]:
+    """Return a runnable, a query engine or a retriever as a function of the question.
+
+    A plain function comes back as it is. Anything else raises TypeError.
+    """
+    if _has(target, "invoke"):
+        return _runnable_function(target)
+    if _has(target, "query", "aquery"):
+        return lambda question, **_: finished_reply(target.query(question))
+    if _has(target, "retrieve", "aretrieve"):
+        return lambda question, **_: target.retrieve(question)
+    if callable(target):
+        return target  # type: ignore[no-any-return]
+    raise TypeError(f"a {type(target).__name__} is not a function, a runnable or a query engine")
+
+
+def _has(target: object, *methods: str) -> bool:
+    # On the type, so that a mock or a proxy that has every attribute stays a plain function.
+    return all(callable(getattr(type(target), method, None)) for method in methods)
+
+
+def _runnable_function(runnable: Any) -> Callable[..., Any]:
+    keys = _input_keys(runnable)
+
+    def call(question: str, history: Sequence[Any] = (), **metadata: Any) -> Any:
+        return runnable.invoke(_input(keys, question, history, metadata))
+
+    async def call_async(question: str, history: Sequence[Any] = (), **metadata: Any) -> Any:
+        return await runnable.ainvoke(_input(keys, question, history, metadata))
+
+    # Sync where it can be: a chain's async clients stay bound to the first loop that used them.
+    return call_async if _needs_a_loop(runnable) else call
+
+
+def _needs_a_loop(runnable: Any) -> bool:
+    try:
+        steps = [node.data for node in runnable.get_graph().nodes.values()]
+    except Exception:  # only LangChain's own runnables have a graph, and not all can draw it
+        steps = []
+    return any(
+        hasattr(step, "afunc") and not getattr(step, "func", None) for step in [runnable, *steps]
+    )
+
+
+def _input_keys(runnable: Any) -> list[str] | None:
+    """Return the keys of the dict that a runnable takes, required ones first, or None for text."""
+    try:
+        schema = runnable.get_input_jsonschema()
+    except Exception:  # the schema is inferred from the user's code, which can defeat it
+        return None
+    keys = dict.fromkeys([*schema.get("required", ()), *schema.get("properties", ())])
+    return [key for key in keys if key != "root"] if schema.get("type") == "object" else None
+
+
+def _input(
+    keys: list[str] | None, question: str, history: Sequence[Any], metadata: dict[str, Any]
+) -> Any:
+    if keys is None:
+        return question
+    turns = [(turn["role"], turn["content"]) for turn in history]
+    if "messages" in keys and not set(keys) & set(_QUESTION_KEYS):
+        return {"messages": [*turns, ("user", question)], **metadata}
+    # A chain that starts with `assign` takes a dict, but may not say which keys it reads.
+    free = [key for key in keys if key not in (*_HISTORY_KEYS, *metadata)]
+    asked = [key for key in _QUESTION_KEYS if key in keys] or free[:1] or _QUESTION_KEYS
+    told = [key for key in _HISTORY_KEYS if key in keys] or _HISTORY_KEYS[: bool(turns)]
+    return dict.fromkeys(asked, question) | dict.fromkeys(told, turns) | metadata

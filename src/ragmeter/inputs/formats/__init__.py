@@ -1,1 +1,63 @@
-"""One module per kind of file or object. Each gives rows, and knows nothing of their fields."""
+"""Tells a file's format from its content, and yields its rows."""
+
+import re
+from typing import IO
+
+from ragmeter.inputs.formats.frames import parquet_rows
+from ragmeter.inputs.formats.json_text import json_rows
+from ragmeter.inputs.formats.opening import as_utf8, opened, peek
+from ragmeter.inputs.formats.tables import csv_rows, header_found, sheet_rows
+from ragmeter.inputs.state import Reading, Rows
+
+_HEAD_BYTES = 65_536
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(r'(?:[\s\ufeff\x1e]|(?://|#).*\n)*+(?:\{\s*["}]|\[\s*(?:[\[{\]"]|$))')
+_FLOW_YAML = re.compile(r"[\s\[]*\{\s*\w+: ")
+_YAML_TOP = re.compile(r"""(?:-|---|\.\.\.|%YAML|(?:[^\t,;:"']+|"[^"]+"|'[^']+') ?:)(?:\s|$)""")
+_TREC = re.compile(r"\S+\s+(?:Q0|0)\s+\S+\s+-?[0-9]+(?:\s+\S+\s+\S+)?\s*$")
+
+
+def file_rows(reading: Reading) -> Rows:
+    with opened(reading) as (file, stack):
+        magic = peek(file, 4)
+        if magic in _WORKBOOKS:
+            yield from sheet_rows(file, reading)
+        elif magic == b"PAR1":
+            yield from parquet_rows(file, reading)
+        else:
+            yield from _text_rows(as_utf8(file, stack, reading), reading)
+
+
+def _text_rows(file: IO[bytes], reading: Reading) -> Rows:
+    start = file.tell()
+    head = (file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)).decode(errors="ignore")
+    file.seek(start)
+    kind = _kind_of_text(head, reading)
+    if kind == "yaml":
+        from ragmeter.inputs.formats.yaml_text import yaml_rows  # PyYAML is slow to import
+
+        return yaml_rows(file, reading)
+    return json_rows(file, reading) if kind == "json" else csv_rows(file, head, reading)
+
+
+def _kind_of_text(head: str, reading: Reading) -> str:
+    """Return "json", "yaml" or "csv". The file's name only breaks a tie."""
+    suffixes = {suffix.lower() for suffix in reading.path.suffixes} if reading.path else set()
+    if _FLOW_YAML.match(head):
+        return "yaml"
+    if _JSON.match(head):
+        return "json"
+    lines = [line for line in re.split(r"[\r\n]+", head) if line.strip() and line[0] != "#"]
+    indent = len(lines[0]) - len(lines[0].lstrip(" ")) if lines else 0
+    top = [line[indent:] for line in lines if not line[indent : indent + 1].isspace()][:20]
+    if top and all(map(_YAML_TOP.match, top)):
+        return "yaml"
+    if any(line.startswith('{"') for line in lines[:5]) and not header_found(lines[0], reading):
+        return "json"
+    if suffixes & {".yaml", ".yml"} and not header_found(lines[0] if lines else "", reading):
+        return "yaml"
+    if lines and _TREC.match(lines[0]):
+        raise reading.error(None, "this is a TREC file. Pass it with --qrels or --trec-run")
+    if lines and lines[0].lstrip()[0] in "{[" and not header_found(head, reading):
+        return "json"
+    return "csv"

@@ -1,15 +1,15 @@
-"""Reading a response from whatever a system returned or a file holds."""
+"""Reads a response and its contexts from whatever a system returned or a file holds."""
 
 from collections.abc import Mapping
 from functools import lru_cache
+from math import isfinite
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict, replace
 
-from ragmeter.parsing.contexts import as_contexts
 from ragmeter.parsing.fields import Reader, Step, name_table, normal_name, read_fields, under
-from ragmeter.parsing.foreign import reply_fields
-from ragmeter.parsing.thinking import split_thinking
+from ragmeter.parsing.messages import reply_fields, split_thinking
 from ragmeter.parsing.values import (
     MISSING,
     FieldError,
@@ -19,6 +19,7 @@ from ragmeter.parsing.values import (
     as_mapping,
     as_milliseconds,
     as_name,
+    as_number,
     as_text,
     as_texts,
     plain,
@@ -69,6 +70,21 @@ _CONTENT = ("answer", "contexts", "context_ids", "retrieved", "labels", "entitie
 _REASONING_NAMES = ("reasoning", "reasoning_content", "thinking")
 _STATUSES = ("answered", "not_in_docs")
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
+
+CONTEXT_NAMES = name_table(
+    {
+        "text": "page_content content chunk_text passage snippet chunk body document excerpt",
+        "id": "chunk_id node_id passage_id context_id doc_id document_id docid",
+        "source": "source_id file_path filepath file_name filename file path url uri doc_uri title",
+        "score": "relevance_score similarity similarity_score relevance",
+        "kind": "",
+    }
+)
+_CONTEXT_RANK = {name: rank for rank, name in enumerate(CONTEXT_NAMES)}
+_CONTEXT_FIELDS = frozenset(Context.__struct_fields__)
+_CONTEXT_WRAPPERS = ("node", "kwargs", "payload", "_source", "document")
+_KINDS = ("document", "table", "web")
+_DOCUMENT_IDS = ("doc_id", "document_id", "docid")
 
 
 def parse_response(value: object) -> Response:
@@ -242,6 +258,131 @@ def _as_error(value: object) -> str | None:
     return "the system reported an error" if value is True else str(value)
 
 
+@lru_cache(maxsize=256)
+def _reply_steps(keys: tuple[Any, ...]) -> list[Step]:
+    """Return how to read a reply with these keys, taking each field under its best name."""
+    known = [key for key in keys if normal_name(key) in REPLY_NAMES]
+    known.sort(key=lambda key: _REPLY_RANK[normal_name(key)], reverse=True)
+    best = {REPLY_NAMES[normal_name(key)]: key for key in known}
+    return [(key, *response_reader(path)) for path, key in best.items()]
+
+
+def as_contexts(value: object) -> list[Context] | None:
+    items = value if type(value) is list else as_list(value)
+    if items is None:
+        return None
+    if items is not value and items:
+        if isinstance(value, str) and not any(map(_could_be_a_context, items)):
+            items = [value]  # a passage that reads like data, such as "[1]" or a JSON record
+        elif isinstance(value, int | float):
+            raise ValueError(f"must be a list of texts or objects, not {shown(value)}")
+    contexts = []
+    for item in items:
+        if type(item) is str and item.isascii():
+            contexts.append(Context(item))
+            continue
+        try:
+            contexts.append(_clean_context(item) or as_context(item))
+        except ValueError as error:
+            raise ValueError(f"item {len(contexts) + 1}: {error}") from None
+    return contexts
+
+
+def _could_be_a_context(item: object) -> bool:
+    if isinstance(item, dict):
+        return bool(_context_steps(tuple(item)) or item.keys() & {"metadata", *_CONTEXT_WRAPPERS})
+    return isinstance(item, str | list)
+
+
+def _clean_context(item: object) -> Context | None:
+    """Let msgspec read an object that is already in our own form."""
+    if type(item) is not dict or not item or not _CONTEXT_FIELDS.issuperset(item):
+        return None
+    try:
+        context = msgspec.convert(item, Context)
+        msgspec.json.encode(context)  # refuses half of a surrogate pair
+    except ValueError:
+        return None
+    is_clean = context.id != "" and context.source != "" and isfinite(context.score or 0)
+    return context if is_clean else None
+
+
+def as_context(item: Any) -> Context:
+    if isinstance(item, str):
+        return Context(plain(item))
+    if isinstance(item, Context):
+        item = msgspec.structs.asdict(item)
+    if (
+        isinstance(item, tuple | list)
+        and len(item) == 2
+        and isinstance(plain(item[1]), float | int)
+    ):
+        found = as_context(item[0])  # a vector store's (document, score)
+        return Context(found.text, found.id, found.source, as_number(item[1]), found.kind)
+    given = item if isinstance(item, Mapping) else _document_fields(item) or plain(item)
+    if isinstance(given, int) and not isinstance(given, bool):
+        return Context(id=str(given))
+    if not isinstance(given, Mapping):
+        raise ValueError(f"must be text or an object with text or an id, not {shown(given)}")
+    for wrapper in _CONTEXT_WRAPPERS:
+        if isinstance(inner := given.get(wrapper), Mapping):
+            given = {**given, wrapper: None, **inner}
+    fields = read_fields(given, _context_steps(tuple(given)))
+    if "metadata" in given and (metadata := as_mapping(given["metadata"])):
+        simple = {key: value for key, value in metadata.items() if isinstance(value, str | int)}
+        steps = [
+            step for step in _context_steps(tuple(simple)) if step[1] in ("id", "source", "text")
+        ]
+        fields = read_fields(simple, steps) | fields
+    if given and not fields and not _context_steps(tuple(given)):
+        raise ValueError(f"has no text or id. Its keys are {shown(list(given))}")
+    return Context(**fields)
+
+
+def _document_fields(item: Any) -> dict[str, Any] | None:
+    """Return the fields of a LangChain Document or a LlamaIndex node, or None for anything else."""
+    if hasattr(item, "page_content"):
+        return {
+            "text": item.page_content,
+            "id": getattr(item, "id", None),
+            "metadata": item.metadata,
+        }
+    node = getattr(item, "node", item)
+    if not hasattr(node, "node_id") or not hasattr(node, "get_content"):
+        return None
+    # A reader names the file in the metadata. Otherwise the source is the document's id.
+    named = (node.metadata.get(key) for key in ("source", "file_name"))
+    return {
+        "text": node.get_content(),
+        "id": node.node_id,
+        "source": next(filter(None, named), None) or getattr(node, "ref_doc_id", None),
+        "score": getattr(item, "score", None),
+    }
+
+
+def _as_kind(value: object) -> str | None:
+    kind = (as_name(value) or "").lower()
+    if kind and kind not in _KINDS:
+        raise ValueError(f"must be document, table or web, not {shown(value)}")
+    return kind or None
+
+
+@lru_cache(maxsize=256)
+def _context_steps(keys: tuple[Any, ...]) -> list[Step]:
+    """Return how to read an object with these keys. A field's best name comes first, and wins."""
+    readers = {"text": as_text, "id": as_id, "source": as_id, "score": as_number, "kind": _as_kind}
+    known = [(key, name) for key in keys if (name := normal_name(key)) in CONTEXT_NAMES]
+    known.sort(key=lambda pair: _CONTEXT_RANK[pair[1]])
+    ids = [name for _, name in known if CONTEXT_NAMES[name] == "id"]
+    steps: list[Step] = [
+        (key, CONTEXT_NAMES[name], readers[CONTEXT_NAMES[name]]) for key, name in known
+    ]
+    # Beside a chunk's own id, a document's id says where the chunk came from.
+    return steps + [
+        (key, "source", as_id) for key, name in known if name in _DOCUMENT_IDS and ids[1:]
+    ]
+
+
 RESPONSE_READERS: dict[str, Reader] = {
     "answer": _as_answer,
     "contexts": as_contexts,
@@ -258,12 +399,3 @@ RESPONSE_READERS: dict[str, Reader] = {
     "timings": _each_value(as_milliseconds),
     "error": _as_error,
 }
-
-
-@lru_cache(maxsize=256)
-def _reply_steps(keys: tuple[Any, ...]) -> list[Step]:
-    """Return how to read a reply with these keys, taking each field under its best name."""
-    known = [key for key in keys if normal_name(key) in REPLY_NAMES]
-    known.sort(key=lambda key: _REPLY_RANK[normal_name(key)], reverse=True)
-    best = {REPLY_NAMES[normal_name(key)]: key for key in known}
-    return [(key, *response_reader(path)) for path, key in best.items()]

@@ -1,12 +1,54 @@
-"""Take a model's thinking out of its reply."""
+"""Takes the text out of a model's message or a framework's reply, without its thinking.
+
+LangChain's and LlamaIndex's objects are known by their attributes, so neither is a dependency.
+"""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 _TAG = "think|thinking|thought|reasoning"
 _THINKING_START = re.compile(rf"\s*(?:<(?:{_TAG})>|\[THINK\]|◁think▷)", re.IGNORECASE)
 _THINKING_END = re.compile(rf"</(?:{_TAG})>|\[/THINK\]|◁/think▷", re.IGNORECASE)
 _LATER_THINKING = re.compile(r"^[ \t]*<(think|thinking)>(.*?)(?:</\1>|\Z)", re.M | re.S | re.I)
 _ANSWER_TAGS = re.compile(r"<answer>(.*)</answer>", re.DOTALL)
+
+
+def finished_reply(reply: Any) -> Any:
+    """Read a streamed LlamaIndex response to its end."""
+    is_streamed = hasattr(reply, "response_txt") and not hasattr(reply, "async_response_gen")
+    return reply.get_response() if is_streamed else reply
+
+
+def reply_fields(reply: Any) -> dict[str, Any] | None:
+    """Return the response fields in a message, an agent's state or a query engine's response."""
+    if isinstance(reply, Mapping):
+        messages = reply.get("messages")
+        if not isinstance(messages, list) or not messages:
+            return None
+        return {**reply, **(reply_fields(messages[-1]) or {"content": messages[-1]})}
+    if hasattr(reply, "source_nodes"):
+        return {
+            "answer": getattr(finished_reply(reply), "response", None),
+            "contexts": reply.source_nodes,
+        }
+    if hasattr(reply, "content") and hasattr(reply, "response_metadata"):
+        about = reply.response_metadata or {}
+        reasons = (about.get(key) for key in ("finish_reason", "stop_reason", "done_reason"))
+        return {
+            "content": message_text(reply.content),
+            "usage": getattr(reply, "usage_metadata", None),
+            "finish_reason": next(filter(None, reasons), None),
+        }
+    return None
+
+
+def message_text(content: Any) -> Any:
+    """Return a message's text. In a list of blocks, thinking and tool calls are left out."""
+    if not isinstance(content, list):
+        return content
+    parts = (block.get("text") if isinstance(block, Mapping) else block for block in content)
+    return "".join(part for part in parts if isinstance(part, str))
 
 
 def split_thinking(text: str) -> tuple[str, str | None]:
