@@ -8,6 +8,7 @@ import pytest
 from ragmeter.config.load import config_from_dict
 
 ROOT = Path(__file__).resolve().parents[2]
+CONTRIBUTING = ROOT / "CONTRIBUTING.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -26,7 +27,14 @@ def test_the_generated_pages_are_current():
     assert stale == [], "run `make docs`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_contributing_guide_names_only_files_that_exist():
+    paths = re.findall(r"`(\w+/[\w/.]*)`", CONTRIBUTING.read_text(encoding="utf-8"))
+    roots = (ROOT, ROOT / "src/ragmeter")
+    assert paths
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, CONTRIBUTING], ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
