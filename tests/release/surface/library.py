@@ -49,7 +49,9 @@ def parameters_of(function, hints):
     for parameter in inspect.signature(function).parameters.values():
         hint = hints.get(parameter.name)
         if typing.get_origin(hint) is typing.Unpack:
-            for name, kind in typing.get_type_hints(typing.get_args(hint)[0]).items():
+            [keys] = typing.get_args(hint)
+            is_internal = keys.__name__.startswith("_")
+            for name, kind in () if is_internal else typing.get_type_hints(keys).items():
                 default = False if kind is bool else None
                 yield Parameter(name, Parameter.KEYWORD_ONLY, default=default)
         elif parameter.name != "self":
