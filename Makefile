@@ -3,10 +3,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 BIOME := npx --yes @biomejs/biome@2.6.11
 DATA ?= data
 
-.PHONY: demo install fmt lint test test-live docs check bench
+.PHONY: demo install fmt lint test coverage test-live docs check bench
 
 demo: .venv/.base
 	$(BIN)/ragmeter demo
@@ -25,7 +26,10 @@ lint: install
 	$(BIOME) lint --error-on-warnings
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+coverage: install
+	$(PYTEST) --cov
 
 test-live: install
 	$(BIN)/python scripts/with_ollama.py
