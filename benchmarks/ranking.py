@@ -1,11 +1,14 @@
 """From TREC files to five metrics, as whole processes: ragmeter, pytrec_eval and ranx.
 
 python benchmarks/ranking.py [--queries 7000] [--results 1000]
+
+Our run is saved, so every result is also written and hashed. The peers save nothing.
 """
 
 import argparse
 import json
 import random
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -59,7 +62,7 @@ def main():
     ours = [*RAGMETER, "score", "--qrels", "qrels", "--trec-run", "run"]
     peer = [peer_python("ranking"), "-W", "ignore", "-c"]
     commands = {
-        "ragmeter": [*ours, "--metrics", METRICS, "--json"],
+        "ragmeter": [*ours, "--metrics", METRICS, "--json", "--out", "saved"],
         "pytrec_eval": [*peer, PYTREC_EVAL, "qrels", "run"],
         "ranx": [*peer, RANX, "qrels", "run", METRICS],
     }
@@ -68,6 +71,7 @@ def main():
         write_files(qrels, run, 20, args.results)
         for command in commands.values():  # compiles modules, and ranx's kernels
             measure(command, folder)
+        shutil.rmtree(Path(folder, "saved"))
         write_files(qrels, run, args.queries, args.results)
         runs = {name: measure(command, folder) for name, command in commands.items()}
     print(f"{'':12}{'wall s':>8}{'CPU s':>8}{'MB':>7}{'wall / ours':>13}  {METRICS}")

@@ -172,3 +172,21 @@ def test_a_forked_child_that_outlives_a_kill_does_not_block_a_resume(tmp_path):
     finally:
         os.kill(int((tmp_path / "child").read_text()), signal.SIGKILL)
     assert (resumed.code, resumed.json["metrics"]["exact_match"]["mean"]) == (0, 0.5)
+
+
+def test_a_remote_targets_records_are_scored_while_its_calls_go_on():
+    scored = threading.Event()
+
+    def noting(case, response):
+        scored.set()
+        return 1.0
+
+    def reply(request):
+        is_first = request.json["question"] == "8080"
+        return {"answer": "8080" if is_first else "alpha" if scored.wait(20) else "too late"}
+
+    with FakeServer(reply) as server:
+        report = ragmeter.evaluate(
+            ROWS, {"kind": "http", "url": server.url}, metrics=[*EXACT, noting]
+        )
+    assert report.summary.metrics["exact_match"].mean == 1

@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Protocol
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ragmeter.config.credentials import hide_credentials
@@ -64,13 +65,12 @@ class Options:
     stop: Event = field(default_factory=Event)
 
 
-@dataclass(frozen=True)
-class Recording:
+class Recording(Struct, frozen=True):
     """How a run's records were obtained. `stopped` says why some are missing, if any are."""
 
     calls: Calls | None = None
     wall_ms: float | None = None
-    setup_ms: dict[str, float] = field(default_factory=dict)
+    setup_ms: dict[str, float] = {}
     stopped: str | None = None
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
@@ -119,8 +119,7 @@ class _PlanBase:
         )
 
 
-@dataclass(frozen=True)
-class Retry:
+class Retry(Struct, frozen=True):
     """An earlier run whose good responses a new run takes over.
 
     `records` streams a record for each call, or None where it failed or was never made.

@@ -13,7 +13,6 @@ from ragmeter.errors import InputError, import_extra
 from ragmeter.records.comparison import GateResult
 from ragmeter.records.run import Run
 from ragmeter.reports.export import json_chunks
-from ragmeter.review.file import with_review_counts
 from ragmeter.store.rows import BLOCK_ROWS
 from ragmeter.store.run_folder import GATE, open_run, read_json
 
@@ -60,6 +59,8 @@ class Report(Run):
 
 def load(path: str | os.PathLike[str]) -> Report:
     """Open a saved run, refusing one that was edited. No code in its folder is run."""
+    from ragmeter.review.file import with_review_counts
+
     return Report.of(replace(with_review_counts(open_run(path)), gate=saved_gate(Path(path))))
 
 

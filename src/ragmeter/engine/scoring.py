@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from time import thread_time
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -34,6 +35,10 @@ if TYPE_CHECKING:
 _PAID_BATCH_BYTES = 16 << 20
 # After Ctrl-C, scoring gets this long to end. A judge saves the replies that are under way.
 _GRACE_S, _PAID_GRACE_S = 1, 6
+# A thread that waits no longer than this for the interpreter times its calls well.
+_PROMPT_SWITCH_S = 0.0005
+# Otherwise scoring gets this share of the time while calls are under way.
+_SHARE_BESIDE_CALLS = 0.02
 # The libraries whose release can move a score.
 _LIBRARIES = ("numpy", "onnxruntime", "tokenizers", "bm25s", "duckdb")
 
@@ -100,12 +105,23 @@ class Scoring:
         for (cases, records), done in self._batches(writer):
             if self._options.stop.is_set():
                 raise StoppedError("scoring was interrupted.")
+            started = thread_time()
             results = scorer.score(cases, records, done)
             writer.results.add_all(results)
             tally.add(cases, records, results, scorer.infos)
             show_progress(0)
+            self._make_way_for_calls(writer, thread_time() - started)
         writer.results.complete()
         return tally
+
+    def _make_way_for_calls(self, writer: RunWriter, processor_s: float) -> None:
+        """Pause after a batch, in proportion to its processor time, while calls are under way.
+
+        Busy Python code keeps the interpreter for 5 ms at a time, which a call's latency would
+        include several times over. Models work outside the interpreter, so they need no pause.
+        """
+        if sys.getswitchinterval() > _PROMPT_SWITCH_S and not self._context.findings.models:
+            writer.records.wait_until_complete(processor_s / _SHARE_BESIDE_CALLS)
 
     def _batches(self, writer: RunWriter) -> Iterator[tuple[Batch, dict[str, ScoreColumn]]]:
         """Stream the batches, each with the columns that a cluster has computed for it."""

@@ -106,6 +106,10 @@ class RowFile(Generic[T]):
                 self._complete = True
                 self._changed.notify_all()
 
+    def wait_until_complete(self, timeout_s: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._complete, timeout_s)
+
     def sync(self) -> None:
         with writing(self._name):
             os.fsync(self._file.fileno())
