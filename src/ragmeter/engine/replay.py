@@ -17,7 +17,7 @@ from ragmeter.errors import InputError, UnavailableError
 from ragmeter.metrics.registry import MetricSelection, choose, find_metric
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
-from ragmeter.records.run import Rows, Run
+from ragmeter.records.run import Run, RunRows
 from ragmeter.records.score import PASS_RATE, Result
 from ragmeter.store.run_folder import INFO, RunWriter
 
@@ -83,8 +83,8 @@ def _as_before(
 class _Merged:
     """Saved rows, with some scores from a replay. `outcomes` takes those from the replay too."""
 
-    saved: Rows
-    replayed: Rows
+    saved: RunRows
+    replayed: RunRows
     names: list[str]
     outcomes: bool
 
@@ -131,7 +131,7 @@ def rescore(base: Run, candidate: Run, revised: list[str], config: Config) -> tu
     return Run(info, summary, _Merged(base.rows, replayed, names, outcomes), base.path), names
 
 
-def _scored_rows(plan: CollectedPlan) -> Rows:
+def _scored_rows(plan: CollectedPlan) -> RunRows:
     writer = RunWriter(None, plan.info({}), plan.dataset.cases)
     plan.record(writer)
     with closing(Scoring(plan.config, plan.selected, cases=plan.dataset.cases)) as scoring:

@@ -4,6 +4,7 @@ The ranking metrics equal those of trec_eval 10 with `-c`.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf, log2
 from typing import NamedTuple
@@ -29,7 +30,7 @@ def _precision(judged: Judged, k: float) -> float:
 
 
 def _recall(judged: Judged, k: float) -> float:
-    return sum(rank <= k for rank in judged.found) / judged.wanted
+    return bisect_right(judged.found, k) / judged.wanted
 
 
 def _reciprocal_rank(judged: Judged, k: float) -> float:
@@ -43,11 +44,13 @@ def _average_precision(judged: Judged, k: float) -> float:
 
 def _ndcg(judged: Judged, k: float) -> float:
     """Järvelin and Kekäläinen (2002), with the grade itself as the gain."""
+    if not _hit(judged, k):
+        return 0.0
+    return min(_discounted(judged.hits, k) / _discounted(enumerate(judged.ideal, 1), k), 1.0)
 
-    def discounted(ranked: Iterable[tuple[int, float]]) -> float:
-        return sum(grade / log2(rank + 1) for rank, grade in ranked if rank <= k)
 
-    return min(discounted(judged.hits) / discounted(enumerate(judged.ideal, 1)), 1.0)
+def _discounted(ranked: Iterable[tuple[int, float]], k: float) -> float:
+    return sum([grade / log2(rank + 1) for rank, grade in ranked if rank <= k])
 
 
 class _Measure(NamedTuple):

@@ -18,7 +18,7 @@ class Judged(Struct, frozen=True):
     """A ranking after judging. Ranks count from 1.
 
     `hits` holds (rank, grade) of the relevant contexts, and `ideal` every relevant item's grade,
-    best first. `found` holds the rank at which each of the `wanted` targets was found.
+    best first. `found` holds, in order, the rank at which each of the `wanted` items was found.
     """
 
     hits: list[tuple[int, float]]
@@ -75,7 +75,7 @@ def _by_label(
     unseen: dict[str | None, float] = {key: grade for key, grade in grades.items() if grade > 0}
     if not unseen:
         return Unjudged("nothing is labelled relevant")
-    if keys and all(key is None for key in keys):
+    if keys and keys[0] is None and all(key is None for key in keys):
         return Unjudged(f"the case has `{label}`, but the contexts have no {field}", mismatch=True)
     ideal = sorted(unseen.values(), reverse=True)
     hits = [(rank, unseen.pop(key)) for rank, key in enumerate(keys, 1) if key in unseen]

@@ -1,5 +1,7 @@
 """What kind of reply a response is: complete or not, an answer or a refusal."""
 
+from functools import lru_cache
+
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.text.claims import claims
@@ -56,5 +58,9 @@ def expects_refusal(case: Case) -> bool:
     """Tell whether a case has no answer: by its status, or without one by its references."""
     if case.expected_status:
         return case.expected_status == "not_in_docs"
-    references = case.references
-    return bool(references) and all(is_refusal(each, case.question) for each in references)
+    return bool(case.references) and _all_decline(case.question, *case.references)
+
+
+@lru_cache(maxsize=2048)  # each of several checks asks, one batch of cases at a time
+def _all_decline(question: str, *references: str) -> bool:
+    return all(is_refusal(reference, question) for reference in references)

@@ -42,7 +42,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     git_commit: str | None = None
 
 
-class Rows(Protocol):
+class RunRows(Protocol):
     """A run's rows. Each call starts a new stream, in the order of the cases and their trials."""
 
     def cases(self) -> Iterator[Case]: ...
@@ -56,7 +56,7 @@ class Run:
 
     info: RunInfo
     summary: Summary
-    rows: Rows
+    rows: RunRows
     path: Path | None = None
     gate: GateResult | None = None
 

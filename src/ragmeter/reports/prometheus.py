@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from ragmeter.records.run import Run
-from ragmeter.records.score import MetricInfo
+from ragmeter.records.score import PASS_RATE_INFO
 from ragmeter.records.summary import Timing
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -75,7 +75,7 @@ def _points(run: Run) -> Iterator[_Point]:
     yield from (("outcomes", {"outcome": key}, n) for key, n in summary.outcomes.items())
     yield from (("diagnoses", {"diagnosis": key}, n) for key, n in summary.diagnoses.items())
     for name, estimate in {**summary.metrics, "pass_rate": summary.pass_rate}.items():
-        about = info.metrics.get(name, MetricInfo(stage="reply"))
+        about = info.metrics.get(name, PASS_RATE_INFO)
         # Scores of different versions are not comparable, so a new version starts a new series.
         labels = {
             "metric": name,

@@ -14,7 +14,7 @@ import msgspec
 from ragmeter.errors import InputError
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
-from ragmeter.records.run import RUN_FORMAT, Rows, Run, RunInfo
+from ragmeter.records.run import RUN_FORMAT, Run, RunInfo, RunRows
 from ragmeter.records.score import Result
 from ragmeter.records.summary import Summary
 from ragmeter.store.files import pretty_json, remove_drafts, sha256_of_file, write_atomic, writing
@@ -224,7 +224,7 @@ class RunWriter:
             self.records.copy_from(records)
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> RunRows:
         return _OpenRows(self.cases, self.records, self.results)
 
     def finish(self, info: RunInfo, summary: Summary, files: Mapping[str, bytes]) -> Run:
