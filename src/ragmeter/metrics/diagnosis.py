@@ -67,8 +67,10 @@ def _retrieval_miss(case: Case, response: Response) -> str | None:
 
 def _wrong_part(case: Case, response: Response, contexts: Sequence[Context]) -> str | None:
     """Source labels cannot tell one chunk of a document from another, but a short reference can."""
+    if case.relevant or case.evidence:
+        return None
     quotable = {reference.casefold().strip(" .") for reference in case.references} - _VERDICTS
-    if case.relevant or case.evidence or not quotable or not has_short_reference(case):
+    if not quotable or not has_short_reference(case):
         return None
     # Only a chunk can be the wrong part, and a stub of text proves nothing.
     if not any(each.id != each.source and len(each.text) >= _PASSAGE_LENGTH for each in contexts):

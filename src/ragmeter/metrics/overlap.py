@@ -38,7 +38,8 @@ def has_one_answer(case: Case) -> bool:
 def _wording(response: Response, wanted: Sequence[str]) -> str:
     """Return the answer without its numbering, unless what is wanted may hold some too."""
     answer = response.answer or ""
-    if any("[" in phrase or "\n" in phrase for phrase in wanted):
+    phrases = " ".join(wanted)
+    if "[" in phrases or "\n" in phrases:
         return answer
     return without_numbering(answer, response.contexts or ())
 
