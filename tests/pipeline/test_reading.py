@@ -132,3 +132,40 @@ def test_chunks_fit_their_size_and_lose_no_character(gaps, size, share):
     assert all(0 < len(chunk.text) <= size and chunk.text in text for chunk in chunks)
     assert set("".join(chunk.text for chunk in chunks)) >= set(re.sub(r"\s", "", text))
     assert all(a.id != b.id for a, b in pairwise(chunks))
+
+
+POLICY = """Refunds
+=======
+
+> Refunds take five days, unless the order
+> was paid by invoice. Then they take ten.
+> Ask Dr. Lee for more.
+
+## Steps
+
+1. Open the order.
+2. Choose "Refund", e.g. for one item.
+
+```sh
+# refund everything
+shop refund --all
+```
+
+| plan | days |
+| --- | --- |
+| Starter | 5 |
+"""
+
+
+def test_chunk_ids_stay_as_released_because_labels_name_them():
+    chunks = chunk_documents([Document("a.md", POLICY)], 60, 10)
+    assert [chunk.id for chunk in chunks] == [
+        "a.md#5a277bdb3562",
+        "a.md#949a17d51b9d",
+        "a.md#206e36ffd40e",
+        "a.md#bc03ea04170a",
+        "a.md#92519b38d230",
+        "a.md#52f179b5a5b3",
+        "a.md#08c5149dc85b",
+        "a.md#ffc02adf8a1a",
+    ]

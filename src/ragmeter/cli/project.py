@@ -22,7 +22,7 @@ from ragmeter.text.safe import counted
 
 if TYPE_CHECKING:
     from ragmeter.inputs.reader import ReadNotes
-    from ragmeter.inputs.state import Pair
+    from ragmeter.inputs.state import CaseAndRecord
     from ragmeter.metrics.base import Metric
 
 
@@ -132,7 +132,7 @@ def convert_command(args: argparse.Namespace) -> int:
     return 0
 
 
-def _pairs_to_convert(args: argparse.Namespace, notes: ReadNotes) -> Iterator[Pair]:
+def _pairs_to_convert(args: argparse.Namespace, notes: ReadNotes) -> Iterator[CaseAndRecord]:
     from ragmeter.inputs.reader import read_rows
     from ragmeter.project.convert import pairs_of_run
 

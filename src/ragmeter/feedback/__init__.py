@@ -73,19 +73,21 @@ def feedback(
     earlier = {} if start is None else _read_start(start)
     reading = start_reading(source, answers=False, options=options)
     votes = read_votes(reading, columns, complaints=export is not None)
-    records = _records(votes.results)
+    records = _tallies(votes.results)
     rated = rate_all(votes.results, earlier)
     ratings = [_system(name, rating, records[name]) for name, rating in rated.items()]
     thumbs = sum(each.up + each.down for each in ratings)
-    islands = _islands([*(key[:2] for key in votes.results), *((name, None) for name in earlier)])
+    groups = _linked_groups(
+        [*(key[:2] for key in votes.results), *((name, None) for name in earlier)]
+    )
     return Feedback(
         thumbs=thumbs,
         pairs=votes.results.total() - thumbs,
         without_vote=votes.without_vote,
         ratings=sorted(ratings, key=lambda each: (-each.rating, each.system)),
-        comparable=len(islands) == 1,
+        comparable=len(groups) == 1,
         export=None if export is None else export_cases(votes.complaints, export),
-        warnings=[*reading.notes.warnings, *_warnings(votes, islands)],
+        warnings=[*reading.notes.warnings, *_warnings(votes, groups)],
     )
 
 
@@ -93,7 +95,8 @@ def _read_start(path: Path) -> dict[str, Rating]:
     ratings = {}
     for row in named_rows(start_reading(path, answers=False), _START_NAMES, {}):
         system = row.get("system", as_id)
-        given = {k: v for k in _START_RANGES if (v := row.get(k, as_number)) is not None}
+        cells = {key: row.get(key, as_number) for key in _START_RANGES}
+        given = {key: value for key, value in cells.items() if value is not None}
         if system is None or "rating" not in given:
             raise row.error('a starting rating needs a "system" and a "rating"')
         if system in ratings:
@@ -106,7 +109,7 @@ def _read_start(path: Path) -> dict[str, Rating]:
     return ratings
 
 
-def _records(results: Mapping[Pairing, int]) -> defaultdict[str, Counter[str]]:
+def _tallies(results: Mapping[Pairing, int]) -> defaultdict[str, Counter[str]]:
     records: defaultdict[str, Counter[str]] = defaultdict(Counter)
     outcomes = {1.0: "wins", 0.5: "ties", 0.0: "losses"}
     for (system, opponent, score), times in results.items():
@@ -131,14 +134,14 @@ def _system(name: str, rating: Rating, record: Counter[str]) -> SystemRating:
     )
 
 
-def _warnings(votes: Votes, islands: list[set[str | None]]) -> Iterator[str]:
+def _warnings(votes: Votes, groups: list[set[str | None]]) -> Iterator[str]:
     if unnamed := sum(votes.results[UNNAMED, None, score] for score in (0.0, 1.0)):
         yield (
             f'{counted(unnamed, "thumb")} without a system, rated as "{UNNAMED}". '
             "If a column names the version, pass --map system=COLUMN."
         )
-    if len(islands) > 1:
-        names = sorted(min(filter(None, island)) for island in islands)
+    if len(groups) > 1:
+        names = sorted(min(filter(None, group)) for group in groups)
         yield (
             f"no chain of votes links {shown(names[0])} and {shown(names[1])}, so their ratings "
             "cannot be compared."
@@ -150,17 +153,17 @@ def _warnings(votes: Votes, islands: list[set[str | None]]) -> Iterator[str]:
         )
 
 
-def _islands(links: Iterable[tuple[str, str | None]]) -> list[set[str | None]]:
+def _linked_groups(links: Iterable[tuple[str, str | None]]) -> list[set[str | None]]:
     """Return the sets of systems that votes connect. Thumbs connect through their opponent None."""
-    islands: list[set[str | None]] = []
+    groups: list[set[str | None]] = []
     for link in map(set, links):
-        touched = [island for island in islands if island & link]
+        touched = [group for group in groups if group & link]
         if len(touched) == 1:
             touched[0] |= link
         else:
-            islands = [island for island in islands if not island & link]
-            islands.append(link.union(*touched))
-    return islands
+            groups = [group for group in groups if not group & link]
+            groups.append(link.union(*touched))
+    return groups
 
 
 def feedback_blocks(feedback: Feedback) -> list[Block]:

@@ -33,9 +33,11 @@ def export_cases(complaints: Iterable[Complaint], path: Path) -> Export:
     by_question: dict[str, list[Complaint]] = {}
     for each in complaints:
         if each.question:
-            by_question.setdefault(_gist(each.question, each.history or ()), []).append(each)
+            by_question.setdefault(_question_key(each.question, each.history or ()), []).append(
+                each
+            )
     content, known = _existing(path)
-    new = [same for gist, same in by_question.items() if gist not in known]
+    new = [same for key, same in by_question.items() if key not in known]
     cases = [_case(same) for same in sorted(new, key=len, reverse=True)]
     # A person may have reworded an exported question, and its id stays taken.
     cases = [case for case in cases if case.id not in known]
@@ -44,14 +46,14 @@ def export_cases(complaints: Iterable[Complaint], path: Path) -> Export:
     return Export(str(path), len(cases), len(by_question) - len(cases))
 
 
-def _gist(question: str, history: Sequence[Turn]) -> str:
+def _question_key(question: str, history: Sequence[Turn]) -> str:
     """Return one key for questions that differ only in case, spacing or the closing mark."""
     words = " ".join(question.casefold().split()).rstrip("?!.？！。 ")
     return question_id(words, [turn.content for turn in history])
 
 
 def _existing(path: Path) -> tuple[bytes, set[str]]:
-    """Return a file's content, ready to be added to, and the ids and gists of its cases."""
+    """Return a file's content, ready to be added to, and the ids and keys of its cases."""
     with writing(path):
         content = path.read_bytes().rstrip() if path.exists() else b""
     if not content and path.suffix.lower() in (".jsonl", ".ndjson"):
@@ -59,7 +61,7 @@ def _existing(path: Path) -> tuple[bytes, set[str]]:
     notes, known = ReadNotes(), set()
     if content.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b'{"', b"{ ", b"#", b"//")):
         for case, _ in read_rows(path, answers=False, notes=notes):
-            known |= {case.id, _gist(case.question, case.history)}
+            known |= {case.id, _question_key(case.question, case.history)}
     if notes.format != "JSONL" or notes.shape:
         raise InputError(path, None, "cases are exported as JSONL. Name a .jsonl file of cases.")
     return content + b"\n", known

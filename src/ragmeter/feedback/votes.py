@@ -1,9 +1,8 @@
 """Reads thumbs and pairwise votes from a file in any format that cases can come in."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,7 +10,7 @@ from ragmeter.errors import InputError
 from ragmeter.feedback.glicko import Pairing
 from ragmeter.inputs.fields import CASE_NAMES, as_history
 from ragmeter.inputs.formats import file_rows
-from ragmeter.inputs.state import Place, Reading
+from ragmeter.inputs.state import Place, ReadState
 from ragmeter.inputs.tools import inside
 from ragmeter.parsing.fields import follow, is_path, name_table, normal_name
 from ragmeter.parsing.responses import RESPONSE_NAMES
@@ -21,76 +20,6 @@ from ragmeter.records.case import Turn
 T = TypeVar("T")
 
 _ROW_LISTS = ("votes", "feedback", "ratings", "data", "rows", "items", "records", "events")
-
-
-@dataclass(slots=True)
-class Row:
-    """`keys` maps each field that the row has to its column."""
-
-    values: dict[Any, Any]
-    keys: Mapping[str, Any]
-    place: Place
-    reading: Reading
-
-    def get(self, field: str, read: Callable[[Any], T]) -> T | None:
-        if field not in self.keys:
-            return None
-        try:
-            return read(self.values[self.keys[field]])
-        except ValueError as error:
-            raise self.error(f"{shown(self.keys[field])} {error}") from None
-
-    def error(self, cause: str) -> InputError:
-        return self.reading.error(self.place, cause)
-
-
-def named_rows(
-    reading: Reading, names: Mapping[str, str], columns: Mapping[str, str]
-) -> Iterator[Row]:
-    """Stream a file. `names` maps column names to fields, best first, and `columns` is `--map`."""
-    mapped = {normal_name(column): field for field, column in columns.items()}
-    table = mapped | {n: f for n, f in names.items() if f not in columns and n not in mapped}
-    nested = [column for column in columns.values() if is_path(column)]
-    reading.columns = {name: name for name in table if len(name) > 1}  # these mark a table's header
-    unseen = dict(columns)
-
-    @lru_cache(maxsize=1000)
-    def keys_of(keys: tuple[Any, ...]) -> dict[str, Any]:
-        reading.notes.columns |= dict.fromkeys(map(str, keys[:12]), "")
-        given = {normal_name(key): key for key in keys}
-        found = {field: given[name] for name, field in reversed(table.items()) if name in given}
-        for field in found:
-            unseen.pop(field, None)
-        return found
-
-    for place, values in _unwrapped(reading):
-        if not isinstance(values, dict):
-            raise reading.error(place, f"a row must be an object, not {shown(values)}")
-        for path in nested:
-            if (value := follow(values, path)) is not None:
-                values[path] = value
-        yield Row(values, keys_of(tuple(values)), place, reading)
-    for field, column in unseen.items():
-        raise reading.error(
-            None, f"--map {field}={column} names no column. {columns_seen(reading)}"
-        )
-
-
-def _unwrapped(reading: Reading) -> Iterator[tuple[Place, Any]]:
-    for place, row in file_rows(reading):
-        lists = (key for key in _ROW_LISTS if type(row.get(key)) is list)
-        key = next(lists, None) if isinstance(row, dict) else None
-        if key is None or not all(isinstance(item, dict) for item in row[key]):
-            yield place, row
-            continue
-        for number, item in enumerate(row[key], 1):
-            yield inside(place, f"{key} {number}", item, reading), item
-
-
-def columns_seen(reading: Reading) -> str:
-    return f"The columns are {', '.join(map(shown, list(reading.notes.columns)[:12])) or 'none'}"
-
-
 UNNAMED = "unnamed"
 NAMES = {
     **name_table(
@@ -125,6 +54,74 @@ _SIDES = {
 }
 
 
+@dataclass(slots=True)
+class NamedRow:
+    """`keys` maps each field that the row has to its column."""
+
+    values: dict[Any, Any]
+    keys: Mapping[str, Any]
+    place: Place
+    reading: ReadState
+
+    def get(self, name: str, read: Callable[[Any], T]) -> T | None:
+        if name not in self.keys:
+            return None
+        try:
+            return read(self.values[self.keys[name]])
+        except ValueError as error:
+            raise self.error(f"{shown(self.keys[name])} {error}") from None
+
+    def error(self, cause: str) -> InputError:
+        return self.reading.error(self.place, cause)
+
+
+def named_rows(
+    reading: ReadState, names: Mapping[str, str], columns: Mapping[str, str]
+) -> Iterator[NamedRow]:
+    """Stream a file. `names` maps column names to fields, best first, and `columns` is `--map`."""
+    mapped = {normal_name(column): use for use, column in columns.items()}
+    table = mapped | {
+        name: use for name, use in names.items() if use not in columns and name not in mapped
+    }
+    nested = [column for column in columns.values() if is_path(column)]
+    reading.columns = {name: name for name in table if len(name) > 1}  # these mark a table's header
+    unseen = dict(columns)
+
+    @lru_cache(maxsize=1000)
+    def keys_of(keys: tuple[Any, ...]) -> dict[str, Any]:
+        reading.notes.columns |= dict.fromkeys(map(str, keys[:12]), "")
+        given = {normal_name(key): key for key in keys}
+        found = {use: given[name] for name, use in reversed(table.items()) if name in given}
+        for use in found:
+            unseen.pop(use, None)
+        return found
+
+    for place, values in _unwrapped(reading):
+        if not isinstance(values, dict):
+            raise reading.error(place, f"a row must be an object, not {shown(values)}")
+        for path in nested:
+            if (value := follow(values, path)) is not None:
+                values[path] = value
+        yield NamedRow(values, keys_of(tuple(values)), place, reading)
+    for use, column in unseen.items():
+        raise reading.error(None, f"--map {use}={column} names no column. {columns_seen(reading)}")
+
+
+def _unwrapped(reading: ReadState) -> Iterator[tuple[Place, Any]]:
+    for place, row in file_rows(reading):
+        lists = (key for key in _ROW_LISTS if type(row.get(key)) is list)
+        key = next(lists, None) if isinstance(row, dict) else None
+        if key is None or not all(isinstance(item, dict) for item in row[key]):
+            yield place, row
+            continue
+        for number, item in enumerate(row[key], 1):
+            yield inside(place, f"{key} {number}", item, reading), item
+
+
+def columns_seen(reading: ReadState) -> str:
+    return f"The columns are {', '.join(map(shown, list(reading.notes.columns)[:12])) or 'none'}"
+
+
 class Complaint(NamedTuple):
     """A thumb down, with whatever its row says of the conversation."""
 
@@ -140,12 +137,12 @@ class Complaint(NamedTuple):
 class Votes:
     """How often each result occurred. A thumb is a result against the opponent None."""
 
-    results: Counter[Pairing] = dataclasses.field(default_factory=Counter)
-    complaints: list[Complaint] = dataclasses.field(default_factory=list)
+    results: Counter[Pairing] = field(default_factory=Counter)
+    complaints: list[Complaint] = field(default_factory=list)
     without_vote: int = 0
 
 
-def read_votes(reading: Reading, columns: Mapping[str, str], *, complaints: bool) -> Votes:
+def read_votes(reading: ReadState, columns: Mapping[str, str], *, complaints: bool) -> Votes:
     """Count a file's votes. With `complaints`, also keep the thumbs down for exporting."""
     for name in columns.keys() - NAMES.values():
         fields = ", ".join(dict.fromkeys(NAMES.values()))
@@ -179,7 +176,7 @@ def read_votes(reading: Reading, columns: Mapping[str, str], *, complaints: bool
     return votes
 
 
-def _pairing(row: Row) -> Pairing | None:
+def _pairing(row: NamedRow) -> Pairing | None:
     first, second = row.get("a", _as_system), row.get("b", _as_system)
     winner = row.get("winner", _as_system)
     if first and second:
@@ -224,7 +221,7 @@ def _as_thumb(value: object) -> int | None:
     )
 
 
-def _complaint(row: Row, system: str) -> Complaint:
+def _complaint(row: NamedRow, system: str) -> Complaint:
     return Complaint(
         system,
         row.get("question", as_name),

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from ragmeter.inputs.fields import CASE_NAMES, CASE_READERS, as_reference, cell_reader
-from ragmeter.inputs.state import Place, Reading
+from ragmeter.inputs.state import Place, ReadState
 from ragmeter.parsing.fields import Reader, Step, normal_name, under
 from ragmeter.parsing.responses import RESPONSE_NAMES, RESPONSE_READERS, response_reader
 from ragmeter.parsing.values import as_milliseconds, plain
@@ -78,7 +78,7 @@ class Layout(NamedTuple):
     response: list[Step]
 
 
-def checked_map(columns: Mapping[str, str], reading: Reading) -> dict[str, str]:
+def checked_map(columns: Mapping[str, str], reading: ReadState) -> dict[str, str]:
     """Return `--map` with each field under its own name."""
     checked = {}
     for name, column in columns.items():
@@ -93,7 +93,7 @@ def checked_map(columns: Mapping[str, str], reading: Reading) -> dict[str, str]:
     return checked
 
 
-def make_layout(keys: Iterable[Any], place: Place, reading: Reading) -> Layout:
+def make_layout(keys: Iterable[Any], place: Place, reading: ReadState) -> Layout:
     layout = Layout([], [], [])
     uses = _uses(list(keys), place, reading)
     for key, path in uses:
@@ -122,7 +122,7 @@ def _case_reader(key: Any, field: str, part: str) -> Reader:
     return under(part, CASE_READERS[field]) if part else CASE_READERS[field]
 
 
-def _uses(keys: list[Any], place: Place, reading: Reading) -> list[tuple[Any, str]]:
+def _uses(keys: list[Any], place: Place, reading: ReadState) -> list[tuple[Any, str]]:
     """Pair each key with a field's path. What fills no field goes under "metadata."."""
     uses = [
         (key, path) for path, column in reading.columns.items() for key in _find(column, keys)[:1]
@@ -148,7 +148,7 @@ def _find(column: str, keys: list[Any]) -> list[Any]:
     return exact or [key for key in keys if normal_name(key) == normal_name(column)]
 
 
-def _choose(path: str, keys: list[Any], place: Place, reading: Reading) -> list[Any]:
+def _choose(path: str, keys: list[Any], place: Place, reading: ReadState) -> list[Any]:
     """Return which of the columns that could fill a field do. Several can fill a list."""
     hinted = [key for key in keys if key in reading.hints]
     if path == "metadata" or hinted:
@@ -173,7 +173,7 @@ def _choose(path: str, keys: list[Any], place: Place, reading: Reading) -> list[
     return named[:1]
 
 
-def _check_spelling(key: Any, filled: Mapping[str, Any], reading: Reading) -> None:
+def _check_spelling(key: Any, filled: Mapping[str, Any], reading: ReadState) -> None:
     if str(key) in reading.notes.columns or len(reading.notes.columns) > 500:
         return
     resembled = resembled_field(key)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ragmeter.config.sections import unescaped
-from ragmeter.inputs.state import Reading
+from ragmeter.inputs.state import ReadState
 from ragmeter.parsing.fields import Reader, name_table, normal_name
 from ragmeter.parsing.messages import message_text
 from ragmeter.parsing.responses import as_context, as_ids
@@ -74,7 +74,7 @@ _HOP = re.compile(r"\A<[0-9]+-hop>\s*")
 
 
 def _as_question(value: object) -> str | None:
-    text = value if type(value) is str and value.isascii() else plain(value)
+    text = plain(value)
     if text is not None and not isinstance(text, str):
         raise ValueError(f"must be text, not {shown(text)}")
     return text if text and not text.isspace() else None
@@ -208,7 +208,7 @@ _TABLE = re.compile(
 _FLAGS = {"true": True, "false": False}
 
 
-def cell_reader(path: str, column: str, read: Reader, reading: Reading) -> Reader:
+def cell_reader(path: str, column: str, read: Reader, reading: ReadState) -> Reader:
     """Return `read` with what this source's text needs first: splitting, or repairing ids."""
     if path == "question" and reading.cells:  # YAML takes a bare 404 for a number
         return lambda value: read(repr(value) if type(value) in (int, float) else value)
@@ -218,7 +218,7 @@ def cell_reader(path: str, column: str, read: Reader, reading: Reading) -> Reade
     return lambda value: read(prepare(value) if type(value) is str else value)
 
 
-def _preparation(path: str, column: str, reading: Reading) -> Callable[[str], Any] | None:
+def _preparation(path: str, column: str, reading: ReadState) -> Callable[[str], Any] | None:
     is_list = path in (*_ID_LISTS, *_WORD_LISTS, *_TEXT_LISTS) or path.startswith(
         "expected_labels."
     )
@@ -255,7 +255,7 @@ def _any_cell(text: str) -> Any:
     return (typed(text) if text else None) if spelled is None else spelled
 
 
-def _list_cell(text: str, path: str, column: str, reading: Reading) -> Any:
+def _list_cell(text: str, path: str, column: str, reading: ReadState) -> Any:
     bare = text.strip()
     if not bare or (bare in ("nan", "NaN") and path != "references"):
         return None
@@ -283,7 +283,9 @@ def _list_cell(text: str, path: str, column: str, reading: Reading) -> Any:
     return [_id_cell(item) if path in _ID_LISTS else item.strip() for item in items]
 
 
-def _texts(text: str, path: str, column: str, separator: str | None, reading: Reading) -> list[str]:
+def _texts(
+    text: str, path: str, column: str, separator: str | None, reading: ReadState
+) -> list[str]:
     # Commas and semicolons separate ids and keywords, but in prose they are punctuation.
     if separator and separator != "none" and separator.strip() not in (",", ";"):
         is_single = path == "references" and not column.lower().rstrip().endswith("s")

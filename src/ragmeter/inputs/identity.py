@@ -9,7 +9,7 @@ from unicodedata import normalize
 import msgspec
 from msgspec.structs import force_setattr
 
-from ragmeter.inputs.state import Pair, Parsed, Place, Reading
+from ragmeter.inputs.state import CaseAndRecord, ParsedRow, Place, ReadState
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 
@@ -23,28 +23,28 @@ def question_id(question: str, history: Iterable[str] = ()) -> str:
     return "q-" + sha256(normalize("NFC", text).encode()).hexdigest()[:12]
 
 
-def identified(rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+def identified(rows: Iterator[ParsedRow], reading: ReadState) -> Iterator[CaseAndRecord]:
     """Yield each case with its id, and its response as a record.
 
     Repeats of a question without an id share a group, the first of them too. Whether a question
     is repeated is known only at the end, so rows are held back from the first one without an id.
     """
-    register = _Register(reading)
+    register = _IdRegister(reading)
     pairs = map(register.add, rows)
     for pair in pairs:
         if register.derives:
-            for held in _held_back(chain([pair], pairs)):
-                if held[0].id in register.repeats and held[0].group is None:
-                    force_setattr(held[0], "group", held[0].id)
-                yield held
+            for case, record in _held_back(chain([pair], pairs)):
+                if case.id in register.repeats and case.group is None:
+                    force_setattr(case, "group", case.id)
+                yield case, record
         else:
             yield pair
 
 
-class _Register:
-    """The ids and groups seen so far. The cases are new and ours alone, so it may fill them in."""
+class _IdRegister:
+    """Checks ids and groups, and sets missing ones in place, since nobody has the cases yet."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadState) -> None:
         self.reading = reading
         self.derives = False
         self.repeats: dict[str, int] = {}
@@ -52,7 +52,7 @@ class _Register:
         self.places: dict[str, Place] = {}
         self.groups: dict[str, dict[str, Place]] = {"development": {}, "held_out": {}}
 
-    def add(self, row: Parsed) -> Pair:
+    def add(self, row: ParsedRow) -> CaseAndRecord:
         place, case, response, latency_ms = row
         if not case.id:
             self._derive(case)
@@ -91,7 +91,7 @@ class _Register:
         self.groups[case.split].setdefault(group, place)
 
 
-def _held_back(pairs: Iterator[Pair]) -> Iterator[Pair]:
+def _held_back(pairs: Iterator[CaseAndRecord]) -> Iterator[CaseAndRecord]:
     """Yield the pairs once all have been read. Many wait in a nameless temporary file."""
     held = list(islice(pairs, _HELD_IN_MEMORY))
     if len(held) < _HELD_IN_MEMORY:
@@ -103,6 +103,6 @@ def _held_back(pairs: Iterator[Pair]) -> Iterator[Pair]:
             sizes.append(file.write(msgspec.json.encode(batch)))
         yield from held
         file.seek(0)
-        decode = msgspec.json.Decoder(list[Pair]).decode
+        decode = msgspec.json.Decoder(list[CaseAndRecord]).decode
         for size in sizes:
             yield from decode(file.read(size))

@@ -17,7 +17,15 @@ from ragmeter.inputs.fields import CASE_READERS
 from ragmeter.inputs.formats import file_rows
 from ragmeter.inputs.formats.frames import object_rows
 from ragmeter.inputs.identity import identified
-from ragmeter.inputs.state import Pair, Parsed, Place, Reading, ReadNotes, Rows, start_reading
+from ragmeter.inputs.state import (
+    CaseAndRecord,
+    ParsedRow,
+    Place,
+    RawRows,
+    ReadNotes,
+    ReadState,
+    start_reading,
+)
 from ragmeter.inputs.tools.flatten import flat_rows
 from ragmeter.inputs.trec import beir_rows
 from ragmeter.parsing.fields import normal_name, read_fields
@@ -47,24 +55,27 @@ def read_rows(
     `need_answers` is off. `columns` maps a field to the column that holds it. InputError can come
     at any row, or after the last, so read them all before the first call.
     """
-    apart = options.responses if options and answers else None
-    reading = start_reading(source, answers and apart is None, notes, options)
+    responses_file = options.responses if options and answers else None
+    reading = start_reading(source, answers and responses_file is None, notes, options)
     mapped = checked_map(columns or {}, reading)
-    if apart is None:
+    if responses_file is None:
         reading.columns = mapped
         yield from identified(parsed_rows(source, reading), reading)
         _warn_of_ignored_answers(reading)
     else:
-        beside = start_reading(apart, True, ReadNotes(warnings=reading.notes.warnings), options)
+        responses = start_reading(
+            responses_file, True, ReadNotes(warnings=reading.notes.warnings), options
+        )
         for path, column in mapped.items():
-            (reading if path.partition(".")[0] in CASE_READERS else beside).columns[path] = column
-        yield from with_responses(identified(parsed_rows(source, reading), reading), beside)
-        _check_columns(beside, need_answers)
+            owner = reading if path.partition(".")[0] in CASE_READERS else responses
+            owner.columns[path] = column
+        yield from with_responses(identified(parsed_rows(source, reading), reading), responses)
+        _check_columns(responses, need_answers)
     _check_columns(reading, need_answers)
 
 
-def _check_columns(reading: Reading, need_answers: bool) -> None:
-    """Refuse what shows only once every row has been seen."""
+def _check_columns(reading: ReadState, need_answers: bool) -> None:
+    """Refuse an empty source, a `--map` that matched nothing, or a lack of answers."""
     used = reading.notes.columns
     if not used:
         raise reading.error(None, "there are no cases in it. It is empty, or has only a header")
@@ -84,8 +95,8 @@ def _check_columns(reading: Reading, need_answers: bool) -> None:
         )
 
 
-def _warn_of_ignored_answers(reading: Reading) -> None:
-    """In a file of questions and answers with no references, the answers may be just that."""
+def _warn_of_ignored_answers(reading: ReadState) -> None:
+    """Warn of ignored answers in a file without references, where they may be the references."""
     used = reading.notes.columns
     for column, use in used.items():
         is_answer = normal_name(column).removeprefix("outputs_") in ("answer", "output")
@@ -100,7 +111,9 @@ def _warn_of_ignored_answers(reading: Reading) -> None:
 _MAX_LAYOUTS = 1000
 
 
-def parsed_rows(source: object, reading: Reading, *, questions: bool = True) -> Iterator[Parsed]:
+def parsed_rows(
+    source: object, reading: ReadState, *, questions: bool = True
+) -> Iterator[ParsedRow]:
     """Yield each row's case and, if answers are read, its response and latency."""
     layouts: dict[tuple[Any, ...], Layout] = {}
     answers = reading.answers
@@ -133,7 +146,7 @@ def parsed_rows(source: object, reading: Reading, *, questions: bool = True) -> 
             raise reading.error(place, str(error)) from None
 
 
-def _raw_rows(source: object, reading: Reading) -> Rows:
+def _raw_rows(source: object, reading: ReadState) -> RawRows:
     if not isinstance(source, str | PathLike):
         return object_rows(source, reading)
     if reading.path and reading.path.is_dir():
@@ -148,7 +161,7 @@ def _use_passages(fields: dict[str, Any]) -> None:
 
 
 def _no_question(
-    row: Mapping[Any, Any], layout: Layout, place: Place, reading: Reading
+    row: Mapping[Any, Any], layout: Layout, place: Place, reading: ReadState
 ) -> InputError:
     for key, field, _ in layout.case:
         if field == "question":
@@ -175,7 +188,7 @@ def read_responses(path: str | Path) -> Iterator[tuple[str | None, str | None, R
         yield case.id or None, case.question or None, response or Response()
 
 
-def _responses(reading: Reading) -> Iterator[Parsed]:
+def _responses(reading: ReadState) -> Iterator[ParsedRow]:
     rows = parsed_rows(reading.path or "-", reading, questions=False)
     first = next(rows, None)
     if first is None:
@@ -183,17 +196,20 @@ def _responses(reading: Reading) -> Iterator[Parsed]:
     return chain([first], rows)
 
 
-def with_responses(cases: Iterator[Pair], reading: Reading) -> Iterator[Pair]:
+def with_responses(cases: Iterator[CaseAndRecord], reading: ReadState) -> Iterator[CaseAndRecord]:
     """Pair cases with the responses in `reading`: by id, else by question, else by position."""
     rows = _responses(reading)
     first = next(rows)
     rows = chain([first], rows)
-    if first[1].id or first[1].question:
+    _, asked, _, _ = first
+    if asked.id or asked.question:
         return _by_key(cases, rows, reading)
     return _by_position(cases, rows, reading)
 
 
-def _by_position(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+def _by_position(
+    cases: Iterator[CaseAndRecord], rows: Iterator[ParsedRow], reading: ReadState
+) -> Iterator[CaseAndRecord]:
     for count, (pair, row) in enumerate(zip_longest(cases, rows)):
         if pair is None or row is None:
             ended, other = ("cases", "responses") if pair is None else ("responses", "cases")
@@ -202,10 +218,13 @@ def _by_position(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading
                 f"its rows have no id or question, so they are matched by position, but the "
                 f"{ended} end after {count:,} and the {other} go on",
             )
-        yield pair[0], Record(pair[0].id, row[2] or Response(), latency_ms=row[3])
+        (case, _), (_, _, response, latency_ms) = pair, row
+        yield case, Record(case.id, response or Response(), latency_ms=latency_ms)
 
 
-def _by_key(cases: Iterator[Pair], rows: Iterator[Parsed], reading: Reading) -> Iterator[Pair]:
+def _by_key(
+    cases: Iterator[CaseAndRecord], rows: Iterator[ParsedRow], reading: ReadState
+) -> Iterator[CaseAndRecord]:
     unused = dict(enumerate(rows))
     by_id: dict[str, list[int]] = {}
     by_question: dict[str, list[int]] = {}

@@ -11,17 +11,17 @@ from ragmeter.errors import InputError
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record, Response
 
-# A number counts in the source's unit, lines or rows. Text is a place spelled out.
+# Where a row is: the number of its line or row, or a description such as "line 3, item 2".
 Place = int | str
-Rows = Iterator[tuple[Place, Any]]
+RawRows = Iterator[tuple[Place, Any]]
 # `--map`: for each field, the column or the path that holds it.
 ColumnMap = Mapping[str, str]
 # A row once it is read: its place, its case, and its response with the latency in milliseconds.
-Parsed = tuple[Place, Case, Response | None, float | None]
-Pair = tuple[Case, Record | None]
+ParsedRow = tuple[Place, Case, Response | None, float | None]
+CaseAndRecord = tuple[Case, Record | None]
 
 
-class Located(dict[str, Any]):
+class LocatedDict(dict[str, Any]):
     """An object that knows the line on which it starts."""
 
     def __init__(self, line: int) -> None:
@@ -33,7 +33,7 @@ class ReadNotes:
     """What was learned about a source. It is complete once the rows have all been read.
 
     `columns` maps each column to what it was used for: a field, "metadata" or "ignored".
-    `format` names the container, and `shape` the tool whose layout was recognised.
+    `format` names the file's format, and `shape` the tool whose layout was recognised.
     """
 
     name: str | None = None
@@ -58,10 +58,10 @@ class ReadNotes:
 
 
 @dataclass
-class Reading:
+class ReadState:
     """One source while it is read.
 
-    `cells` is set by a container whose values were typed or saved as bare text, where "7.0" may be
+    `cells` is set by a format whose values were typed or saved as bare text, where "7.0" may be
     the id 7 and "a; b" may be a list. `hints` says which field a column is in this source's shape.
     `answered` says whether any row so far had a response.
     """
@@ -97,8 +97,10 @@ def start_reading(
     answers: bool,
     notes: ReadNotes | None = None,
     options: ReadOptions | None = None,
-) -> Reading:
-    reading = Reading("rows", answers, options=options or ReadOptions(), notes=notes or ReadNotes())
+) -> ReadState:
+    reading = ReadState(
+        "rows", answers, options=options or ReadOptions(), notes=notes or ReadNotes()
+    )
     if isinstance(source, str | PathLike) and fspath(source) == "-":
         reading.origin = "standard input"
     elif isinstance(source, str | PathLike):

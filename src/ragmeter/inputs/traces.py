@@ -13,7 +13,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from ragmeter.inputs.columns import field_path
-from ragmeter.inputs.state import Reading, Rows
+from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.parsing.fields import follow
 from ragmeter.parsing.limits import MAX_DEPTH, TOO_DEEP
 from ragmeter.parsing.values import as_count, as_list, as_objects, shown
@@ -29,20 +29,21 @@ _GENAI_KINDS = {
 }
 # Prompts and embeddings are most of a trace's size, and a file's traces are all held at once.
 _KEPT = (
-    *(
-        "input.",
-        "output.",
-        "retrieval.",
-        "reranker.output",
-        "reranker.query",
-        "gen_ai.",
-        "session.",
-    ),
-    *("llm.token_count.", "llm.output_messages.", "llm.finish_reason", "metadata"),
+    "input.",
+    "output.",
+    "retrieval.",
+    "reranker.output",
+    "reranker.query",
+    "gen_ai.",
+    "session.",
+    "llm.token_count.",
+    "llm.output_messages.",
+    "llm.finish_reason",
+    "metadata",
 )
 
 
-class Span(NamedTuple):
+class TraceSpan(NamedTuple):
     """`kind` is OpenInference's word for it, such as RETRIEVER. Times are in nanoseconds."""
 
     trace: str
@@ -60,11 +61,10 @@ def holds_spans(row: dict[Any, Any]) -> bool:
 
 
 def _resources(row: object) -> Any:
-    batches = (follow(row, key) for key in ("resourceSpans", "resource_spans", "batches"))
-    return next((batch for batch in batches if batch is not None), None)
+    return _either(row, "resourceSpans", "resource_spans", "batches")
 
 
-def spans_in(row: object) -> Iterator[Span]:
+def spans_in(row: object) -> Iterator[TraceSpan]:
     if follow(row, "context.trace_id"):
         yield _console_span(row)
         return
@@ -77,7 +77,7 @@ def _either(given: object, *keys: str) -> Any:
     return next((value for key in keys if (value := follow(given, key)) is not None), None)
 
 
-def _otlp_span(given: dict[str, Any]) -> Span:
+def _otlp_span(given: dict[str, Any]) -> TraceSpan:
     return _span(
         ids=(
             _either(given, "traceId", "trace_id"),
@@ -91,7 +91,7 @@ def _otlp_span(given: dict[str, Any]) -> Span:
     )
 
 
-def _console_span(given: Any) -> Span:
+def _console_span(given: Any) -> TraceSpan:
     return _span(
         ids=(
             follow(given, "context.trace_id"),
@@ -111,7 +111,7 @@ def _span(
     end: object,
     status: object,
     attributes: dict[str, Any],
-) -> Span:
+) -> TraceSpan:
     trace, span, parent = map(_hex, ids)
     if not trace:
         raise ValueError('a span has no "traceId"')
@@ -120,7 +120,7 @@ def _span(
     failed = _either(status, "code", "status_code") in (2, "2", "STATUS_CODE_ERROR", "ERROR")
     error = str(_either(status, "message", "description") or "the span failed") if failed else None
     kept = {key: value for key, value in attributes.items() if key.startswith(_KEPT)}
-    return Span(trace, span, parent, kind, _nanoseconds(start), _nanoseconds(end), error, kept)
+    return TraceSpan(trace, span, parent, kind, _nanoseconds(start), _nanoseconds(end), error, kept)
 
 
 def _hex(value: object) -> str:
@@ -166,7 +166,7 @@ _TEXT_KEYS = (
 )
 
 
-def _decoded(span: Span, side: str) -> Any:
+def _decoded(span: TraceSpan, side: str) -> Any:
     """Return input.value or output.value, decoded if it is JSON."""
     value = span.attributes.get(f"{side}.value")
     is_json = "json" in str(span.attributes.get(f"{side}.mime_type"))
@@ -200,7 +200,7 @@ def _role(message: object) -> Any:
     return role if isinstance(role, str) else None
 
 
-def question_of(span: Span) -> str | None:
+def question_of(span: TraceSpan) -> str | None:
     sources = [
         span.attributes.get("gen_ai.retrieval.query.text"),
         span.attributes.get("reranker.query"),
@@ -210,7 +210,7 @@ def question_of(span: Span) -> str | None:
     return next(filter(None, (_find(one, "question", ("user", "human")) for one in sources)), None)
 
 
-def answer_of(whole: Span | None, llm: Span | None) -> str | None:
+def answer_of(whole: TraceSpan | None, llm: TraceSpan | None) -> str | None:
     for span in filter(None, (whole, llm)):
         sources = [
             span.attributes.get("llm.output_messages.0.message.content"),
@@ -223,7 +223,7 @@ def answer_of(whole: Span | None, llm: Span | None) -> str | None:
     return None
 
 
-def documents_of(spans: list[Span], reading: Reading) -> list[Any] | None:
+def documents_of(spans: list[TraceSpan], reading: ReadState) -> list[Any] | None:
     """Return what the spans found, or None if they don't record it."""
     listed = [documents for span in spans if (documents := _listed(span)) is not None]
     documents = [one for found in listed for one in found]
@@ -235,7 +235,7 @@ def documents_of(spans: list[Span], reading: Reading) -> list[Any] | None:
     return documents if listed else None
 
 
-def _listed(span: Span) -> list[Any] | None:
+def _listed(span: TraceSpan) -> list[Any] | None:
     numbered: dict[int, dict[str, Any]] = {}
     for key, value in span.attributes.items():
         if found := _DOCUMENT.fullmatch(key):
@@ -250,7 +250,7 @@ def _listed(span: Span) -> list[Any] | None:
     return [{"id": None} | numbered[number] for number in sorted(numbered)]
 
 
-def tokens_of(spans: list[Span], keys: tuple[str, ...]) -> int | None:
+def tokens_of(spans: list[TraceSpan], keys: tuple[str, ...]) -> int | None:
     counts = [
         as_count(next((span.attributes[key] for key in keys if key in span.attributes), None))
         for span in spans
@@ -258,12 +258,12 @@ def tokens_of(spans: list[Span], keys: tuple[str, ...]) -> int | None:
     return None if all(count is None for count in counts) else sum(filter(None, counts))
 
 
-def finish_reason_of(llm: Span) -> Any:
+def finish_reason_of(llm: TraceSpan) -> Any:
     reasons = as_list(llm.attributes.get("gen_ai.response.finish_reasons"))
     return reasons[0] if reasons else llm.attributes.get("llm.finish_reason")
 
 
-def metadata_of(span: Span) -> dict[str, Any] | None:
+def metadata_of(span: TraceSpan) -> dict[str, Any] | None:
     return _json_object(span.attributes.get("metadata"))
 
 
@@ -283,9 +283,9 @@ _TOKENS = {
 }
 
 
-def trace_rows(rows: Rows, reading: Reading) -> Rows:
+def trace_rows(rows: RawRows, reading: ReadState) -> RawRows:
     """Yield a row per trace that has a question. A trace's spans may be anywhere in the file."""
-    traces: dict[str, dict[str, Span]] = {}
+    traces: dict[str, dict[str, TraceSpan]] = {}
     for place, row in rows:
         try:
             for span in spans_in(row):
@@ -314,11 +314,11 @@ def trace_rows(rows: Rows, reading: Reading) -> Rows:
         reading.warn(f"skipped {counted(skipped, 'trace')} without a question: {cause}.")
 
 
-def _start(spans: Iterable[Span]) -> int:
+def _start(spans: Iterable[TraceSpan]) -> int:
     return min(span.start for span in spans)
 
 
-def _row(by_id: dict[str, Span], reading: Reading) -> dict[str, Any]:
+def _row(by_id: dict[str, TraceSpan], reading: ReadState) -> dict[str, Any]:
     spans = sorted(by_id.values(), key=lambda span: (span.start, -span.end, span.parent in by_id))
     stages = {
         kind: [span for span in spans if span.kind == kind and not _is_nested(span, by_id)]
@@ -354,15 +354,15 @@ def _row(by_id: dict[str, Span], reading: Reading) -> dict[str, Any]:
     }
 
 
-def _ancestors(span: Span, by_id: dict[str, Span]) -> list[Span]:
-    found: dict[str, Span] = {}
+def _ancestors(span: TraceSpan, by_id: dict[str, TraceSpan]) -> list[TraceSpan]:
+    found: dict[str, TraceSpan] = {}
     while span.parent in by_id and span.parent not in found:
         found[span.parent] = by_id[span.parent]
         span = by_id[span.parent]
     return list(found.values())
 
 
-def _is_nested(span: Span, by_id: dict[str, Span]) -> bool:
+def _is_nested(span: TraceSpan, by_id: dict[str, TraceSpan]) -> bool:
     """Say whether a span is a step of a larger one of its kind, which reports the same work."""
     return any(
         outer.kind == span.kind
@@ -371,7 +371,9 @@ def _is_nested(span: Span, by_id: dict[str, Span]) -> bool:
     )
 
 
-def _encloses(span: Span, stages: dict[str, list[Span]], by_id: dict[str, Span]) -> bool:
+def _encloses(
+    span: TraceSpan, stages: dict[str, list[TraceSpan]], by_id: dict[str, TraceSpan]
+) -> bool:
     if not span.attributes.keys() & {"input.value", "output.value", "gen_ai.input.messages"}:
         return False
     inner = [one for kind in stages.values() for one in kind]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ragmeter.inputs.formats.frames import choose_part
 from ragmeter.inputs.formats.json_text import json_rows
 from ragmeter.inputs.formats.opening import check_line_lengths, opened_text, text_lines
-from ragmeter.inputs.state import Reading, ReadNotes, Rows, start_reading
+from ragmeter.inputs.state import RawRows, ReadNotes, ReadState, start_reading
 from ragmeter.parsing.values import shown
 from ragmeter.records.case import Case
 from ragmeter.records.response import Context, Record, Response
@@ -58,7 +58,7 @@ def open_trec(
     return [Case(query, query, relevant=relevant) for query, relevant in grades.items()], records
 
 
-def _read_results(reading: Reading) -> dict[str, _Results]:
+def _read_results(reading: ReadState) -> dict[str, _Results]:
     results: dict[bytes, _Results] = defaultdict(lambda: _Results(bytearray(), array("d")))
     with opened_text(reading) as file:
         check_line_lengths(file, reading)
@@ -81,7 +81,7 @@ def _read_results(reading: Reading) -> dict[str, _Results]:
     return {query.decode(): found for query, found in results.items()}
 
 
-def _ranking(query: str, results: _Results, reading: Reading) -> list[Context]:
+def _ranking(query: str, results: _Results, reading: ReadState) -> list[Context]:
     ids = results.ids.decode().split(" ")[:-1]
     if len(set(ids)) < len(ids):
         [(twice, _)] = Counter(ids).most_common(1)
@@ -90,7 +90,7 @@ def _ranking(query: str, results: _Results, reading: Reading) -> list[Context]:
     return [Context("", name, None, score) for score, name in ranked]
 
 
-def read_judgments(reading: Reading) -> dict[str, dict[str, float]]:
+def read_judgments(reading: ReadState) -> dict[str, dict[str, float]]:
     """Return each query's documents with their grades."""
     grades: dict[str, dict[str, float]] = {}
     with opened_text(reading) as file:
@@ -134,7 +134,7 @@ def _finite_number(text: str | bytes) -> float | None:
     return number if isfinite(number) else None
 
 
-def beir_rows(folder: Path, reading: Reading) -> Rows:
+def beir_rows(folder: Path, reading: ReadState) -> RawRows:
     """Yield the queries that the split judges. BEIR judges whole documents, which are sources."""
     splits = {path.name.partition(".")[0]: path for path in sorted(folder.glob("qrels/*.tsv*"))}
     queries = next(iter(sorted(folder.glob("queries.jsonl*"))), None)

@@ -160,8 +160,8 @@ def _kept(value: object) -> Any:
 
 def _as_answer(value: object) -> str | dict[str, Any] | None:
     """Read an answer: text, or a message or an object that holds the response's fields."""
-    if type(value) is str:
-        return value if value.isascii() else as_text(value)
+    if isinstance(value, str):
+        return as_text(value)
     if isinstance(value, Mapping):
         return _fields_of(plain(value))
     if reply_fields(value):
@@ -268,7 +268,7 @@ def _reply_steps(keys: tuple[Any, ...]) -> list[Step]:
 
 
 def as_contexts(value: object) -> list[Context] | None:
-    items = value if type(value) is list else as_list(value)
+    items = as_list(value)
     if items is None:
         return None
     if items is not value and items:
@@ -278,7 +278,7 @@ def as_contexts(value: object) -> list[Context] | None:
             raise ValueError(f"must be a list of texts or objects, not {shown(value)}")
     contexts = []
     for item in items:
-        if type(item) is str and item.isascii():
+        if type(item) is str and item.isascii():  # a row has many, and these need no checks
             contexts.append(Context(item))
             continue
         try:

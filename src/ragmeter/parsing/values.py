@@ -1,6 +1,4 @@
-"""Lists and objects that were saved as text: JSON, or as Python or NumPy prints them.
-
-Python's own literal parser will not do. It reads NumPy's `['a' 'b']` as `['ab']`."""
+"""Reads loosely typed values as the types of fields. Each reader returns None for missing."""
 
 import re
 import reprlib
@@ -34,9 +32,36 @@ _GROUPED_COUNT = re.compile(r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:\.[0-9]{3})+)"
 _GROUPING_SPACE = re.compile(r"(?<=[0-9])[ '’](?=[0-9]{3}(?![0-9]))")
 _LARGEST_EXACT_FLOAT = 2**53
 
+# Lists and objects that were saved as text.
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
+_TOKEN = re.compile(
+    r"""\s*(?:
+        u?(?P<text>'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|“[^”]*+”|‘[^’]*+’)
+      | (?P<open>[\[{]|[\w.]*+\()
+      | (?P<close>[\]})])
+      | (?P<mark>[,:=])
+      | (?P<word>[^\s,:=\[\]{}()'"]++)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)")
+_ESCAPED = dict(zip("nrtbf\\'\"/", "\n\r\t\b\f\\'\"/", strict=True))
+_WORDS = {"True": True, "true": True, "False": False, "false": False}
+_NOTHING = {"None", "null", "nan", "NaN", "<NA>"}
+_FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_CLOSERS = {"[": "]", "{": "}", "(": ")"}
+
 
 class FieldError(ValueError):
     """A value does not fit its field. The message names the field and the cause."""
+
+
+class LiteralError(ValueError):
+    """The text is not a list or an object."""
+
+
+class UnreadableError(ValueError):
+    """The text is a list or an object, but one that cannot be read."""
 
 
 def shown(value: object) -> str:
@@ -97,7 +122,7 @@ def _whole_characters(text: str) -> str:
 
 
 def as_text(value: object) -> str | None:
-    if type(value) is str and value.isascii():
+    if type(value) is str and value.isascii():  # most values of a large file
         return value
     value = plain(value)
     if value is None or isinstance(value, str):
@@ -111,15 +136,14 @@ def as_text(value: object) -> str | None:
 
 def as_name(value: object) -> str | None:
     """Read text in which spaces at the ends mean nothing, and which is missing when empty."""
-    text = value if type(value) is str and value.isascii() else as_text(value)
+    text = as_text(value)
     return (text.strip() or None) if text else None
 
 
 def as_id(value: object) -> str | None:
     """Read an id. The numbers 7 and 7.0 are the text "7", and text stays exactly as it is."""
-    if type(value) is str and value.isascii():
-        return value or None
-    value = plain(value)
+    if not isinstance(value, str):
+        value = plain(value)
     if isinstance(value, float) and value.is_integer():
         if abs(value) > _LARGEST_EXACT_FLOAT:
             raise ValueError(f"is {value!r}, a number that has lost digits. Save ids as text")
@@ -217,17 +241,12 @@ def _is_one_value(value: object) -> bool:
 
 def as_texts(value: object) -> list[str] | None:
     """Read a list of texts, without the empty ones."""
-    items = value if type(value) is list else as_list(value)
+    items = as_list(value)
     if items is None:
         return None
     if isinstance(value, str) and any(isinstance(item, dict | list) for item in items):
         items = [value]  # an answer may itself be JSON
-    texts = []
-    for item in items:
-        text = item if type(item) is str and item.isascii() else as_text(item)
-        if text and not text.isspace():
-            texts.append(text)
-    return texts
+    return [text for text in map(as_text, items) if text and not text.isspace()]
 
 
 def as_objects(value: Any, what: str) -> list[dict[str, Any]]:
@@ -253,33 +272,6 @@ def as_mapping(value: object) -> dict[str, Any] | None:
     return {key: item for key, item in value.items() if item is not None}
 
 
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
-_TOKEN = re.compile(
-    r"""\s*(?:
-        u?(?P<text>'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|“[^”]*+”|‘[^’]*+’)
-      | (?P<open>[\[{]|[\w.]*+\()
-      | (?P<close>[\]})])
-      | (?P<mark>[,:=])
-      | (?P<word>[^\s,:=\[\]{}()'"]++)
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)")
-_ESCAPED = dict(zip("nrtbf\\'\"/", "\n\r\t\b\f\\'\"/", strict=True))
-_WORDS = {"True": True, "true": True, "False": False, "false": False}
-_NOTHING = {"None", "null", "nan", "NaN", "<NA>"}
-_FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_CLOSERS = {"[": "]", "{": "}", "(": ")"}
-
-
-class LiteralError(ValueError):
-    """The text is not a list or an object."""
-
-
-class UnreadableError(ValueError):
-    """The text is a list or an object, but one that cannot be read."""
-
-
 def typed(text: str) -> str | int | float:
     """Return a number if it prints as this very text, so that 007 and 3.10 stay as typed."""
     found = _NUMBER.fullmatch(text)
@@ -293,20 +285,23 @@ _decode_json = msgspec.json.Decoder(float_hook=typed).decode
 
 
 def parse_literal(text: str) -> Any:
-    """Return the list or object that the text spells. A tuple or a set becomes a list."""
+    """Return the list or object that JSON, Python or NumPy printed. A tuple or a set is a list.
+
+    Python's own literal parser will not do. It reads NumPy's `['a' 'b']` as `['ab']`.
+    """
     # With no other quote and no escape in it, Python's way to write a list is JSON's but for this.
     is_simple = '"' not in text and "\\" not in text
     try:
         return _decode_json(text.replace("'", '"') if is_simple else text)
     except (ValueError, RecursionError):
-        parser = _Parser(text.rstrip())
+        parser = _LiteralParser(text.rstrip())
         value = parser.value(parser.token(), 0)
     if parser.position < len(parser.text):
         raise LiteralError(f"text follows its end, at character {parser.position + 1}")
     return value
 
 
-class _Parser:
+class _LiteralParser:
     def __init__(self, text: str) -> None:
         self.text, self.position = text, 0
 

@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ragmeter.errors import CallError
-from ragmeter.llm.base import Completion, Json, Prompt, read_object
+from ragmeter.llm.base import Completion, Prompt, read_object, strict_object
 from ragmeter.llm.client import Provider
 from ragmeter.pipeline.chunks import HEADING
-from ragmeter.pipeline.evidence import FENCES, Hit, Question, Sentence
+from ragmeter.pipeline.evidence import FENCES, Hit, Question, RatedSentence
 from ragmeter.records.case import ExpectedStatus, Turn
 from ragmeter.records.response import Context, Response
 from ragmeter.records.target import Reply
@@ -41,7 +41,7 @@ def extract_answer(question: Question, hits: Sequence[Hit], min_evidence: float)
     return Response(answer, status="answered", source_ids=[hits[rank].chunk.id for rank in quoted])
 
 
-def _evidence(question: Question, hit: Hit, sentence: Sentence) -> float:
+def _evidence(question: Question, hit: Hit, sentence: RatedSentence) -> float:
     """Return from 0 to 1 how surely a chunk holds the answer.
 
     A reranker can only add to it: it scores a chunk on several subjects low, whatever it holds.
@@ -62,7 +62,7 @@ def extract_overview(hits: Sequence[Hit]) -> Response:
     return Response("\n".join(lines), status="answered", source_ids=[h.chunk.id for h in hits])
 
 
-def _passage(text: str, sentence: Sentence) -> str:
+def _passage(text: str, sentence: RatedSentence) -> str:
     """Widen a sentence to what it needs: a table's header, its list, or the reply to it."""
     if sentence.header:
         cells = zip(_cells(sentence.header), _cells(sentence.text), strict=False)
@@ -110,13 +110,13 @@ Reply with one JSON object that has the key "sql". Leave it empty if the tables 
 """
 
 
-class _Answer(Struct):
+class _AnswerReply(Struct):
     status: ExpectedStatus
     answer: str
     source_ids: list[str | int]
 
 
-class _Query(Struct):
+class _SqlReply(Struct):
     sql: str
 
 
@@ -133,16 +133,21 @@ class Generator:
         with_text = (context for context in contexts if context.text)
         numbered = {str(number): context for number, context in enumerate(with_text, 1)}
         passages = "".join(f"[{n}] {c.source}\n{c.text}\n\n" for n, c in numbered.items())
-        schema = _object_of(
-            status={"type": "string", "enum": ["answered", "not_in_docs"]},
-            answer={"type": "string"},
-            source_ids={"type": "array", "items": {"type": "string", "enum": list(numbered)}},
+        schema = strict_object(
+            {
+                "status": {"type": "string", "enum": ["answered", "not_in_docs"]},
+                "answer": {"type": "string"},
+                "source_ids": {
+                    "type": "array",
+                    "items": {"type": "string", "enum": list(numbered)},
+                },
+            }
         )
         user = f"{passages}Question: {question}"
         prompt = Prompt(system=_ANSWER_RULES, history=history, user=user, schema=schema)
         completion, unread = await self._complete(prompt, trial)
         try:
-            read = msgspec.convert(read_object(completion, list(schema["required"])), _Answer)
+            read = msgspec.convert(read_object(completion, list(schema["required"])), _AnswerReply)
         except (CallError, msgspec.ValidationError):
             return unread
         ids = {number: str(context.id) for number, context in numbered.items()}
@@ -157,11 +162,11 @@ class Generator:
 
     async def write_sql(self, question: str, history: list[Turn], tables: str, trial: int) -> Reply:
         """Return a response with `sql`, which is empty if the model found no query to write."""
-        schema = _object_of(sql={"type": "string"})
+        schema = strict_object({"sql": {"type": "string"}})
         prompt = Prompt(system=_SQL_RULES + tables, history=history, user=question, schema=schema)
         completion, unread = await self._complete(prompt, trial)
         try:
-            read = msgspec.convert(read_object(completion, ["sql"]), _Query)
+            read = msgspec.convert(read_object(completion, ["sql"]), _SqlReply)
         except (CallError, msgspec.ValidationError):
             return unread
         return Reply(replace(unread.response, sql=read.sql.strip()), unread.raw)
@@ -183,8 +188,3 @@ class Generator:
             usage=completion.usage,
         )
         return completion, Reply(response, {"request": request, "reply": completion.raw})
-
-
-def _object_of(**properties: Json) -> Json:
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed}

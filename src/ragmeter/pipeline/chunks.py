@@ -1,4 +1,8 @@
-"""The recursive splitter: cut at the largest boundary that keeps a chunk within its size."""
+"""The recursive splitter: cut at the largest boundary that keeps a chunk within its size.
+
+Users label cases with chunk ids, which are hashes of the text, so no boundary may move. That is
+why headings are found by a pattern: a Markdown parser finds others in many real documents.
+"""
 
 import hashlib
 import re

@@ -22,6 +22,27 @@ from ragmeter.text.sentences import word_set
 StrPath = str | PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20  # of one document; a JSONL file may be any size
 
+_FRONT_MATTER = re.compile(r"\A---\n(?P<fields>[\w-]+:.*?)\n---\n", re.DOTALL)
+_TITLE = re.compile(r"""^title:[ \t]*["']?(?P<title>.+?)["']?[ \t]*$""", re.MULTILINE)
+_HEAD_BYTES = 2048  # where a page declares its encoding
+_UNSEEN = frozenset({"script", "style", "template", "noscript", "nav", "svg"})
+_PARAGRAPHS = word_set(
+    "address article aside blockquote dl div figure footer form header hr main ol p pre section "
+    "table ul h1 h2 h3 h4 h5 h6 title"
+)
+_OPENINGS = {
+    "br": "\n",
+    "dt": "\n",
+    "dd": "\n",
+    "li": "\n- ",
+    "tr": "\n",
+    "td": " | ",
+    "th": " | ",
+    "title": "\n\n# ",
+} | {f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)}
+
+_pdf_texts: dict[bytes, str] = {}
+
 
 class Document(Struct, frozen=True):
     """A text with its source: a row's `id`, or a file's path within the corpus."""
@@ -54,7 +75,7 @@ class Corpus(Struct, frozen=True):
         return [f"Skipped {', '.join(names)}: {reason}." for reason, names in by_reason.items()]
 
 
-class _Row(Struct):
+class _DocumentRow(Struct):
     text: str
     id: str | int | None = None
     beir_id: str | int | None = msgspec.field(name="_id", default=None)
@@ -142,7 +163,7 @@ def _read_file(path: Path, name: str, *, named: bool) -> list[tuple[str | None, 
 
 def _read_rows(path: Path, *, named: bool) -> Iterator[tuple[str, Document]]:
     """Read JSONL. In a folder, a file that starts with another kind of row is only skipped."""
-    decoder = msgspec.json.Decoder(_Row)
+    decoder = msgspec.json.Decoder(_DocumentRow)
     holds_documents = named
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
@@ -157,28 +178,6 @@ def _read_rows(path: Path, *, named: bool) -> Iterator[tuple[str, Document]]:
                 raise InputError(path, f"line {number}", cause) from error
             holds_documents = True
             yield f"line {number}", Document(str(row.id), row.text, row.title or "")
-
-
-_FRONT_MATTER = re.compile(r"\A---\n(?P<fields>[\w-]+:.*?)\n---\n", re.DOTALL)
-_TITLE = re.compile(r"""^title:[ \t]*["']?(?P<title>.+?)["']?[ \t]*$""", re.MULTILINE)
-_HEAD_BYTES = 2048  # where a page declares its encoding
-_UNSEEN = frozenset({"script", "style", "template", "noscript", "nav", "svg"})
-_PARAGRAPHS = word_set(
-    "address article aside blockquote dl div figure footer form header hr main ol p pre section "
-    "table ul h1 h2 h3 h4 h5 h6 title"
-)
-_OPENINGS = {
-    "br": "\n",
-    "dt": "\n",
-    "dd": "\n",
-    "li": "\n- ",
-    "tr": "\n",
-    "td": " | ",
-    "th": " | ",
-    "title": "\n\n# ",
-} | {f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)}
-
-_pdf_texts: dict[bytes, str] = {}
 
 
 def plain_text(data: bytes, encoding: str | None = None) -> str:
@@ -203,7 +202,7 @@ def markdown_text(data: bytes) -> str:
 
 def html_text(data: bytes) -> str:
     """Return what a reader sees, with headings, list items and table rows marked as in Markdown."""
-    page = _Page()
+    page = _HtmlText()
     page.feed(plain_text(data, any_specified_encoding(data, _HEAD_BYTES)))
     page.close()
     lines = (line.strip() for line in "".join(page.parts).split("\n"))
@@ -211,7 +210,7 @@ def html_text(data: bytes) -> str:
 
 
 def pdf_text(data: bytes) -> str:
-    """Remembered by content, since it is slow and every variant of a sweep reads the corpus."""
+    """Return a PDF's text. It is cached by content, since each variant of a sweep reads it."""
     digest = hashlib.sha256(data).digest()
     if digest not in _pdf_texts:
         _pdf_texts[digest] = _extract_pdf(data)
@@ -235,7 +234,7 @@ def _extract_pdf(data: bytes) -> str:
     return text
 
 
-class _Page(HTMLParser):
+class _HtmlText(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
@@ -244,16 +243,22 @@ class _Page(HTMLParser):
         self._rows = 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._unseen += tag in _UNSEEN
-        self._preformatted |= tag == "pre"
-        self._rows = 0 if tag == "table" else self._rows + (tag == "tr")
+        if tag in _UNSEEN:
+            self._unseen += 1
+        elif tag == "pre":
+            self._preformatted = True
+        elif tag == "table":
+            self._rows = 0
+        elif tag == "tr":
+            self._rows += 1
         if tag == "tr" and self._rows == 2 and not self._unseen:
             self.parts.append("\n| --- |")
         if not self._unseen:
             self.parts.append(_OPENINGS.get(tag, "\n\n" if tag in _PARAGRAPHS else ""))
 
     def handle_endtag(self, tag: str) -> None:
-        self._preformatted &= tag != "pre"
+        if tag == "pre":
+            self._preformatted = False
         if tag in _UNSEEN:
             self._unseen = max(self._unseen - 1, 0)
         elif tag in _PARAGRAPHS:

@@ -19,8 +19,8 @@ from ragmeter.pipeline.documents import Corpus, read_corpus
 from ragmeter.pipeline.evidence import Hit, Question, adaptive_count, compress
 from ragmeter.pipeline.indexing import Indexer
 from ragmeter.pipeline.keywords import Mask
-from ragmeter.pipeline.planner import Plan, plan, standalone
-from ragmeter.pipeline.tables import Tables, TableWords, write_sql
+from ragmeter.pipeline.planner import Routing, plan, standalone
+from ragmeter.pipeline.tables import Tables, TableVocabulary, write_sql
 from ragmeter.records.response import Context
 from ragmeter.records.target import Ask, Reply, Target, TargetFacts
 
@@ -34,7 +34,10 @@ _OVERVIEW_DEPTH = 100
 
 
 class Engine:
-    """Making one is offline. Then `open`, fill `indexer`, ask and `close` on one event loop."""
+    """The pipeline's parts, wired together. Creating one loads nothing and calls nobody.
+
+    Call `open`, `indexer.update`, `answer` and `close` in that order, on one event loop.
+    """
 
     def __init__(self, config: Config) -> None:
         assert isinstance(config.target, PipelineConfig)
@@ -70,7 +73,7 @@ class Engine:
             visible = index.without(hidden)
             question = index.question(standalone(ask.question, ask.history), visible)
             tables = self._tables.without(hidden) if self._tables else []
-            chosen = plan(question, index, visible, tables) if self.settings.planner else Plan()
+            chosen = plan(question, index, visible, tables) if self.settings.planner else Routing()
         if self._tables and chosen.table:
             reply = await self._from_tables(ask, self._tables, chosen.table, timings)
         else:
@@ -98,7 +101,7 @@ class Engine:
         await self.indexer.close()
 
     async def _from_chunks(
-        self, ask: Ask, question: Question, chosen: Plan, visible: Mask | None, timings: Timings
+        self, ask: Ask, question: Question, chosen: Routing, visible: Mask | None, timings: Timings
     ) -> Reply:
         settings = self.settings
         if chosen.route == "overview":
@@ -173,7 +176,7 @@ class Engine:
         return list(best.values())[:count]
 
     async def _from_tables(
-        self, ask: Ask, tables: Tables, table: TableWords, timings: Timings
+        self, ask: Ask, tables: Tables, table: TableVocabulary, timings: Timings
     ) -> Reply:
         with timed(timings, "write_sql"):
             if self._generator:
@@ -200,7 +203,7 @@ def timed(timings: Timings, stage: str) -> Iterator[None]:
 
 
 class PipelineTarget(Target):
-    """The corpus is read once, so what the plan hashed is what gets indexed."""
+    """The pipeline as a target. It reads the corpus once, so it indexes what the plan hashed."""
 
     hides_sources = True
 

@@ -54,7 +54,7 @@ class Hit(Struct, frozen=True):
     relevance: float | None = None
 
 
-class Sentence(Struct, frozen=True):
+class RatedSentence(Struct, frozen=True):
     """A sentence of the hit at `rank`, and the share of the question that it accounts for.
 
     `topic` holds the terms of its headings, and `header` the first line of its table.
@@ -107,12 +107,12 @@ class Question:
     def coverage(self, chunk: Chunk) -> float:
         return self.share(self.analyse.term_set(chunk.searched))
 
-    def best_sentences(self, hits: Sequence[Hit]) -> list[Sentence]:
+    def best_sentences(self, hits: Sequence[Hit]) -> list[RatedSentence]:
         """Return every sentence of the hits, other than headings, the likeliest answer first."""
         found = (each for rank, hit in enumerate(hits) for each in self._read(rank, hit.chunk))
         return sorted(found, key=lambda each: -each.fit * _prior(each.rank, hits[each.rank]))
 
-    def _read(self, rank: int, chunk: Chunk) -> Iterator[Sentence]:
+    def _read(self, rank: int, chunk: Chunk) -> Iterator[RatedSentence]:
         spans = sentence_spans(chunk.text)
         texts = [chunk.text[start:end] for start, end in spans]
         terms = [self.analyse.term_set(text) for text in texts]
@@ -135,7 +135,7 @@ class Question:
             near = own if in_table else own.union(*terms[max(at - 1, 0) : at + 2])
             fit = self._fit(own, heading, near, whole) * self._form(text)
             fit *= _FRAGMENT if (at == 0 and chunk.continued) or text.startswith(FENCES) else 1
-            yield Sentence(rank, *spans[at], text, own, heading, header, fit)
+            yield RatedSentence(rank, *spans[at], text, own, heading, header, fit)
 
     def _fit(self, own: Set[str], heading: Set[str], near: Set[str], whole: Set[str]) -> float:
         places = ((own, 1.0), (heading, _IN_HEADING), (near, _NEXT_DOOR), (whole, _IN_CHUNK))
@@ -193,7 +193,7 @@ def compress(question: Question, hits: Sequence[Hit], share: float) -> list[Hit]
     sentences = question.best_sentences(hits)
     if not sentences or not sentences[0].fit:  # found by meaning alone, so words cannot choose
         return list(hits)
-    kept: dict[int, list[Sentence]] = {}
+    kept: dict[int, list[RatedSentence]] = {}
     room = share * sum(len(hit.chunk.text) for hit in hits)
     for sentence in sentences:
         size = len(sentence.header) + len(sentence.text) + 1
@@ -203,7 +203,7 @@ def compress(question: Question, hits: Sequence[Hit], share: float) -> list[Hit]
     return [_shortened(hit, kept.get(rank, [])) for rank, hit in enumerate(hits)]
 
 
-def _shortened(hit: Hit, sentences: list[Sentence]) -> Hit:
+def _shortened(hit: Hit, sentences: list[RatedSentence]) -> Hit:
     ordered = sorted(sentences, key=lambda sentence: sentence.start)
     lines = dict.fromkeys(line for s in ordered for line in (s.header, s.text) if line)
     return replace(hit, chunk=replace(hit.chunk, text="\n".join(lines)))

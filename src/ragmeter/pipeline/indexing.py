@@ -27,7 +27,7 @@ _FILE = "index.json"
 _LOCK_WAIT_S = 60
 
 
-class Entry(Struct, frozen=True):
+class IndexedDocument(Struct, frozen=True):
     """A document's chunks. `digest` covers its text and how it was split."""
 
     file: str
@@ -41,7 +41,7 @@ class Catalogue(Struct, frozen=True):
     format: int = INDEX_FORMAT
     embedding_model: str | None = None
     embedding_digest: str | None = None
-    documents: dict[str, Entry] = {}
+    documents: dict[str, IndexedDocument] = {}
 
     @property
     def chunks(self) -> list[Chunk]:
@@ -53,12 +53,12 @@ class _Version(Struct):
 
 
 def updated_entries(
-    before: dict[str, Entry],
+    before: dict[str, IndexedDocument],
     corpus: Corpus,
     roots: Sequence[Path] | None,
     size: int,
     overlap: int | None,
-) -> dict[str, Entry]:
+) -> dict[str, IndexedDocument]:
     """Return the entries after reading `roots` again. Only changed documents are split again.
 
     Documents from elsewhere stay. With no roots, the corpus is all there is.
@@ -77,7 +77,7 @@ def updated_entries(
         digest, known = sha256_of([document, size, overlap]), before.get(source)
         same = known and known.digest == digest
         chunks = known.chunks if known and same else chunk_documents([document], size, overlap)
-        entries[source] = Entry(file, digest, chunks)
+        entries[source] = IndexedDocument(file, digest, chunks)
     return entries
 
 
@@ -155,7 +155,7 @@ class Ingested(Struct, frozen=True):
 
 
 class Indexer:
-    """Owns `index`, which exists from the end of one update to the start of the next."""
+    """Builds and updates the searchable `index`, which cannot be read during an update."""
 
     def __init__(self, config: Config, settings: PipelineConfig) -> None:
         if settings.language not in LANGUAGES:
@@ -193,6 +193,9 @@ class Indexer:
             chunks, self.analyse, self._store, by_source=bool(settings.source_first)
         )
         digests = {source: entry.digest for source, entry in before.documents.items()}
+        warnings = corpus.warnings
+        if not chunks:
+            warnings.append("The corpus holds no text.")
         return Ingested(
             documents=len(entries),
             chunks=len(chunks),
@@ -200,7 +203,7 @@ class Indexer:
             removed=len(digests.keys() - entries.keys()),
             embedded=embedded,
             skipped=corpus.skipped,
-            warnings=corpus.warnings + ["The corpus holds no text."] * (not chunks),
+            warnings=warnings,
             indexing_ms=round((perf_counter() - started) * 1000, 3),
         )
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ragmeter.pipeline.evidence import FRAMING, Question
 from ragmeter.pipeline.keywords import Mask
 from ragmeter.pipeline.retrieval import Index
-from ragmeter.pipeline.tables import CALCULATING, TableWords, asks_to_calculate, named_values
+from ragmeter.pipeline.tables import CALCULATING, TableVocabulary, asks_to_calculate, named_values
 from ragmeter.records.case import Turn
 from ragmeter.text.tokens import token_line
 
@@ -40,13 +40,13 @@ _REFERS_BACK = re.compile(
 _MIN_TABLE_SHARE = 0.5
 
 
-class Plan(Struct, frozen=True):
-    """`topic` holds what an overview is of, if not of everything, and `table` the table meant."""
+class Routing(Struct, frozen=True):
+    """Where a question goes. `topic` narrows an overview, and `table` is the one to query."""
 
     route: Literal["documents", "overview", "sql"] = "documents"
     task: Literal["lookup", "comparison", "summary", "aggregation"] = "lookup"
     topic: list[str] = []
-    table: TableWords | None = None
+    table: TableVocabulary | None = None
 
 
 def standalone(question: str, history: Sequence[Turn]) -> str:
@@ -60,8 +60,8 @@ def standalone(question: str, history: Sequence[Turn]) -> str:
 
 
 def plan(
-    question: Question, index: Index, visible: Mask | None, tables: Sequence[TableWords]
-) -> Plan:
+    question: Question, index: Index, visible: Mask | None, tables: Sequence[TableVocabulary]
+) -> Routing:
     line, analyse = token_line(question.text), question.analyse
     topic = [term for term in analyse(line) if term not in analyse.term_set(_OVERVIEW_WORDS)]
     of_corpus = _NAMES_CORPUS.search(line) or not topic
@@ -70,7 +70,7 @@ def plan(
         or _ABOUT_CORPUS.search(line)
         or (of_corpus and (_SUMMARY.search(line) or _ASKS_FOR_SUBJECTS.search(line)))
     ):
-        return Plan("overview", "summary", topic)
+        return Routing("overview", "summary", topic)
     if tables:
         table = max(tables, key=lambda table: _table_share(question, table))
         best = index.search(analyse(line), None, 1, visible)
@@ -80,11 +80,11 @@ def plan(
         # Documents often use a table's words too. A calculation over its rows settles a near tie.
         lead = 0.2 if calculates and table.terms & question.terms else -0.1
         if in_tables >= _MIN_TABLE_SHARE and in_tables + lead >= in_documents:
-            return Plan("sql", "aggregation" if calculates else "lookup", table=table)
-    return Plan(task="comparison" if _COMPARES.search(line) else "lookup")
+            return Routing("sql", "aggregation" if calculates else "lookup", table=table)
+    return Routing(task="comparison" if _COMPARES.search(line) else "lookup")
 
 
-def _table_share(question: Question, table: TableWords) -> float:
+def _table_share(question: Question, table: TableVocabulary) -> float:
     """Return how much of the question a table's names and values account for."""
     names = set(table.terms).union(*(column.terms for column in table.columns))
     if names.isdisjoint(question.terms):

@@ -34,7 +34,7 @@ class Column(Struct, frozen=True):
         return bool(_NUMERIC.match(self.type)) and "id" not in self.terms
 
 
-class TableWords(Struct, frozen=True):
+class TableVocabulary(Struct, frozen=True):
     name: str
     terms: Set[str]
     columns: list[Column]
@@ -61,7 +61,7 @@ class Tables:
             self.close()
             raise
 
-    def without(self, sources: Collection[str] | str) -> list[TableWords]:
+    def without(self, sources: Collection[str] | str) -> list[TableVocabulary]:
         return [] if sources == "*" else [t for t in self._tables if t.name not in sources]
 
     def answer(self, written: Response) -> Response:
@@ -91,7 +91,7 @@ class Tables:
     def close(self) -> None:
         self._database.close()
 
-    def _table(self, table: str, columns: list[list[str]]) -> TableWords:
+    def _table(self, table: str, columns: list[list[str]]) -> TableVocabulary:
         described = [
             Column(
                 name,
@@ -101,7 +101,7 @@ class Tables:
             )
             for name, kind in columns
         ]
-        return TableWords(table, self._words(table), described)
+        return TableVocabulary(table, self._words(table), described)
 
     def _words(self, name: str) -> Set[str]:
         return self._analyse.term_set(_CAMEL_CASE.sub(" ", name))
@@ -171,7 +171,7 @@ def named_values(question: str, column: Column) -> list[str]:
     return [value for value in column.values if token_line(value) in line]
 
 
-def write_sql(question: str, table: TableWords, analyse: Analyser) -> str:
+def write_sql(question: str, table: TableVocabulary, analyse: Analyser) -> str:
     """Return a query, or "" when the question is beyond these rules."""
     conditions, rest = _conditions(question, table, analyse)
     if _UNPLACED.search(rest):
@@ -206,7 +206,7 @@ def write_sql(question: str, table: TableWords, analyse: Analyser) -> str:
     return f"SELECT {measure} {rows}"
 
 
-def _conditions(question: str, table: TableWords, analyse: Analyser) -> tuple[list[str], str]:
+def _conditions(question: str, table: TableVocabulary, analyse: Analyser) -> tuple[list[str], str]:
     """Return the filters, and the question's tokens without the words that they came from."""
     conditions, rest = [], token_line(question)
     for column in table.columns:

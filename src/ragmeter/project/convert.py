@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ragmeter.inputs.columns import field_path, likely_field, resembled_field
-from ragmeter.inputs.state import Pair
+from ragmeter.inputs.state import CaseAndRecord
 from ragmeter.parsing.fields import normal_name
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
@@ -18,7 +18,7 @@ from ragmeter.records.run import Run
 from ragmeter.text.safe import counted, printable_json
 
 
-def pairs_of_run(run: Run) -> Iterator[Pair]:
+def pairs_of_run(run: Run) -> Iterator[CaseAndRecord]:
     """Yield a run's cases with their responses. Trials become cases that share a group."""
     for case, record, _ in run.trials():
         if run.info.trials > 1:
@@ -26,7 +26,7 @@ def pairs_of_run(run: Run) -> Iterator[Pair]:
         yield case, record
 
 
-def own_lines(pairs: Iterable[Pair]) -> Iterator[bytes]:
+def own_lines(pairs: Iterable[CaseAndRecord]) -> Iterator[bytes]:
     """Yield lines that read back as the same cases and responses, in their shortest form."""
     for case, record in pairs:
         row = {"id": case.id, **msgspec.to_builtins(case)}
@@ -54,7 +54,7 @@ def _can_stand_alone(key: str) -> bool:
     )
 
 
-def ragas_lines(pairs: Iterable[Pair], warnings: list[str]) -> Iterator[bytes]:
+def ragas_lines(pairs: Iterable[CaseAndRecord], warnings: list[str]) -> Iterator[bytes]:
     """Yield lines for ragas's EvaluationDataset.from_jsonl, and warn of what it cannot hold."""
     losses: Counter[str] = Counter()
     for case, record in pairs:

@@ -18,6 +18,7 @@ _HAS_BLOCKS = re.compile(
     r"|\A[ \t]*+1[.)][ \t]|-[ :]?\|",
     re.MULTILINE,
 )
+_QUOTE_MARKS = re.compile(r"(?<=\n)[ \t]*+>[ \t>]*+")
 _RULE_ROW = re.compile(r"-[ :]?\|")
 
 Kind = Literal["text", "heading", "item", "row", "code"]
@@ -39,7 +40,8 @@ class Block(NamedTuple):
         """Return the spans of the block's sentences. A row or a code block is one."""
         if self.kind in ("row", "code"):
             return [(self.start, self.end)]
-        spans = sentence_spans(text[self.start : self.end])
+        unquoted = _QUOTE_MARKS.sub(lambda marks: " " * len(marks[0]), text[self.start : self.end])
+        spans = sentence_spans(unquoted)
         return [(self.start + start, self.start + end) for start, end in spans]
 
 

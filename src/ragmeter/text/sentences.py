@@ -100,7 +100,7 @@ def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
 
 
 def _continues(previous: str, line: str) -> bool:
-    before, after = previous.strip(), line.strip().lstrip("> ")
+    before, after = previous.strip(), line.strip()
     if not before or not after or before.endswith(":") or _ITEM.match(line):
         return False
     if after[0].islower() or before.endswith(","):

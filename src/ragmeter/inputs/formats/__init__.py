@@ -7,7 +7,7 @@ from ragmeter.inputs.formats.frames import parquet_rows
 from ragmeter.inputs.formats.json_text import json_rows
 from ragmeter.inputs.formats.opening import as_utf8, opened, peek
 from ragmeter.inputs.formats.tables import csv_rows, header_found, sheet_rows
-from ragmeter.inputs.state import Reading, Rows
+from ragmeter.inputs.state import RawRows, ReadState
 
 _HEAD_BYTES = 65_536
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -17,7 +17,7 @@ _YAML_TOP = re.compile(r"""(?:-|---|\.\.\.|%YAML|(?:[^\t,;:"']+|"[^"]+"|'[^']+')
 _TREC = re.compile(r"\S+\s+(?:Q0|0)\s+\S+\s+-?[0-9]+(?:\s+\S+\s+\S+)?\s*$")
 
 
-def file_rows(reading: Reading) -> Rows:
+def file_rows(reading: ReadState) -> RawRows:
     with opened(reading) as (file, stack):
         magic = peek(file, 4)
         if magic in _WORKBOOKS:
@@ -28,7 +28,7 @@ def file_rows(reading: Reading) -> Rows:
             yield from _text_rows(as_utf8(file, stack, reading), reading)
 
 
-def _text_rows(file: IO[bytes], reading: Reading) -> Rows:
+def _text_rows(file: IO[bytes], reading: ReadState) -> RawRows:
     start = file.tell()
     head = (file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)).decode(errors="ignore")
     file.seek(start)
@@ -40,7 +40,7 @@ def _text_rows(file: IO[bytes], reading: Reading) -> Rows:
     return json_rows(file, reading) if kind == "json" else csv_rows(file, head, reading)
 
 
-def _kind_of_text(head: str, reading: Reading) -> str:
+def _kind_of_text(head: str, reading: ReadState) -> str:
     """Return "json", "yaml" or "csv". The file's name only breaks a tie."""
     suffixes = {suffix.lower() for suffix in reading.path.suffixes} if reading.path else set()
     if _FLOW_YAML.match(head):

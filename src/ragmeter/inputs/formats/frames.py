@@ -8,21 +8,21 @@ from msgspec.structs import asdict
 
 from ragmeter.errors import import_extra
 from ragmeter.inputs.formats.opening import check_expansion, most_unpacked
-from ragmeter.inputs.state import Reading, Rows
+from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.parsing.fields import normal_name
 from ragmeter.parsing.values import plain, shown
 
 _BATCH = 2000
 
 
-def object_rows(source: Any, reading: Reading) -> Rows:
+def object_rows(source: Any, reading: ReadState) -> RawRows:
     reading.unit = "row"
     reading.notes.format, rows = _rows_of(source, reading)
     for number, row in enumerate(rows, 1):
         yield number, row if type(row) is dict else _as_row(row)
 
 
-def _rows_of(source: Any, reading: Reading) -> tuple[str, Iterable[Any]]:
+def _rows_of(source: Any, reading: ReadState) -> tuple[str, Iterable[Any]]:
     if hasattr(source, "itertuples"):
         return "a pandas data frame", _pandas_rows(source, reading)
     if hasattr(source, "collect_schema"):
@@ -38,7 +38,7 @@ def _rows_of(source: Any, reading: Reading) -> tuple[str, Iterable[Any]]:
     raise reading.error(None, f"expected a path, rows or a data frame, not {shown(source)}")
 
 
-def choose_part(names: list[str], noun: str, reading: Reading) -> str:
+def choose_part(names: list[str], noun: str, reading: ReadState) -> str:
     """Return the sheet or split that the options name, or the only one."""
     wanted = reading.options.sheet
     found = [name for name in names if wanted is None or normal_name(name) == normal_name(wanted)]
@@ -57,7 +57,7 @@ def arrow_rows(batches: Iterable[Any]) -> Iterator[dict[str, Any]]:
         yield from batch.select(names).to_pylist()
 
 
-def _pandas_rows(frame: Any, reading: Reading) -> Iterator[dict[Any, Any]]:
+def _pandas_rows(frame: Any, reading: ReadState) -> Iterator[dict[Any, Any]]:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     names = list(frame.columns)
@@ -96,7 +96,7 @@ def _as_row(row: Any) -> Any:
 _PARQUET_BATCH = 64
 
 
-def parquet_rows(file: IO[bytes], reading: Reading) -> Rows:
+def parquet_rows(file: IO[bytes], reading: ReadState) -> RawRows:
     arrow = import_extra("pyarrow", "files", "Reading Parquet")
     parquet = import_extra("pyarrow.parquet", "files", "Reading Parquet")
     reading.notes.format, reading.unit = "Parquet", "row"
@@ -113,7 +113,7 @@ def parquet_rows(file: IO[bytes], reading: Reading) -> Rows:
         raise reading.error(None, f"it cannot be read as Parquet: {error}") from None
 
 
-def _within_limit(batches: Iterator[Any], size: int, reading: Reading) -> Iterator[Any]:
+def _within_limit(batches: Iterator[Any], size: int, reading: ReadState) -> Iterator[Any]:
     unpacked = 0
     for batch in batches:
         unpacked += batch.nbytes

@@ -14,7 +14,7 @@ from typing import IO, Any
 import msgspec
 
 from ragmeter.inputs.formats.opening import check_line_lengths
-from ragmeter.inputs.state import Reading, Rows
+from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.parsing.limits import MAX_ROW_BYTES, MEGABYTE, TOO_DEEP, TOO_LARGE
 from ragmeter.parsing.values import as_name
 
@@ -27,7 +27,7 @@ _LONG_VALUE = MEGABYTE // 8
 _decode_value = json.JSONDecoder().raw_decode
 
 
-def json_rows(file: IO[bytes], reading: Reading) -> Rows:
+def json_rows(file: IO[bytes], reading: ReadState) -> RawRows:
     """Yield the file's values, or the items of its arrays."""
     reading.notes.format = "JSONL"
     decode = msgspec.json.Decoder(dict[str, Any]).decode
@@ -47,7 +47,7 @@ def json_rows(file: IO[bytes], reading: Reading) -> Rows:
         yield number, row
 
 
-def _rows_in_any_layout(buffer: "_TextBuffer", reading: Reading) -> Rows:
+def _rows_in_any_layout(buffer: "_TextBuffer", reading: ReadState) -> RawRows:
     while mark := buffer.skip_gap():
         line = buffer.line
         if mark == "[":
@@ -65,13 +65,13 @@ def _rows_in_any_layout(buffer: "_TextBuffer", reading: Reading) -> Rows:
             yield line, row
 
 
-def _items(buffer: "_TextBuffer", reading: Reading) -> Rows:
+def _items(buffer: "_TextBuffer", reading: ReadState) -> RawRows:
     reading.notes.format = "JSON"
     for number, (line, item) in enumerate(buffer.values_before("]"), 1):
         yield f"line {line}, item {number}", item
 
 
-def _note_name(keys_and_values: Iterator[tuple[int, Any]], reading: Reading) -> None:
+def _note_name(keys_and_values: Iterator[tuple[int, Any]], reading: ReadState) -> None:
     for (_, key), (_, value) in zip(keys_and_values, keys_and_values, strict=False):
         if key == "name" and isinstance(value, str):
             reading.notes.name = as_name(value)
@@ -80,7 +80,7 @@ def _note_name(keys_and_values: Iterator[tuple[int, Any]], reading: Reading) -> 
 class _TextBuffer:
     """Enough of a file's text for `json` to decode the next value, and that value's line."""
 
-    def __init__(self, file: IO[bytes], line: int, reading: Reading) -> None:
+    def __init__(self, file: IO[bytes], line: int, reading: ReadState) -> None:
         self.text, self.position, self.line = "", 0, line
         self._file, self._reading = file, reading
         self._utf8 = codecs.getincrementaldecoder("utf-8")()

@@ -13,7 +13,7 @@ from io import TextIOWrapper
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from ragmeter.inputs.state import Reading
+from ragmeter.inputs.state import ReadState
 from ragmeter.parsing.encoding import WINDOWS_1252, encoding_of
 from ragmeter.parsing.limits import (
     FREE_EXPANSION_BYTES,
@@ -24,9 +24,12 @@ from ragmeter.parsing.limits import (
 )
 from ragmeter.parsing.values import shown
 
+_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, such as --encoding cp1251"
+_ACCENTED = re.compile(r".{0,20}[^\x00-\x7f].{0,20}")
+
 
 @contextmanager
-def opened(reading: Reading) -> Iterator[tuple[IO[bytes], ExitStack]]:
+def opened(reading: ReadState) -> Iterator[tuple[IO[bytes], ExitStack]]:
     """Open the source as a file that can seek, with a stack for temporary copies of it."""
     with ExitStack() as stack:
         try:
@@ -65,7 +68,7 @@ def most_unpacked(packed: int) -> int:
     return max(FREE_EXPANSION_BYTES, packed * MAX_EXPANSION)
 
 
-def check_expansion(unpacked: int, packed: int, reading: Reading) -> None:
+def check_expansion(unpacked: int, packed: int, reading: ReadState) -> None:
     if unpacked > most_unpacked(packed):
         raise reading.error(
             None,
@@ -74,7 +77,7 @@ def check_expansion(unpacked: int, packed: int, reading: Reading) -> None:
         )
 
 
-def _gunzipped(file: IO[bytes], copy: IO[bytes], reading: Reading) -> IO[bytes]:
+def _gunzipped(file: IO[bytes], copy: IO[bytes], reading: ReadState) -> IO[bytes]:
     try:
         with gzip.GzipFile(fileobj=file, mode="rb") as unpacked:
             while block := unpacked.read(MEGABYTE):
@@ -86,18 +89,14 @@ def _gunzipped(file: IO[bytes], copy: IO[bytes], reading: Reading) -> IO[bytes]:
     return copy
 
 
-_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, such as --encoding cp1251"
-_ACCENTED = re.compile(r".{0,20}[^\x00-\x7f].{0,20}")
-
-
 @contextmanager
-def opened_text(reading: Reading) -> Iterator[IO[bytes]]:
+def opened_text(reading: ReadState) -> Iterator[IO[bytes]]:
     """Open a source that can only be text, as UTF-8."""
     with opened(reading) as (file, stack):
         yield as_utf8(file, stack, reading)
 
 
-def as_utf8(file: IO[bytes], stack: ExitStack, reading: Reading) -> IO[bytes]:
+def as_utf8(file: IO[bytes], stack: ExitStack, reading: ReadState) -> IO[bytes]:
     """Return a text file as UTF-8, positioned after any byte-order mark."""
     try:
         encoding = reading.options.encoding or encoding_of(file)
@@ -136,7 +135,7 @@ def line_at(file: IO[bytes], offset: int) -> int:
     return 1 + sum(file.read(size).count(b"\n") for size in sizes)
 
 
-def _recoded(file: IO[bytes], encoding: str, copy: IO[bytes], reading: Reading) -> IO[bytes]:
+def _recoded(file: IO[bytes], encoding: str, copy: IO[bytes], reading: ReadState) -> IO[bytes]:
     unconfirmed = encoding == WINDOWS_1252 and not reading.options.encoding
     for text in _decoded_blocks(file, encoding, reading):
         copy.write(text.encode(errors="replace"))
@@ -149,7 +148,7 @@ def _recoded(file: IO[bytes], encoding: str, copy: IO[bytes], reading: Reading) 
     return copy
 
 
-def _decoded_blocks(file: IO[bytes], encoding: str, reading: Reading) -> Iterator[str]:
+def _decoded_blocks(file: IO[bytes], encoding: str, reading: ReadState) -> Iterator[str]:
     file.seek(0)
     blocks = iter(partial(file.read, MEGABYTE), b"")
     try:
@@ -161,7 +160,7 @@ def _decoded_blocks(file: IO[bytes], encoding: str, reading: Reading) -> Iterato
         raise reading.error(line_at(file, file.tell() - unread), cause) from None
 
 
-def check_line_lengths(file: IO[bytes], reading: Reading) -> None:
+def check_line_lengths(file: IO[bytes], reading: ReadState) -> None:
     """Refuse a line that is too long in the rest of a file, without ever holding it."""
     start, length = file.tell(), 0
     while block := file.read(MEGABYTE):
@@ -173,7 +172,7 @@ def check_line_lengths(file: IO[bytes], reading: Reading) -> None:
     file.seek(start)
 
 
-def text_lines(file: IO[bytes], reading: Reading) -> Iterator[str]:
+def text_lines(file: IO[bytes], reading: ReadState) -> Iterator[str]:
     """Yield lines with their endings. Only CR and LF end a line, never U+2028 and its kin."""
     check_line_lengths(file, reading)
     with TextIOWrapper(file, "utf-8", newline="") as text:

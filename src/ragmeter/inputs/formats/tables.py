@@ -17,33 +17,33 @@ from ragmeter.errors import import_extra
 from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.formats.frames import choose_part
 from ragmeter.inputs.formats.opening import check_expansion, line_at, text_lines
-from ragmeter.inputs.state import Reading, Rows
+from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.parsing.fields import normal_name
 from ragmeter.parsing.limits import MAX_ROW_BYTES, MAX_SHEET_CELLS, MEGABYTE, TOO_LARGE
 
 _HEADER_SEARCH_ROWS = 40
 _QUESTION_WEIGHT = 100
-Cells = tuple[int, Sequence[Any]]
+TableLine = tuple[int, Sequence[Any]]
 
 
 def _is_blank(cells: Sequence[Any]) -> bool:
     return not any(not isinstance(cell, str) or cell.strip() for cell in cells)
 
 
-def _header_rank(cells: Sequence[Any], reading: Reading) -> tuple[int, int]:
+def _header_rank(cells: Sequence[Any], reading: ReadState) -> tuple[int, int]:
     """Rank a row as the header: by the fields that it names, then by the cells that it fills."""
     return _strength(cells, reading), sum(cell != "" for cell in cells)
 
 
-def _strength(cells: Sequence[Any], reading: Reading) -> int:
+def _strength(cells: Sequence[Any], reading: ReadState) -> int:
     """Return how many fields a row's cells name. The question outweighs all the others."""
     mapped = {normal_name(column): path for path, column in reading.columns.items()}
     names = [cell for cell in cells if isinstance(cell, str) and len(cell) < 200]
     paths = {mapped.get(normal_name(name)) or field_path(name) for name in names} - {None}
-    return len(paths) + _QUESTION_WEIGHT * ("question" in paths)
+    return len(paths) + (_QUESTION_WEIGHT if "question" in paths else 0)
 
 
-def _table_rows(lines: Iterator[Cells], reading: Reading) -> Rows:
+def _table_rows(lines: Iterator[TableLine], reading: ReadState) -> RawRows:
     """Yield the rows under the header as dicts. Titles, blank rows and repeated headers go."""
     reading.cells = True
     filled = (line for line in lines if not _is_blank(line[1]))
@@ -52,7 +52,8 @@ def _table_rows(lines: Iterator[Cells], reading: Reading) -> Rows:
         return
     start = _header_index(top, reading)
     header = top[start][1]
-    if start == len(top) - 1 < _HEADER_SEARCH_ROWS - 1 and not _strength(header, reading):
+    is_last_row = start == len(top) - 1 and len(top) < _HEADER_SEARCH_ROWS
+    if is_last_row and not _strength(header, reading):
         raise reading.error(None, 'it has no header. Add a first row that names the "question"')
     names = _names(top[start], reading)
     unnamed = [index for index, name in enumerate(names) if not name]
@@ -68,7 +69,7 @@ def _table_rows(lines: Iterator[Cells], reading: Reading) -> Rows:
         yield number, row
 
 
-def _header_index(top: list[Cells], reading: Reading) -> int:
+def _header_index(top: list[TableLine], reading: ReadState) -> int:
     ranks = [_header_rank(cells, reading) for _, cells in top]
     strongest = max(strength for strength, _ in ranks)
     # Between rows that name as many fields, a title is narrower than the header beneath it.
@@ -77,7 +78,7 @@ def _header_index(top: list[Cells], reading: Reading) -> int:
     return (wide or candidates)[0]
 
 
-def _names(header: Cells, reading: Reading) -> list[str]:
+def _names(header: TableLine, reading: ReadState) -> list[str]:
     names = [str(cell).strip().lstrip("\ufeff") for cell in header[1]]
     # pandas saves its index under no name, and calls that column "Unnamed: 0" when it reads it.
     names = ["" if name.startswith("Unnamed: ") else name for name in names]
@@ -89,7 +90,7 @@ def _names(header: Cells, reading: Reading) -> list[str]:
     return names
 
 
-def _fitted(number: int, cells: Sequence[Any], width: int, reading: Reading) -> Sequence[Any]:
+def _fitted(number: int, cells: Sequence[Any], width: int, reading: ReadState) -> Sequence[Any]:
     if not _is_blank(cells[width:]):
         raise reading.error(
             number,
@@ -105,7 +106,9 @@ def _fitted(number: int, cells: Sequence[Any], width: int, reading: Reading) -> 
     return [*cells[:width], *[None] * (width - len(cells))]
 
 
-def _check_unnamed(number: int, cells: Sequence[Any], unnamed: list[int], reading: Reading) -> None:
+def _check_unnamed(
+    number: int, cells: Sequence[Any], unnamed: list[int], reading: ReadState
+) -> None:
     for index in unnamed:
         if index and cells[index] not in ("", None) and not str(cells[index]).isdigit():
             reading.warn(
@@ -120,7 +123,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\r?$', re.IGNORECASE | re.MULTILINE)
 _HUGE_CELL = f"a cell {TOO_LARGE}. Its quote may not be closed"
 
 
-def csv_rows(file: IO[bytes], head: str, reading: Reading) -> Rows:
+def csv_rows(file: IO[bytes], head: str, reading: ReadState) -> RawRows:
     # The limit belongs to the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     declared = _DECLARED.match(head)
@@ -134,16 +137,16 @@ def csv_rows(file: IO[bytes], head: str, reading: Reading) -> Rows:
     return _table_rows(islice(lines, 1 if declared else 0, None), reading)
 
 
-def header_found(head: str, reading: Reading) -> bool:
+def header_found(head: str, reading: ReadState) -> bool:
     return any(_best_header(head, delimiter, reading)[0] for delimiter in _DELIMITERS)
 
 
-def _likeliest_delimiter(head: str, reading: Reading) -> str:
+def _likeliest_delimiter(head: str, reading: ReadState) -> str:
     ranks = {delimiter: _best_header(head, delimiter, reading) for delimiter in _DELIMITERS}
     return max(ranks, key=ranks.__getitem__)
 
 
-def _best_header(head: str, delimiter: str, reading: Reading) -> tuple[int, int]:
+def _best_header(head: str, delimiter: str, reading: ReadState) -> tuple[int, int]:
     ranks = []
     rows = csv.reader(StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True)
     with suppress(csv.Error):
@@ -163,7 +166,7 @@ def _quotes_are_markup(head: str) -> bool:
     return True
 
 
-def _check_open_quote(file: IO[bytes], delimiter: str, reading: Reading) -> None:
+def _check_open_quote(file: IO[bytes], delimiter: str, reading: ReadState) -> None:
     """Find a cell that runs past the limit before `csv` holds it, at four bytes a character."""
     start, quotes, opened = file.tell(), 0, None
     while block := file.read(MEGABYTE):
@@ -177,8 +180,8 @@ def _check_open_quote(file: IO[bytes], delimiter: str, reading: Reading) -> None
 
 
 def _csv_cells(
-    lines: Iterable[str], delimiter: str, quoted: bool, reading: Reading
-) -> Iterator[Cells]:
+    lines: Iterable[str], delimiter: str, quoted: bool, reading: ReadState
+) -> Iterator[TableLine]:
     reader = csv.reader(
         lines,
         delimiter=delimiter,
@@ -209,7 +212,7 @@ _NO_VALUE = re.compile(rb'<c r="(\w+)"[^>]*?(?: t="e"|><f>[^<]*</f>(?:<v ?/>|<v>
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
 
 
-def sheet_rows(file: IO[bytes], reading: Reading) -> Rows:
+def sheet_rows(file: IO[bytes], reading: ReadState) -> RawRows:
     calamine = import_extra("python_calamine", "files", "Reading a workbook")
     reading.notes.format, reading.unit = "Excel", "row"
     try:
@@ -227,7 +230,7 @@ def sheet_rows(file: IO[bytes], reading: Reading) -> Rows:
     return _table_rows(_sheet_cells(sheet, reading), reading)
 
 
-def _check_size(file: IO[bytes], reading: Reading) -> None:
+def _check_size(file: IO[bytes], reading: ReadState) -> None:
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
@@ -239,8 +242,8 @@ def _check_size(file: IO[bytes], reading: Reading) -> None:
     file.seek(0)
 
 
-def _check_cells(sheet: IO[bytes], reading: Reading) -> None:
-    """Find what loading would hide, and refuse a far corner: a sheet loads as one rectangle."""
+def _check_cells(sheet: IO[bytes], reading: ReadState) -> None:
+    """Warn of cells without a value, and refuse a sheet too large to load as one rectangle."""
     columns = rows = 0
     while block := sheet.read(MEGABYTE):
         if (b"<f>" in block or b't="e"' in block) and (lost := _NO_VALUE.search(block)):
@@ -251,7 +254,7 @@ def _check_cells(sheet: IO[bytes], reading: Reading) -> None:
             )
         if cells := _FILLED_CELL.findall(block):
             widest = max({letters for letters, _ in cells}, key=lambda name: (len(name), name))
-            columns = max(columns, reduce(lambda total, code: total * 26 + code - 64, widest, 0))
+            columns = max(columns, _column_number(widest))
             rows = max(rows, int(cells[-1][1]))
         if columns * rows > MAX_SHEET_CELLS:
             raise reading.error(
@@ -261,7 +264,12 @@ def _check_cells(sheet: IO[bytes], reading: Reading) -> None:
             )
 
 
-def _sheet_of_cases(book: Any, visible: object, reading: Reading) -> tuple[str, Any]:
+def _column_number(letters: bytes) -> int:
+    """Return 1 for the column A, and 27 for AA."""
+    return reduce(lambda total, letter: total * 26 + letter - ord("A") + 1, letters, 0)
+
+
+def _sheet_of_cases(book: Any, visible: object, reading: ReadState) -> tuple[str, Any]:
     """Return the sheet that was asked for, or the one whose header names fields."""
     if reading.options.sheet:
         name = choose_part(book.sheet_names, "sheet", reading)
@@ -277,12 +285,12 @@ def _sheet_of_cases(book: Any, visible: object, reading: Reading) -> tuple[str, 
     return name, sheets[name]
 
 
-def _sheet_strength(sheet: Any, reading: Reading) -> int:
+def _sheet_strength(sheet: Any, reading: ReadState) -> int:
     top = islice((cells for cells in sheet.iter_rows() if any(cells)), _HEADER_SEARCH_ROWS)
     return max((_header_rank(cells, reading)[0] for cells in top), default=0)
 
 
-def _sheet_cells(sheet: Any, reading: Reading) -> Iterator[Cells]:
+def _sheet_cells(sheet: Any, reading: ReadState) -> Iterator[TableLine]:
     if not sheet.start:
         return
     # A cell that is merged down several rows, such as a category, belongs to each of them.

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 import yaml
 
-from ragmeter.inputs.state import Located, Reading, Rows
+from ragmeter.inputs.state import LocatedDict, RawRows, ReadState
 from ragmeter.parsing.limits import (
     MAX_ALIAS_CHARACTERS,
     MAX_ALIAS_VALUES,
@@ -29,7 +29,7 @@ class _Anchored(NamedTuple):
     characters: int
 
 
-def yaml_rows(file: IO[bytes], reading: Reading) -> Rows:
+def yaml_rows(file: IO[bytes], reading: ReadState) -> RawRows:
     """Yield each document, or its items if it is a list."""
     reading.notes.format, reading.cells = "YAML", True
     start = file.tell()
@@ -62,7 +62,7 @@ def yaml_rows(file: IO[bytes], reading: Reading) -> Rows:
 class _Builder:
     """Builds values, and counts how large they would be with every alias written out."""
 
-    def __init__(self, events: Iterator[Any], reading: Reading) -> None:
+    def __init__(self, events: Iterator[Any], reading: ReadState) -> None:
         self.events, self.reading = events, reading
         self.anchors: dict[str, _Anchored] = {}
         self.values = self.characters = self.repeated = 0
@@ -97,8 +97,8 @@ class _Builder:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             yield event
 
-    def mapping(self, start: Any, depth: int) -> Located:
-        mapping = Located(_line(start))
+    def mapping(self, start: Any, depth: int) -> LocatedDict:
+        mapping = LocatedDict(_line(start))
         for event in self.children():
             key = self.value(event, depth)
             if isinstance(key, list | dict):

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ragmeter.inputs.columns import field_path
-from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
+from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.parsing.fields import follow, is_path, normal_name
 
-Split = Callable[[Place, dict[Any, Any], Reading], Rows]
+Split = Callable[[Place, dict[Any, Any], ReadState], RawRows]
 
 
 class Shape(NamedTuple):
@@ -31,7 +31,7 @@ class Shape(NamedTuple):
     is_wrapper: bool = False
 
 
-def adopt(shape: Shape, reading: Reading) -> None:
+def adopt(shape: Shape, reading: ReadState) -> None:
     """Note what a shape says about the source."""
     reading.notes.shape = shape.tool or reading.notes.shape
     reading.hints |= shape.hints
@@ -58,7 +58,7 @@ def has_nested_question(row: dict[Any, Any], columns: ColumnMap) -> bool:
     return is_path(path) and isinstance(follow(row, path), str)
 
 
-def inside(place: Place, step: str, item: Any, reading: Reading) -> Place:
+def inside(place: Place, step: str, item: Any, reading: ReadState) -> Place:
     """Return the place of a part of a row: its own line if it knows it."""
     line: int | None = getattr(item, "line", None)
     return line or f"{reading.where(place)}, {step}"

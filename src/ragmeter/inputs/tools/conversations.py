@@ -6,7 +6,7 @@ from typing import Any
 from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.fields import as_turn
 from ragmeter.inputs.identity import question_id
-from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
+from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import (
     Shape,
     has_nested_question,
@@ -47,7 +47,7 @@ def _is_log(value: object) -> bool:
     return isinstance(first, dict) and "content" in first
 
 
-def _conversation(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+def _conversation(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRows:
     key = _log_key(row, reading.columns)
     if question_key(row, reading.columns) is not None and not _is_log(row[key]):
         yield place, row
@@ -64,7 +64,7 @@ def _conversation(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
     yield from turn_rows(place, outer, exchanges, reading)
 
 
-def exchanges_of(messages: Sequence[Any], reading: Reading) -> list[dict[str, Any]]:
+def exchanges_of(messages: Sequence[Any], reading: ReadState) -> list[dict[str, Any]]:
     """Pair what the user said with each reply. System and tool messages are no part of either."""
     history: list[dict[str, str]] = []
     exchanges: list[dict[str, Any]] = []
@@ -93,7 +93,7 @@ def _calls_tools(message: object) -> bool:
     return bool(follow(message, "tool_calls") or follow(message, "function_call"))
 
 
-def _reply_fields(message: object, reading: Reading) -> dict[str, Any]:
+def _reply_fields(message: object, reading: ReadState) -> dict[str, Any]:
     """Return the contexts, labels and the like that a reply carries beside its text."""
     fields = {}
     for key, value in message.items() if isinstance(message, dict) else ():
@@ -106,8 +106,8 @@ def _reply_fields(message: object, reading: Reading) -> dict[str, Any]:
 
 
 def turn_rows(
-    place: Place, outer: dict[Any, Any], exchanges: list[dict[str, Any]], reading: Reading
-) -> Rows:
+    place: Place, outer: dict[Any, Any], exchanges: list[dict[str, Any]], reading: ReadState
+) -> RawRows:
     """Yield a conversation's cases, in one group. The labels of the whole go to its last turn."""
     paths = {key: (field_path(key) or "metadata").partition(".")[0] for key in outer}
     shared = {key: value for key, value in outer.items() if paths[key] in _SHARED}
@@ -127,7 +127,7 @@ def recognise_bedrock(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
     return Shape("Bedrock", _bedrock_turns) if "conversationTurns" in row else None
 
 
-def _bedrock_turns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+def _bedrock_turns(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRows:
     outer = dict(row)
     exchanges: list[dict[str, Any]] = []
     history: list[dict[str, str]] = []

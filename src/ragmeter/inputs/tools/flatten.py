@@ -4,7 +4,7 @@ from itertools import chain
 from typing import Any
 
 from ragmeter.inputs import traces
-from ragmeter.inputs.state import Reading, Rows
+from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.inputs.tools import (
     Shape,
     adopt,
@@ -35,7 +35,7 @@ _MAX_SHAPES = 1000
 _MAX_WRAPPING = 4
 
 
-def flat_rows(rows: Rows, reading: Reading) -> Rows:
+def flat_rows(rows: RawRows, reading: ReadState) -> RawRows:
     """Return the rows with one case in each, and with the nested values that `--map` names."""
     first = next(rows, None)
     if first is None:
@@ -49,7 +49,7 @@ def flat_rows(rows: Rows, reading: Reading) -> Rows:
     return _with_nested(rows, paths) if paths else rows
 
 
-def _flattened(rows: Rows, reading: Reading, depth: int) -> Rows:
+def _flattened(rows: RawRows, reading: ReadState, depth: int) -> RawRows:
     """Apply each row's shape, which is worked out from the first row with the same keys."""
     shapes: dict[tuple[Any, ...], Shape] = {}
     for place, row in rows:
@@ -71,7 +71,7 @@ def _flattened(rows: Rows, reading: Reading, depth: int) -> Rows:
             raise reading.error(place, str(error)) from None
 
 
-def _shape_of(row: dict[Any, Any], reading: Reading) -> Shape:
+def _shape_of(row: dict[Any, Any], reading: ReadState) -> Shape:
     for recognise in RECOGNISERS:
         if shape := recognise(row, reading.columns):
             adopt(shape, reading)
@@ -80,7 +80,7 @@ def _shape_of(row: dict[Any, Any], reading: Reading) -> Shape:
     return Shape()
 
 
-def _with_nested(rows: Rows, paths: list[str]) -> Rows:
+def _with_nested(rows: RawRows, paths: list[str]) -> RawRows:
     """Give each path a column of its own, in place of the column that it leads into."""
     for place, row in rows:
         nested = {path: follow(row, path) for path in paths if path not in row}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sized
 from typing import Any
 
-from ragmeter.inputs.state import ColumnMap, Place, Reading, Rows
+from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import Shape, Split, has_nested_question, inside, question_key
 from ragmeter.parsing.fields import follow, normal_name
 from ragmeter.parsing.values import as_name
@@ -73,7 +73,7 @@ def _leads_to_cases(value: object, columns: ColumnMap, depth: int = 0) -> bool:
     return not is_case and any(_leads_to_cases(one, columns, depth + 1) for one in value.values())
 
 
-def _sections(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+def _sections(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRows:
     """Yield the rows of every list. A key that is no mere word for rows is their category."""
     if isinstance(row.get("name"), str) and "category" not in row:
         reading.notes.name = as_name(row["name"])
@@ -115,7 +115,7 @@ def _with_defaults(item: Any, defaults: dict[str, Any]) -> Any:
     return item | {key: value for key, value in defaults.items() if key not in given}
 
 
-def _keyed(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+def _keyed(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRows:
     """Yield rows that sit under their ids. Keys that only count the rows are pandas' index."""
     is_index = [str(key) for key in row] == [str(number) for number in range(len(row))]
     for key, item in row.items():
@@ -125,7 +125,7 @@ def _keyed(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
         )
 
 
-def _columns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+def _columns(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRows:
     if not all(map(_is_column, row.values())):
         raise ValueError("some of its values are columns and some are not")
     columns = [
@@ -138,7 +138,7 @@ def _columns(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
         yield f"row {number}", dict(zip(row, cells, strict=True))
 
 
-def _split_table(place: Place, row: dict[Any, Any], reading: Reading) -> Rows:
+def _split_table(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRows:
     """Yield the rows of pandas' to_json(orient="split")."""
     names, data = follow(row, "columns"), follow(row, "data")
     if not isinstance(names, list) or not isinstance(data, list):
