@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 
 def imported_by(code, cwd):
@@ -46,3 +47,9 @@ assert main(["score", "rows.csv", "--metrics", "exact_match", "--out", "run"]) =
 assert main(["report", "run"]) == main(["compare", "run", "run"]) == 0"""
     features = {f"ragmeter.{name}" for name in ("ci", "levels", "viewer", "project")}
     assert imported_by(code, tmp_path) & {"aiohttp", "asyncio", *features} == set()
+
+
+def test_showing_a_saved_run_loads_no_metric(tmp_path):
+    run = Path(__file__).parents[1] / "samples/run-1/finished"
+    code = f"from ragmeter.cli.main import main; assert main(['report', {str(run)!r}]) == 0"
+    assert imported_by(code, tmp_path) & {"numpy", "ragmeter.metrics"} == set()

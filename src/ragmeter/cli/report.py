@@ -12,7 +12,6 @@ from ragmeter.engine.report import Report, load, regroup
 from ragmeter.errors import InputError
 from ragmeter.reports.case_blocks import case_blocks
 from ragmeter.reports.export import csv_chunks, json_chunks
-from ragmeter.reports.junit import junit
 from ragmeter.reports.prometheus import exposition
 from ragmeter.reports.run_blocks import run_blocks, slice_table
 from ragmeter.sweep.result import RESULT, is_sweep, open_sweep, sweep_blocks, sweep_page
@@ -51,6 +50,8 @@ def report_command(args: argparse.Namespace) -> int:
     elif form == "csv":
         output.write(csv_chunks(report), args.output, bom=True)
     elif form == "junit":
+        from ragmeter.reports.junit import junit
+
         output.write(junit(report, report.gate), args.output)
     elif form == "html":
         from ragmeter.reports.html.pages import run_page

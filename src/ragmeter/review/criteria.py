@@ -8,18 +8,8 @@ from ragmeter.parsing.values import shown
 from ragmeter.records.response import Response
 from ragmeter.records.run import Run
 from ragmeter.records.score import STAGES
+from ragmeter.review.document import RUBRIC
 
-# What a reviewer can be asked without defining it. Yes is always the good answer.
-RUBRIC = {
-    "correct": "Is the answer right? Go by the references where there are any. Other wording is "
-    "fine. A refusal is right only if the question should not be answered.",
-    "grounded": "Do the contexts support every claim of the answer? Ignore what you know yourself.",
-    "relevant": "Does the answer address the question, whether or not it is right?",
-    "complete": "Does the answer cover everything that the question asks for?",
-    "cited": "Does each claim cite a context that supports it?",
-    "sufficient": "Do the contexts hold what is needed to answer the question?",
-    "focused": "Are at least half of the contexts of use for the question?",
-}
 _OF_CONTEXTS = ("sufficient", "focused")
 _OF_BOTH = ("grounded", "cited")
 

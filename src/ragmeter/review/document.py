@@ -13,12 +13,22 @@ from msgspec import Struct
 
 from ragmeter.errors import InputError
 from ragmeter.parsing.values import as_count, as_flag, as_id, as_mapping, as_text, shown
-from ragmeter.review.criteria import RUBRIC
 
 Judgment = bool | Literal["unsure"] | None
 T = TypeVar("T")
 ReviewEntry = dict[str, Any]
 
+# What a reviewer can be asked without defining it. Yes is always the good answer.
+RUBRIC = {
+    "correct": "Is the answer right? Go by the references where there are any. Other wording is "
+    "fine. A refusal is right only if the question should not be answered.",
+    "grounded": "Do the contexts support every claim of the answer? Ignore what you know yourself.",
+    "relevant": "Does the answer address the question, whether or not it is right?",
+    "complete": "Does the answer cover everything that the question asks for?",
+    "cited": "Does each claim cite a context that supports it?",
+    "sufficient": "Do the contexts hold what is needed to answer the question?",
+    "focused": "Are at least half of the contexts of use for the question?",
+}
 REVIEW_FORMAT = 1
 DOES_NOT_APPLY = "n/a"
 _WORDS: dict[str, Judgment] = {

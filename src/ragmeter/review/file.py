@@ -18,8 +18,8 @@ from ragmeter.parsing.encoding import WINDOWS_1252, decode, encoding_of
 from ragmeter.parsing.values import shown
 from ragmeter.records.run import Run
 from ragmeter.records.summary import ReviewCounts
-from ragmeter.review.criteria import RUBRIC
 from ragmeter.review.document import (
+    RUBRIC,
     Judgment,
     Review,
     ReviewDocument,

@@ -11,11 +11,11 @@ from typing import Any
 from ragmeter.errors import InputError
 from ragmeter.parsing.limits import MAX_ROW_BYTES, TOO_DEEP
 from ragmeter.parsing.values import shown
-from ragmeter.review.criteria import RUBRIC
 from ragmeter.review.document import (
     DOES_NOT_APPLY,
     OUR_KEYS,
     REVIEW_FORMAT,
+    RUBRIC,
     ReviewDocument,
     ReviewEntry,
     check_format,

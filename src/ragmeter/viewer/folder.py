@@ -43,7 +43,7 @@ _KEPT_OPEN = 4
 _INDEXED = (MANIFEST, CASES, RESPONSES, SCORES)
 
 
-class _Scored(msgspec.Struct):
+class _ScoreLine(msgspec.Struct):
     outcome: Outcome
 
 
@@ -101,7 +101,7 @@ class RunProgress:
 
     def _catch_up(self) -> None:
         for line in self._scores.new_lines():
-            self._outcomes[msgspec.json.decode(line, type=_Scored).outcome] += 1
+            self._outcomes[msgspec.json.decode(line, type=_ScoreLine).outcome] += 1
         for line in self._ledger.new_lines():
             entry = msgspec.json.decode(line, type=LedgerEntry)
             if (record := entry.record) is None:

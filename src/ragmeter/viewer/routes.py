@@ -12,8 +12,7 @@ from ragmeter.gating.compare import compare_runs
 from ragmeter.gating.flips import with_texts
 from ragmeter.records.run import Run
 from ragmeter.reports.html.pages import PageData, comparison_document, run_document
-from ragmeter.review.criteria import RUBRIC
-from ragmeter.review.document import Judgment, ReviewSet
+from ragmeter.review.document import RUBRIC, Judgment, ReviewSet
 from ragmeter.review.file import read_reviews, save_judgments
 from ragmeter.review.sample import draw_sample
 from ragmeter.store.run_folder import INFO, is_finished, open_run
@@ -21,7 +20,7 @@ from ragmeter.sweep.result import open_sweep, sweep_document
 from ragmeter.viewer.case_index import Filters
 from ragmeter.viewer.folder import NotFoundError, ServedFolder, gate_of
 
-Query = dict[str, str]
+_UrlQuery = dict[str, str]
 
 # What is asked about a picked case while the run has no review file.
 _FIRST_CRITERIA = ("correct", "grounded")
@@ -36,12 +35,12 @@ class _Trial(_InRun):
     trial: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
 
 
-class _Judged(_Trial):
+class _JudgmentsOfTrial(_Trial):
     judgments: dict[str, Judgment] = {}
     note: str | None = None
 
 
-def _home(served: ServedFolder, query: Query) -> PageData:
+def _home(served: ServedFolder, query: _UrlQuery) -> PageData:
     """List everything. Trends are of one set of cases: `series`, or the last to be repeated."""
     found = served.listing()
     newest = {run.info.cases_sha256: run for run in found.runs}
@@ -79,36 +78,36 @@ def _series(run: Run) -> PageData:
     return {"hash": run.info.cases_sha256, "name": name, "cases": run.summary.cases}
 
 
-def _run(served: ServedFolder, query: Query) -> PageData:
+def _run(served: ServedFolder, query: _UrlQuery) -> PageData:
     path = served.find(query.get("run", ""))
     if (path / INFO).is_file() and not is_finished(path):
         return served.progress(path).document()
     return run_document(load(path))
 
 
-def _cases(served: ServedFolder, query: Query) -> PageData:
+def _cases(served: ServedFolder, query: _UrlQuery) -> PageData:
     filters = msgspec.convert(query, Filters, strict=False)
     total, rows = served.index(query.get("run", "")).find(filters)
     return {"total": total, "rows": rows}
 
 
-def _case(served: ServedFolder, query: Query) -> PageData | None:
+def _case(served: ServedFolder, query: _UrlQuery) -> PageData | None:
     wanted = msgspec.convert(query, _Trial, strict=False)
     return served.index(wanted.run).detail(wanted.id, wanted.trial)
 
 
-def _comparison(served: ServedFolder, query: Query) -> PageData:
+def _comparison(served: ServedFolder, query: _UrlQuery) -> PageData:
     base, candidate = (open_run(served.find(query.get(key, ""))) for key in ("base", "candidate"))
     # Unlike `ragmeter compare`, this scores nothing again, and settles for the cases in common.
     comparison = compare_runs([base], candidate, GateConfig(common_cases=True))
     return comparison_document([with_texts(comparison, base, candidate)])
 
 
-def _sweep(served: ServedFolder, query: Query) -> PageData:
+def _sweep(served: ServedFolder, query: _UrlQuery) -> PageData:
     return sweep_document(open_sweep(served.find(query.get("sweep", ""))))
 
 
-def _reviews(served: ServedFolder, query: Query) -> PageData:
+def _reviews(served: ServedFolder, query: _UrlQuery) -> PageData:
     return _without_texts(read_reviews(served.find(query.get("run", ""))))
 
 
@@ -118,7 +117,7 @@ def _draw_sample(served: ServedFolder, body: bytes) -> PageData:
 
 
 def _save_review(served: ServedFolder, body: bytes) -> PageData:
-    judged = msgspec.json.decode(body, type=_Judged)
+    judged = msgspec.json.decode(body, type=_JudgmentsOfTrial)
     if served.index(judged.run).detail(judged.id, judged.trial) is None:
         raise NotFoundError(f'The run has no trial {judged.trial} of a case "{judged.id}".')
     save_judgments(
@@ -135,7 +134,7 @@ def _without_texts(saved: ReviewSet) -> PageData:
     }
 
 
-READS: dict[str, Callable[[ServedFolder, Query], Any]] = {
+READS: dict[str, Callable[[ServedFolder, _UrlQuery], Any]] = {
     "/api/home": _home,
     "/api/run": _run,
     "/api/cases": _cases,

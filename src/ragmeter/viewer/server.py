@@ -34,7 +34,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-_HttpReply = tuple[HTTPStatus, str, bytes]
+# The status, the content type and the body.
+_Served = tuple[HTTPStatus, str, bytes]
 
 
 class Viewer(ThreadingHTTPServer):
@@ -82,7 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """Log nothing: the page shows what went wrong."""
 
-    def _refusal(self, path: str) -> _HttpReply | None:
+    def _refusal(self, path: str) -> _Served | None:
         """Turn away other web pages, which a browser lets send requests to any address."""
         host = self.headers.get("Host", "").lower()
         name, _, port = host.rpartition(":")
@@ -97,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
             return _error(HTTPStatus.FORBIDDEN, "Requests from other web pages are refused.")
         return None
 
-    def _answer(self, path: str, query: dict[str, str]) -> _HttpReply:
+    def _answer(self, path: str, query: dict[str, str]) -> _Served:
         served = self.server.served
         if self.command == "POST" and path in WRITES:
             return self._write(path)
@@ -111,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise NotFoundError("There is no such page.")
         return HTTPStatus.OK, _JSON, msgspec.json.encode(READS[path](served, query))
 
-    def _write(self, path: str) -> _HttpReply:
+    def _write(self, path: str) -> _Served:
         # No form can send this type, and no other page's script without asking first.
         if self.headers.get_content_type() != _JSON:
             return _error(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Send {_JSON}.")
@@ -131,5 +132,5 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def _error(status: HTTPStatus, message: str) -> _HttpReply:
+def _error(status: HTTPStatus, message: str) -> _Served:
     return status, _JSON, msgspec.json.encode({"error": printable(message)})
