@@ -47,11 +47,11 @@ def write_files(qrels, run, queries, results):
 
 
 def means_in(printed):
-    """Return the means, to four places, in our report or in a peer's list."""
+    """Return the means in our report or in a peer's list."""
     means = json.loads(printed)
     if isinstance(means, dict):
         means = [means["metrics"][metric]["mean"] for metric in METRICS.split(",")]
-    return " ".join(f"{mean:.4f}" for mean in means)
+    return means
 
 
 def main():
@@ -77,8 +77,10 @@ def main():
     print(f"{'':12}{'wall s':>8}{'CPU s':>8}{'MB':>7}{'wall / ours':>13}  {METRICS}")
     for name, one in runs.items():
         cost = f"{one.wall_s:8.1f}{one.cpu_s:8.1f}{one.memory_mb:7}"
-        print(f"{name:12}{cost}{one.wall_s / runs['ragmeter'].wall_s:13.2f}  {means_in(one.out)}")
-    if len({means_in(one.out) for one in runs.values()}) > 1:
+        means = " ".join(f"{mean:.4f}" for mean in means_in(one.out))
+        print(f"{name:12}{cost}{one.wall_s / runs['ragmeter'].wall_s:13.2f}  {means}")
+    by_metric = zip(*(means_in(one.out) for one in runs.values()), strict=True)
+    if any(max(means) - min(means) > 0.00005 for means in by_metric):
         sys.exit("The means differ.")
 
 

@@ -74,6 +74,7 @@ def busy(case, response):
 
 
 def main(count: int) -> None:
+    sys.setswitchinterval(0.00005)  # as the command does
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
     multiprocessing.Process(target=serve, args=(listener,), daemon=True).start()
