@@ -126,6 +126,8 @@ def test_the_ablations_share_their_vectors_and_leave_nothing_behind(docs, tmp_pa
     assert compression[0]["saved"]["mean"] >= 0.5
     chunks = [text for text in embedded(server) if not text.endswith("?")]
     assert [row["chunks"] / len(chunks) for row in scale] == [1, 10, 100]
+    recalls = [row["recall@6"]["mean"] for row in scale]
+    assert tables["scale_stress"].figures["scale_drop"].mean == recalls[0] - min(recalls[1:])
     assert not (tmp_path / ".ragmeter").exists()
 
 
@@ -133,6 +135,9 @@ def test_an_ablation_that_lacks_its_model_says_so_and_the_others_run(docs, tmp_p
     config = config_from_dict(target(docs, embedding_model="./missing"), folder=tmp_path)
     tables = ablation_tables(config, CASES)
     assert [bool(table.rows) for table in tables.values()] == [False, True, True, False]
+    compression = tables["ablation_compression"]
+    loss, kept = compression.figures["compression_loss"], compression.rows[0]["answer kept"]
+    assert (loss.mean, loss.high) == pytest.approx((1 - kept["mean"], 1 - kept["low"]))
     assert "missing" in tables["scale_stress"].not_run
     unlabelled = ablation_tables(config, [Case("Which port?")])
     assert unlabelled["ablation_budget"].not_run.startswith("no development case has")
