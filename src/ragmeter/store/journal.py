@@ -52,12 +52,12 @@ class Journal(Generic[T]):
 
     def append(self, entry: T) -> None:
         line = self._encoder.encode(entry) + b"\n"
-        with writing(self.path):
-            try:
-                done = 0
-                while done < len(line):
-                    done += self._file.write(line[done:])
-            except OSError:
+        try:
+            done = 0
+            while done < len(line):
+                done += self._file.write(line[done:])
+        except OSError:
+            with writing(self.path):
                 self._file.truncate(self._size)  # a later entry must not join a torn one
                 raise
         self._size += len(line)
