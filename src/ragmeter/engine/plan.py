@@ -317,7 +317,7 @@ def _config_sha256(config: Config) -> str:
 def describe_plan(plan: TargetPlan) -> PlanSummary:
     """Return what `ragmeter plan` shows."""
     from ragmeter.inputs.stale import stale_warnings
-    from ragmeter.metrics.judge.estimate import estimate_judging
+    from ragmeter.metrics.judge.prompt import estimate_judging
 
     config, dataset = plan.config, plan.dataset
     assert config.target is not None

@@ -193,19 +193,21 @@ async def _gather(
     function: Callable[..., Any], samples: Sequence[Sample], concurrency: int
 ) -> list[Value]:
     """Return an async function's value for each sample, with some calls under way at once."""
-    import asyncio
+    from ragmeter.calls.pool import Pool
 
     values: list[Value] = [None] * len(samples)
-    waiting = enumerate(samples)
 
-    async def work() -> None:
-        for place, sample in waiting:
-            try:
-                values[place] = await function(sample.case, sample.response)
-            except Exception as error:
-                values[place] = failed(error)
+    async def work(place: int) -> None:
+        try:
+            values[place] = await function(samples[place].case, samples[place].response)
+        except Exception as error:
+            values[place] = failed(error)
 
-    await asyncio.gather(*(work() for _ in range(min(concurrency, len(samples)))))
+    pool = Pool(min(concurrency, len(samples)) or 1)
+    try:
+        await pool.submit(work, range(len(samples)))
+    finally:
+        await pool.close(grace_s=0)
     return values
 
 

@@ -15,7 +15,8 @@ from ragmeter.errors import CallError, RagmeterError, StoppedError
 from ragmeter.llm.base import Completion, Prompt
 from ragmeter.llm.client import CompletionCall, Provider
 from ragmeter.metrics.base import Sample
-from ragmeter.metrics.judge.prompt import Task, expected_usage, read_scores
+from ragmeter.metrics.judge.prompt import expected_usage, read_scores
+from ragmeter.metrics.judge.tasks import Task
 from ragmeter.records.response import Usage
 from ragmeter.records.score import Score
 from ragmeter.records.summary import JudgeSpend, Tokens

@@ -19,7 +19,7 @@ from ragmeter.config.root import Config
 from ragmeter.errors import InputError
 from ragmeter.metrics.base import REPLIED, Metric, Need, Sample
 from ragmeter.metrics.citations import citation_validity
-from ragmeter.metrics.judge.prompt import (
+from ragmeter.metrics.judge.tasks import (
     GRADE,
     PROMPT_VERSION,
     PromptInputs,

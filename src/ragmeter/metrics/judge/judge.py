@@ -21,7 +21,8 @@ from ragmeter.metrics.base import Sample, ScoringContext, failed
 from ragmeter.metrics.columns import score_column
 from ragmeter.metrics.judge.calls import JudgeCalls, check_journal
 from ragmeter.metrics.judge.criteria import Cascade, plan_judging
-from ragmeter.metrics.judge.prompt import PROMPT_VERSION, PromptInputs, Task, build_prompt
+from ragmeter.metrics.judge.prompt import build_prompt
+from ragmeter.metrics.judge.tasks import PROMPT_VERSION, PromptInputs, Task
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.records.score import Score
 from ragmeter.records.summary import Table

@@ -1,27 +1,24 @@
-"""One prompt for all of a case's tasks, and the strict reading of its reply."""
+"""One prompt for all of a case's tasks, the strict reading of its reply, and its expected size."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
+from ragmeter.config.root import Config
 from ragmeter.errors import CallError
 from ragmeter.llm.base import Completion, Json, Prompt, estimate_tokens, read_object, strict_object
-from ragmeter.metrics.reply_kind import refused
+from ragmeter.metrics.base import Sample
+from ragmeter.metrics.judge.criteria import JudgePlan, plan_judging
+from ragmeter.metrics.judge.tasks import GRADE, PromptInputs, Task, Verdicts
 from ragmeter.records.case import Case
-from ragmeter.records.response import Response, Usage
-from ragmeter.records.score import CheckedClaim, Score
-from ragmeter.text.citations import named_contexts
-from ragmeter.text.claims import Claim, claims, whole_claims
+from ragmeter.records.plan import TokenEstimate
+from ragmeter.records.response import Context, Response, Usage
+from ragmeter.records.score import Score
 from ragmeter.text.safe import one_line
-from ragmeter.text.sentences import sentences
 
-# The version of the wording that all tasks share. Raise every criterion's version with it.
-PROMPT_VERSION = 1
-GRADE = "grade"
 REASON_LENGTH = 300
 
 _OPENING = """\
@@ -43,89 +40,11 @@ _BOOLEAN = {"type": "boolean"}
 # What a reply is expected to take, for the plan and for max_cost.
 _REASON_TOKENS = 30
 _VERDICT_TOKENS = 5
-
-Verdicts = dict[str, int]
-Scored = tuple[float, dict[str, Any]]
-
-
-class Task(NamedTuple):
-    """One question to the judge, about the parts of the prompt's inputs in `shows`.
-
-    It is answered with true or false for each of `ids`, or else with a grade from 0 to `top`.
-    `score` gives the value and its details. `caveat` goes into the reason and the report.
-    """
-
-    instruction: str
-    shows: tuple[str, ...]
-    score: Callable[[Verdicts], Scored]
-    ids: tuple[str, ...] = ()
-    top: int = 0
-    caveat: str | None = None
-
-
-class PromptInputs:
-    """The parts of a sample that the judge may see, each with an id for its verdict.
-
-    Contexts are c1, c2, ..., the answer's claims a1, ..., and reference sentences r1, ... The code
-    splits the texts, so that every judge and repeat sees the same pieces, and a missing verdict
-    shows.
-    """
-
-    def __init__(self, case: Case, response: Response) -> None:
-        self.case, self.response = case, response
-        self.refused = refused(response, case.question)
-        passages = response.contexts or []
-        self.contexts = {f"c{rank}": context.text for rank, context in enumerate(passages, 1)}
-        numbers = count(1)
-        self.references = [
-            {f"r{next(numbers)}": sentence for sentence in split}
-            for split in map(sentences, case.references)
-            if split
-        ]
-        self._claims: dict[str, Claim] | None = None
-
-    @property
-    def claims(self) -> dict[str, Claim]:
-        if self._claims is None:
-            answer, contexts = self.response.answer or "", self.response.contexts or []
-            found = claims(answer, contexts, self.case.question) or whole_claims(answer, contexts)
-            self._claims = {f"a{number}": claim for number, claim in enumerate(found, 1)}
-        return self._claims
-
-    def citations(self) -> dict[str, list[str]]:
-        """Return the contexts that each claim cites. Without markers, all cite `source_ids`."""
-        cited = {
-            name: sorted({place for citation in claim.citations for place in citation.contexts})
-            for name, claim in self.claims.items()
-        }
-        if not any(cited.values()):
-            contexts, listed = self.response.contexts or [], self.response.source_ids or []
-            places = sorted({at for each in listed for at in named_contexts(each, contexts)})
-            cited = dict.fromkeys(cited, places)
-        return {name: [f"c{at + 1}" for at in places] for name, places in cited.items() if places}
-
-    def checked_claim(self, name: str, supported: bool) -> CheckedClaim:
-        start, end = self.claims[name].start, self.claims[name].end
-        text = (self.response.answer or "")[start:end]
-        return CheckedClaim(text, start, end, "supported" if supported else "unsupported")
-
-    def shown(self, parts: Iterable[str]) -> dict[str, Any]:
-        """Return the question with the named parts, in one fixed order."""
-        wanted = set(parts)
-        history = [{"role": turn.role, "content": turn.content} for turn in self.case.history]
-        data: dict[str, Any] = {"history": history} if history else {}
-        data["question"] = self.case.question
-        if "contexts" in wanted:
-            data["contexts"] = self.contexts
-        if "references" in wanted:
-            data["references"] = self.references
-        if "answer" in wanted:
-            data["answer"] = self.response.answer or ""
-        if "claims" in wanted:
-            data["claims"] = {name: claim.assertion for name, claim in self.claims.items()}
-        if "citations" in wanted:
-            data["citations"] = self.citations()
-        return data
+# What a response is expected to hold, before a run has any.
+_CONTEXTS = 5
+_CONTEXT_LENGTH = 800
+_MEASURED_CASES = 2000
+_SENTENCE = "The system answers with a sentence of ordinary length, and names its source [1]. "
 
 
 def build_prompt(inputs: PromptInputs, tasks: Mapping[str, Task], *, cap_reason: bool) -> Prompt:
@@ -196,3 +115,50 @@ def _verdicts(name: str, task: Task, part: dict[str, Any]) -> Verdicts:
     if any(_ID.fullmatch(key) for key in part.keys() - keys):
         raise CallError(f"the reply has a verdict for {name} on something that was not asked")
     return {key: part[key] for key in keys}
+
+
+def estimate_judging(
+    config: Config,
+    metrics: Sequence[str],
+    cases: Iterable[Case],
+    trials: int = 1,
+    *,
+    contexts: int | None = None,
+) -> TokenEstimate | None:
+    """Estimate a run before it has responses. Return None if none of its metrics is judged.
+
+    The calls are the most that it can make, before retries. `contexts` is the number that each
+    answer has, if the target knows it.
+    """
+    plan = plan_judging(config, metrics)
+    if plan is None:
+        return None
+    judge, count = plan.settings, contexts or _CONTEXTS
+    typical = Response(_SENTENCE * 3, [Context("x" * _CONTEXT_LENGTH)] * count)
+    measured: list[Usage | None] = []
+    total = 0
+    for total, case in enumerate(cases, 1):
+        if total <= _MEASURED_CASES:
+            measured.append(_usage(plan, Sample(case, typical)))
+    judged = [usage for usage in measured if usage]
+    calls = min(total, judge.sample or total) * trials * judge.repeats
+    scale = calls / max(len(measured), 1)
+    usage = Usage(
+        round(scale * sum(each.input_tokens or 0 for each in judged)),
+        round(scale * sum(each.output_tokens or 0 for each in judged)),
+    )
+    return TokenEstimate(
+        calls if judge.max_calls is None else min(calls, judge.max_calls),
+        usage.input_tokens or 0,
+        usage.output_tokens or 0,
+        judge.prices.cost(usage) if judge.prices else None,
+        f"three-sentence answers, {count} contexts of {_CONTEXT_LENGTH} characters, "
+        "an empty cache and no reasoning tokens",
+    )
+
+
+def _usage(plan: JudgePlan, sample: Sample) -> Usage | None:
+    inputs = PromptInputs(sample.case, sample.response)
+    wanted = plan.tasks_for(sample, inputs, unsure=plan.cascades)
+    tasks = {name: task for name, task in wanted.items() if isinstance(task, Task)}
+    return expected_usage(build_prompt(inputs, tasks, cap_reason=False), tasks) if tasks else None
