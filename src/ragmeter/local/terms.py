@@ -39,7 +39,7 @@ _ROUGH = re.compile(
 )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32768)
 def terms(text: str) -> tuple[str, ...]:
     """Return the stems of the content words in order. "Twenty-one" and "21st" both give "21"."""
     words = _with_figures(tokens(_DOTTED.sub(_undot, text).translate(_SIGNS)))
