@@ -126,7 +126,7 @@ class _Encoder:
         Short texts use only the middle of the table, so the rest is sliced off before use.
         """
         longest, middle = self.config["max_position_embeddings"], self.config["position_buckets"]
-        buckets = _buckets(np.arange(longest), middle // 2, longest)
+        buckets = distance_buckets(np.arange(longest), middle // 2, longest)
         reach = self.op("Gather", buckets, self.op("Sub", self.tokens, 1))
         self.first_row = self.op("Sub", middle, reach)
         self.end_row = self.op("Add", middle + 1, reach)
@@ -164,7 +164,7 @@ class _Encoder:
         return np.asarray(self.tensors.get_tensor(stored), np.float32)
 
 
-def _buckets(distances: Array, exact: int, longest: int) -> Array:
+def distance_buckets(distances: Array, exact: int, longest: int) -> Array:
     """Keep near distances, and put far ones into buckets that grow logarithmically."""
     growth = np.log(np.maximum(distances, exact) / exact) / np.log((longest - 1) / exact)
     far = np.minimum(np.ceil(growth * (exact - 1)) + exact, 2 * exact - 1)

@@ -1,0 +1,171 @@
+"""Draw the reader's training examples: windows with labels for their words and claims."""
+
+import random
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import sets
+from edits import falsified, with_other_flags
+
+from ragmeter.local.evidence import Evidence
+from ragmeter.local.terms import terms
+from ragmeter.local.windows import Spell, Window, lay_out, with_history, word_spans
+from ragmeter.records.response import Context
+from ragmeter.text.claims import Claim, claims
+
+# Each source's share of the tokens. CLAPNQ, QA-Feedback and RefChecker are left out whole.
+SHARES = {
+    "qa, unsupported": 22,
+    "qa, supported": 14,
+    "records": 11,
+    "records, other flags": 6,
+    "summaries": 7,
+    "summedits": 7,
+    "support": 17,
+    "flips": 11,
+    "dialogue": 2,
+    "wice": 1.5,
+    "expertqa": 1.5,
+}
+
+
+class Example(NamedTuple):
+    """`words` labels each token, with -1 for unknown. A bag is wrong if any token in it is."""
+
+    window: Window
+    words: list[int]
+    bags: list[tuple[list[int], bool]]
+
+    @property
+    def is_wrong(self) -> bool:
+        return any(wrong for _, wrong in self.bags)
+
+
+def statements_of(row: dict) -> list[Claim]:
+    found = claims(row["answer"], [Context(text=text) for text in row["contexts"]])
+    return [claim for claim in found if getattr(claim, "kind", "statement") == "statement"]
+
+
+def examples_of(row: dict, spell: Spell, found: list[Claim] | None = None) -> list[Example]:
+    """Label the windows of a row by its spans or, where it has none, by its verdict."""
+    found = statements_of(row) if found is None else found
+    history = [(turn["role"], turn["content"]) for turn in row.get("history", ())]
+    question = with_history(row.get("question", ""), history)
+    windows = lay_out([c.statement for c in found], Evidence(row["contexts"]), question, spell)
+    if "spans" not in row and not row["human"]:
+        if len(windows) != 1:
+            return []
+        [window] = windows
+        tokens = [t for place in window.places for t in range(place.start, place.end)]
+        return [Example(window, [-1] * len(window.ids), [(tokens, True)])]
+    marks = [_marks(claim, row) for claim in found]
+    return [_labelled(window, marks) for window in windows]
+
+
+def _marks(claim: Claim, row: dict) -> list[bool]:
+    places = word_spans(claim.statement, row["answer"], claim.start, claim.end)
+    return [
+        bool(place) and any(s["start"] < place[1] and place[0] < s["end"] for s in row.get("spans", ()))
+        for place in places
+    ]
+
+
+def _labelled(window: Window, marks: list[list[bool]]) -> Example:
+    words, by_claim = [-1] * len(window.ids), {}
+    for claim, word, start, end in window.places:
+        words[start:end] = [int(marks[claim][word])] * (end - start)
+        by_claim.setdefault(claim, []).extend(range(start, end))
+    bags = [(tokens, any(words[t] for t in tokens)) for tokens in by_claim.values()]
+    return Example(window, words, bags)
+
+
+class Mixture:
+    """Draws from whichever source is furthest behind its share."""
+
+    def __init__(self, data: Path, spell: Spell, seed: int) -> None:
+        self.rng, self.spell = random.Random(seed), spell
+        qa, records, summaries = (
+            sets.public(data, f"ragtruth-{task}", "train") for task in ("qa", "records", "summary")
+        )
+        summedits, support = sets.public(data, "summedits", "train"), sets.support("train", "test")
+        dialogue = [row for name in ("begin", "q2") for row in sets.public(data, name, "train")]
+        paragraphs = [
+            {"question": "", "contexts": [row["text"]], "answer": row["text"], "human": True}
+            for row in sets.read(data / "xquad/corpus.jsonl")
+        ]
+        good = [row for row in (*qa, *summaries, *records, *summedits, *paragraphs) if row["human"]]
+        self.sources = {
+            "qa, unsupported": self._cycle([r for r in qa if not r["human"]], self._mostly_wrong),
+            "qa, supported": self._cycle([r for r in qa if r["human"]], self._one_window),
+            "records": self._cycle(records, self._mostly_wrong),
+            "records, other flags": self._cycle(records, self._other_flags),
+            "summaries": self._cycle(summaries + [r for r in summaries if not r["human"]], self._mostly_wrong),
+            "summedits": self._cycle(summedits + [r for r in summedits if r["human"]], self._one_window),
+            "support": self._cycle(support, self._some_errors),
+            "flips": self._cycle(good, self._flipped),
+            "dialogue": self._cycle(dialogue, self._one_window),
+            "wice": self._cycle(sets.public(data, "wice", "train"), self._one_window),
+            "expertqa": self._cycle(sets.public(data, "expertqa", "train"), self._one_window),
+        }
+        self.drawn = {name: self.rng.uniform(0, 300) for name in SHARES}
+
+    def draw(self, tokens: int) -> list[tuple[str, Example]]:
+        batch = []
+        while tokens > 0:
+            name = min(SHARES, key=lambda name: self.drawn[name] / SHARES[name])
+            example = next(self.sources[name])
+            self.drawn[name] += len(example.window.ids)
+            tokens -= len(example.window.ids)
+            batch.append((name, example))
+        return batch
+
+    def _cycle(self, rows: list[dict], make: Callable[[dict], list[Example]]) -> Iterator[Example]:
+        while True:
+            for row in self.rng.sample(rows, len(rows)):
+                yield from make(row)
+
+    def _one_window(self, row: dict) -> list[Example]:
+        found = examples_of(row, self.spell)
+        return self.rng.sample(found, min(len(found), 1))
+
+    def _mostly_wrong(self, row: dict) -> list[Example]:
+        keep = 0.5 if row["human"] else 0.25
+        return [e for e in examples_of(row, self.spell) if e.is_wrong or self.rng.random() < keep]
+
+    def _other_flags(self, row: dict) -> list[Example]:
+        edited = with_other_flags(row, self.rng)
+        if edited is None:
+            return []
+        touched = [
+            claim
+            for claim in statements_of(edited)
+            if any(claim.start <= span["start"] < claim.end for span in edited["edited"])
+        ]
+        return [e for each in (row, edited) for e in examples_of(each, self.spell, touched[:3])]
+
+    def _some_errors(self, row: dict) -> list[Example]:
+        count = self.rng.choice([0, 1, 1, 2])
+        return examples_of(sets.with_errors(row, count, self.rng), self.spell)
+
+    def _flipped(self, row: dict) -> list[Example]:
+        """Flip some of a few supported claims, and keep only the evidence for them."""
+        evidence = Evidence(row["contexts"])
+        found = [
+            claim.statement
+            for claim in statements_of(row)
+            if 30 < len(claim.statement) < 200
+            and sum(t in evidence.terms for t in terms(claim.statement)) >= 0.65 * len(terms(claim.statement))
+        ]
+        first = self.rng.randrange(len(found) or 1)
+        chosen = found[first : first + 2]
+        needed = [index for each in chosen for index in evidence.covering(each, "", 2)]
+        context = evidence.premise(set(evidence.with_antecedents(needed)))
+        answer, spans = "", []
+        for statement in chosen:
+            if self.rng.random() < 0.5 and (flip := falsified(statement, context, self.rng)):
+                statement, places = flip
+                spans += [{key: len(answer) + at for key, at in place.items()} for place in places]
+            answer += statement.rstrip(".") + ".\n\n"
+        edited = {**row, "contexts": [context], "answer": answer, "spans": spans}
+        return examples_of(edited, self.spell)

@@ -1,0 +1,51 @@
+"""Read the labelled answers, and split them by source into training, fitting and test rows."""
+
+import hashlib
+import json
+import random
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+WRITTEN = Path(__file__).with_name("data")
+SLOT = re.compile("⟦(.*?)⟧⟪(.*?)⟫", re.DOTALL)
+
+
+def read(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def split_of(row: dict) -> str:
+    """A fifth of the sources is for the test, a tenth for fitting, and the rest for training."""
+    source = str(row.get("group") or row["contexts"])
+    number = int(hashlib.sha256(source.encode()).hexdigest(), 16)
+    if number % 5 == 0:
+        return "test"
+    return "fit" if number % 10 == 1 else "train"
+
+
+def public(data: Path, name: str, *splits: str) -> list[dict]:
+    [path] = data.glob(f"*/{name}.jsonl")
+    return [row for row in read(path) if split_of(row) in splits]
+
+
+def support(*splits: str) -> list[dict]:
+    """Return the model-labelled answers. A slot, ⟦right⟧⟪wrong⟫, holds two wordings."""
+    rows = read(WRITTEN / "support.jsonl")
+    return [row for row in rows if split_of(row) in splits]
+
+
+def filled(row: dict, wrong: Collection[int] = ()) -> dict:
+    """Take the wrong side of the slots with these numbers, and the right side of the others."""
+    pieces = SLOT.split(row["answer"])
+    answer, spans = pieces[0], []
+    for number, (right, false, after) in enumerate(zip(*[iter(pieces[1:])] * 3, strict=True)):
+        if number in wrong:  # where a word was dropped, the next one stands for it
+            spans.append({"start": len(answer), "end": len(answer) + max(len(false), 2)})
+        answer += (false if number in wrong else right) + after
+    return {**row, "answer": answer, "spans": spans, "human": not spans}
+
+
+def with_errors(row: dict, count: int, rng: random.Random) -> dict:
+    slots = range(len(SLOT.findall(row["answer"])))
+    return filled(row, rng.sample(slots, min(count, len(slots))))
