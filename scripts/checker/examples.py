@@ -43,8 +43,9 @@ class Example(NamedTuple):
 
 
 def statements_of(row: dict) -> list[Claim]:
-    found = claims(row["answer"], [Context(text=text) for text in row["contexts"]])
-    return [claim for claim in found if getattr(claim, "kind", "statement") == "statement"]
+    contexts = [Context(text=text) for text in row["contexts"]]
+    found = claims(row["answer"], contexts, row.get("question", ""))
+    return [claim for claim in found if claim.kind == "statement"]
 
 
 def examples_of(row: dict, spell: Spell, found: list[Claim] | None = None) -> list[Example]:
@@ -121,6 +122,8 @@ class Mixture:
         return batch
 
     def _cycle(self, rows: list[dict], make: Callable[[dict], list[Example]]) -> Iterator[Example]:
+        if not rows:
+            raise SystemExit("A source of examples has no rows. Is DATA whole?")
         while True:
             for row in self.rng.sample(rows, len(rows)):
                 yield from make(row)

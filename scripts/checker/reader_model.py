@@ -37,7 +37,7 @@ class Reader(nn.Module):
         self.hints = nn.Parameter(torch.randn(len(Hint), self.width) * 0.02)
         self.head = nn.Linear(self.width, 2)
         nn.init.zeros_(self.head.weight)
-        nn.init.constant_(self.head.bias, -2.0)
+        self.head.bias.data = torch.tensor([-2.0, -4.2])  # about as often as words and claims are wrong
         self.positions = self._normalise(self.base["encoder.rel_embeddings.weight"], "encoder")
         middle, longest = config["position_buckets"], config["max_position_embeddings"]
         self.buckets = torch.from_numpy(distance_buckets(np.arange(longest), middle // 2, longest))
