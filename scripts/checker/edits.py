@@ -8,39 +8,46 @@ import json
 import random
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ragmeter.local.terms import terms
 
 FIGURE = re.compile(r"(?<![\w.,/-])\d+(?:[,.]\d+)*(?![\w/])")
-NAME = re.compile(r"(?:^|(?<=[a-z,] ))(?!(?:The|A|An|In|It|This|On|At|I)\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*")
-VERB = re.compile(r"\b(?:is|are|was|were|can|will|should|must|does|do|did|could|would)\b(?!['’]| not)")
+NAME = re.compile(
+    r"(?:^|(?<=[a-z,] ))(?!(?:The|A|An|In|It|This|On|At|I)\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*"
+)
+VERB = re.compile(
+    r"\b(?:is|are|was|were|can|will|should|must|does|do|did|could|would)\b(?!['’]| not)"
+)
 NEGATION = re.compile(r"\b(?:not|never|no longer) (?!only)|(?<=is|re|as|es|do|id|ld)n['’]t\b")
-SUBJECT = re.compile(r"(?!(?:It|He|She|They|This|These|There|In|When|After)\b).{8,60}?(?= (?:is|are|was|were|has|had) )")
+SUBJECT = re.compile(
+    r"(?!(?:It|He|She|They|This|These|There|In|When|After)\b)"
+    r".{8,60}?(?= (?:is|are|was|were|has|had) )"
+)
 # Within one of these, any word in place of another changes the meaning.
-CONTRASTS = [
-    group.split()
-    for group in """seconds minutes hours days weeks months years, second minute hour day week month
-    year, daily weekly monthly yearly, inches feet yards miles, meters kilometers centimeters, mm cm
-    km, ounces pounds tons, grams kilograms milligrams, mg kg, KB MB GB TB, teaspoon tablespoon cup,
-    teaspoons tablespoons cups, thousand million billion, dollars euros cents, Fahrenheit Celsius,
-    AM PM, Monday Tuesday Wednesday Thursday Friday Saturday Sunday, January February March April
-    June July August September October November December, two three four five six seven ten, first
-    second third last, north south east west, northern southern eastern western, before after, more
-    less, more fewer, most least, above below, over under, higher lower, high low, highest lowest,
-    larger smaller, large small, largest smallest, longer shorter, long short, faster slower,
-    increase decrease, increases reduces, increased decreased, increasing reducing, rose fell, rise
-    fall, won lost, win lose, minimum maximum, with without, always rarely, often never, all some,
-    required optional, enable disable, enabled disabled, allowed forbidden, allows prevents, include
-    exclude, includes excludes, including excluding, add remove, open close, opened closed, start
-    stop, started ended, begins ends, early late, earlier later, older younger, hot cold, warm cool,
-    inside outside, internal external, public private, positive negative, common rare, same
-    different, free paid, buy sell, bought sold, accepted rejected, supported opposed, safe unsafe,
-    possible impossible, available unavailable, legal illegal, strong weak, left right, top bottom,
-    up down, men women, father son, mother daughter, automatically manually, temporary permanent,
-    import export, upload download, gain loss, success failure, easy difficult, cause prevent,
-    improve worsen, major minor, red blue green black white""".split(",")
-]
+_GROUPS = """
+seconds minutes hours days weeks months years, second minute hour day week month year, daily weekly
+monthly yearly, inches feet yards miles, meters kilometers centimeters, mm cm km, ounces pounds
+tons, grams kilograms milligrams, mg kg, KB MB GB TB, teaspoon tablespoon cup, teaspoons tablespoons
+cups, thousand million billion, dollars euros cents, Fahrenheit Celsius, AM PM, Monday Tuesday
+Wednesday Thursday Friday Saturday Sunday, January February March April June July August September
+October November December, two three four five six seven ten, first second third last, north south
+east west, northern southern eastern western, before after, more less, more fewer, most least, above
+below, over under, higher lower, high low, highest lowest, larger smaller, large small, largest
+smallest, longer shorter, long short, faster slower, increase decrease, increases reduces, increased
+decreased, increasing reducing, rose fell, rise fall, won lost, win lose, minimum maximum, with
+without, always rarely, often never, all some, required optional, enable disable, enabled disabled,
+allowed forbidden, allows prevents, include exclude, includes excludes, including excluding, add
+remove, open close, opened closed, start stop, started ended, begins ends, early late, earlier
+later, older younger, hot cold, warm cool, inside outside, internal external, public private,
+positive negative, common rare, same different, free paid, buy sell, bought sold, accepted rejected,
+supported opposed, safe unsafe, possible impossible, available unavailable, legal illegal, strong
+weak, left right, top bottom, up down, men women, father son, mother daughter, automatically
+manually, temporary permanent, import export, upload download, gain loss, success failure, easy
+difficult, cause prevent, improve worsen, major minor, red blue green black white
+"""
+CONTRASTS = [group.split() for group in _GROUPS.split(",")]
 
 
 class Edit(NamedTuple):
@@ -102,7 +109,9 @@ def _names(sentence: str, context: str) -> list[re.Match[str]]:
 
 
 def _name(sentence: str, context: str, rng: random.Random) -> Iterator[list[Edit]]:
-    others = [each[0] for each in _names(context, context) if not {*each[0].split()} & {*sentence.split()}]
+    others = [
+        each[0] for each in _names(context, context) if not {*each[0].split()} & {*sentence.split()}
+    ]
     for found in _names(sentence, context):
         if others:
             yield [Edit(*found.span(), rng.choice(others))]
@@ -111,7 +120,7 @@ def _name(sentence: str, context: str, rng: random.Random) -> Iterator[list[Edit
 def _roles(sentence: str, context: str, _rng: random.Random) -> Iterator[list[Edit]]:
     """Swap two names or two figures that are not just listed together."""
     for found in (_names(sentence, context), list(FIGURE.finditer(sentence))):
-        for first, second in zip(found, found[1:], strict=False):
+        for first, second in pairwise(found):
             between = sentence[first.end() : second.start()].split()
             if first[0] != second[0] and len(between) > 1 and not {"and", "or", "as"} & {*between}:
                 yield [Edit(*first.span(), second[0]), Edit(*second.span(), first[0])]
@@ -128,14 +137,18 @@ def _splice(sentence: str, context: str, _rng: random.Random) -> Iterator[list[E
 def with_other_flags(row: dict, rng: random.Random) -> dict | None:
     """Flip or blank flags of a record that its answer mentions, which makes the mentions wrong."""
     record, spans = json.loads(row["contexts"][0]), []
-    words = [(found, terms(found[0].replace("-", ""))) for found in re.finditer(r"[\w-]+", row["answer"])]
+    words = [
+        (found, terms(found[0].replace("-", ""))) for found in re.finditer(r"[\w-]+", row["answer"])
+    ]
     flags = list(_flags(record))
     for holder, key in rng.sample(flags, len(flags)):
         parts = re.findall(r"[A-Za-z][a-z]*", key)
         name = terms(parts[-1] if len(parts[-1]) > 3 else "".join(parts[-2:]))
         mentions = [{"start": w.start(), "end": w.end()} for w, own in words if own and own == name]
         elsewhere = terms(json.dumps(record)).count(name[0]) > 1 if name else True
-        marked = any(s["start"] < m["end"] and m["start"] < s["end"] for m in mentions for s in row["spans"])
+        marked = any(
+            s["start"] < m["end"] and m["start"] < s["end"] for m in mentions for s in row["spans"]
+        )
         if mentions and not elsewhere and not marked and (not spans or rng.random() < 0.25):
             other = {"no": "free", "free": "no"}.get(holder[key], not holder[key])
             holder[key] = rng.choice([other, None])

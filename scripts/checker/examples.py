@@ -8,9 +8,10 @@ from typing import NamedTuple
 import sets
 from edits import falsified, with_other_flags
 
-from ragmeter.local.evidence import Evidence
+from ragmeter.local.evidence import Evidence, earlier_turns
 from ragmeter.local.terms import terms
-from ragmeter.local.windows import Spell, Window, lay_out, with_history, word_spans
+from ragmeter.local.windows import Spell, Window, lay_out, word_spans
+from ragmeter.records.case import Turn
 from ragmeter.records.response import Context
 from ragmeter.text.claims import Claim, claims
 
@@ -51,8 +52,8 @@ def statements_of(row: dict) -> list[Claim]:
 def examples_of(row: dict, spell: Spell, found: list[Claim] | None = None) -> list[Example]:
     """Label the windows of a row by its spans or, where it has none, by its verdict."""
     found = statements_of(row) if found is None else found
-    history = [(turn["role"], turn["content"]) for turn in row.get("history", ())]
-    question = with_history(row.get("question", ""), history)
+    earlier = earlier_turns([Turn(**turn) for turn in row.get("history", ())])
+    question = f"{earlier} {row.get('question', '')}"
     windows = lay_out([c.statement for c in found], Evidence(row["contexts"]), question, spell)
     if "spans" not in row and not row["human"]:
         if len(windows) != 1:
@@ -67,7 +68,8 @@ def examples_of(row: dict, spell: Spell, found: list[Claim] | None = None) -> li
 def _marks(claim: Claim, row: dict) -> list[bool]:
     places = word_spans(claim.statement, row["answer"], claim.start, claim.end)
     return [
-        bool(place) and any(s["start"] < place[1] and place[0] < s["end"] for s in row.get("spans", ()))
+        bool(place)
+        and any(s["start"] < place[1] and place[0] < s["end"] for s in row.get("spans", ()))
         for place in places
     ]
 
@@ -101,8 +103,12 @@ class Mixture:
             "qa, supported": self._cycle([r for r in qa if r["human"]], self._one_window),
             "records": self._cycle(records, self._mostly_wrong),
             "records, other flags": self._cycle(records, self._other_flags),
-            "summaries": self._cycle(summaries + [r for r in summaries if not r["human"]], self._mostly_wrong),
-            "summedits": self._cycle(summedits + [r for r in summedits if r["human"]], self._one_window),
+            "summaries": self._cycle(
+                summaries + [r for r in summaries if not r["human"]], self._mostly_wrong
+            ),
+            "summedits": self._cycle(
+                summedits + [r for r in summedits if r["human"]], self._one_window
+            ),
             "support": self._cycle(support, self._some_errors),
             "flips": self._cycle(good, self._flipped),
             "dialogue": self._cycle(dialogue, self._one_window),
@@ -158,7 +164,8 @@ class Mixture:
             claim.statement
             for claim in statements_of(row)
             if 30 < len(claim.statement) < 200
-            and sum(t in evidence.terms for t in terms(claim.statement)) >= 0.65 * len(terms(claim.statement))
+            and sum(t in evidence.terms for t in terms(claim.statement))
+            >= 0.65 * len(terms(claim.statement))
         ]
         first = self.rng.randrange(len(found) or 1)
         chosen = found[first : first + 2]

@@ -37,7 +37,9 @@ class Reader(nn.Module):
         self.hints = nn.Parameter(torch.randn(len(Hint), self.width) * 0.02)
         self.head = nn.Linear(self.width, 2)
         nn.init.zeros_(self.head.weight)
-        self.head.bias.data = torch.tensor([-2.0, -4.2])  # about as often as words and claims are wrong
+        self.head.bias.data = torch.tensor(
+            [-2.0, -4.2]
+        )  # about as often as words and claims are wrong
         self.positions = self._normalise(self.base["encoder.rel_embeddings.weight"], "encoder")
         middle, longest = config["position_buckets"], config["max_position_embeddings"]
         self.buckets = torch.from_numpy(distance_buckets(np.arange(longest), middle // 2, longest))
@@ -72,7 +74,9 @@ class Reader(nn.Module):
         update = self._linear(torch.cat(mixed), f"{name}.attention.output.dense")
         hidden = self._normalise(hidden + update, f"{name}.attention.output")
         inner = functional.gelu(self._linear(hidden, f"{name}.intermediate.dense"))
-        return self._normalise(hidden + self._linear(inner, f"{name}.output.dense"), f"{name}.output")
+        return self._normalise(
+            hidden + self._linear(inner, f"{name}.output.dense"), f"{name}.output"
+        )
 
     def _distances(self, length: int) -> tuple[slice, Tensor, Tensor]:
         """Return the rows of the position table in use, and each pair's row in both directions."""

@@ -15,11 +15,12 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from examples import Example, Mixture
 from huggingface_hub import snapshot_download
 from reader_model import Reader
 from tokenizers import Tokenizer
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
+
+from examples import Example, Mixture
 
 BASE = "cross-encoder/nli-deberta-v3-xsmall"
 REVISION = "a150876415327c80daeff35ca6f68f5ed8cf5c24"
@@ -80,7 +81,9 @@ class Training:
         while self.step < self.steps:
             self._learn(mixture.draw(STEP_TOKENS), losses)
             if worker == 0 and time.monotonic() - saved_at > 120:
-                means = ", ".join(f"{name} {fmean(each):.2f}" for name, each in sorted(losses.items()))
+                means = ", ".join(
+                    f"{name} {fmean(each):.2f}" for name, each in sorted(losses.items())
+                )
                 print(f"step {int(self.step)} of {self.steps}: {means}", flush=True)
                 self.save()
                 losses, saved_at = defaultdict(list), time.monotonic()
@@ -111,7 +114,9 @@ def train(data: Path, work: Path, steps: int = STEPS, workers: int = 2) -> None:
     torch.set_num_threads(1)
     work.mkdir(parents=True, exist_ok=True)
     training = Training(data, work, steps)
-    others = [get_context("fork").Process(target=training.work, args=(n,)) for n in range(1, workers)]
+    others = [
+        get_context("fork").Process(target=training.work, args=(n,)) for n in range(1, workers)
+    ]
     for process in others:
         process.start()
     training.work(0)

@@ -95,7 +95,7 @@ def test_the_report_names_a_model_for_another_language():
     row = {"question": "首都是哪里？", "answer": "东京是首都。", "contexts": ["东京是首都。"]}
     report = ragmeter.evaluate([row], metrics=["faithfulness", "grounded"])
     [warning] = [each for each in report.summary.warnings if "English" in each]
-    assert "mDeBERTa-v3-base-mnli-xnli" in warning
+    assert "mDeBERTa-v3-base-xnli-multilingual-nli-2mil7" in warning
     assert "(1 case)" in warning
 
 

@@ -1,16 +1,22 @@
-"""Measure the signals that say whether an answer agrees with a reference."""
+"""Say how likely an answer is to agree with a reference, from a few fitted signals."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from importlib.resources import files
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ragmeter.config.sections import ModelsConfig
 from ragmeter.local.encoders import Entailment, Pair, log_odds
+from ragmeter.local.manifest import Signals, probability, weighted
 from ragmeter.local.terms import terms
 from ragmeter.text.claims import claims, prose
 from ragmeter.text.tokens import tokens
 
+# Written by scripts/checker/fit_agreement.py: each entailment model's digest and weights.
+_FITTED: dict[str, Any] = json.loads(files(__package__).joinpath("agreement.json").read_bytes())
 _PHRASE_WORDS = 8  # a text up to this long is a phrase, such as a name or a date
 _REFERENCES_READ = 3
 _SETTLED = 0.9
@@ -41,7 +47,21 @@ class _Comparison(NamedTuple):
     reference: str
 
 
-Signals = dict[str, float]
+def fitted_weights(model: Entailment) -> Signals | None:
+    """Find the weights for a model by its name, or for a copy in a folder by its digest."""
+    for name, fitted in _FITTED.items():
+        if model.name == name or model.digest == fitted["digest"]:
+            return dict(fitted["weights"])
+    return None
+
+
+def agreements(attempts: Sequence[Attempt], entailment: Entailment) -> list[tuple[float, str]]:
+    """Return how likely each answer is to agree with a reference, and with which one."""
+    weights = fitted_weights(entailment) or _FITTED[ModelsConfig().entailment]["weights"]
+    return [
+        max((probability(weighted(weights, signals)), reference) for reference, signals in each)
+        for each in agreement_signals(attempts, entailment)
+    ]
 
 
 def agreement_signals(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 from safetensors import safe_open
+from safetensors.numpy import load_file
 
 from ragmeter.local.graph import WEIGHTS_FILE, Array, Graph
 
@@ -38,10 +39,40 @@ def convert(checkpoint: Path, config: Mapping[str, Any], out: Path, classify: bo
         graph.save(out, ["input_ids", "token_type_ids"], output)
 
 
+def convert_reader(checkpoint: Path, config: Mapping[str, Any], changes: Path, out: Path) -> None:
+    """Write the reader's graph: a checkpoint's lower layers with their changes, hints and a head.
+
+    A changed matrix is stored as 8-bit steps with a scale for each row. The layers with changes
+    are the last that run, and the hints enter before the first of them.
+    """
+    own = load_file(changes)
+    tuned = sorted({int(name.split(".")[2]) for name in own if name.startswith("encoder.layer.")})
+    with safe_open(checkpoint, "numpy") as tensors, (out.parent / WEIGHTS_FILE).open("wb") as file:
+        graph = Graph(file, quantise=True, in_blocks=False)
+        encoder = _Encoder(graph, tensors, config, own)
+        hidden = encoder.embeddings()
+        for index in range(tuned[-1] + 1):
+            if index == tuned[0]:
+                flags = len(own["hints"])
+                bits = (np.arange(2**flags)[:, None] >> np.arange(flags) & 1).astype(np.float32)
+                given = graph.op("Gather", bits, graph.op("Reshape", "hints", [-1]))
+                hidden = graph.op("Add", hidden, graph.op("MatMul", given, own["hints"]))
+            hidden = encoder.layer(hidden, index, first_only=False)
+        logits = graph.op("Gemm", hidden, own["head.weight"], own["head.bias"], transB=1)
+        graph.save(out, ["input_ids", "hints"], logits)
+
+
 class _Encoder:
     """Adds a checkpoint's parts to a graph. Hidden states have one row for each token."""
 
-    def __init__(self, graph: Graph, tensors: Any, config: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        tensors: Any,
+        config: Mapping[str, Any],
+        changes: Mapping[str, Array] | None = None,
+    ) -> None:
+        self.changes = changes or {}
         self.graph, self.op, self.tensors, self.config = graph, graph.op, tensors, config
         self.stored_names = tensors.keys()
         first = next(name for name in self.stored_names if name.endswith("word_embeddings.weight"))
@@ -161,7 +192,12 @@ class _Encoder:
 
     def _weight(self, name: str) -> Array:
         stored = name if name in self.stored_names else self.prefix + name
-        return np.asarray(self.tensors.get_tensor(stored), np.float32)
+        weight = np.asarray(self.tensors.get_tensor(stored), np.float32)
+        if name in self.changes:
+            return np.asarray(
+                weight + self.changes[name] * self.changes.get(f"{name}.scale", 1), np.float32
+            )
+        return weight
 
 
 def distance_buckets(distances: Array, exact: int, longest: int) -> Array:

@@ -5,11 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from ragmeter.local.structured import find_record, record_lines
 from ragmeter.local.terms import terms
-from ragmeter.text.claims import table_row, with_headers
+from ragmeter.records.case import Turn
+from ragmeter.text.blocks import table_row, with_headers
 from ragmeter.text.sentences import bounded
 from ragmeter.text.tokens import tokens
 
@@ -27,6 +29,7 @@ class Sentence(NamedTuple):
     start: int
     end: int
     text: str
+    is_record: bool = False
 
 
 class Evidence:
@@ -97,13 +100,17 @@ class Evidence:
 
     def quoting(self, claim: str) -> int | None:
         """Find a sentence that is the claim word for word, or a one-row table with it as a cell."""
-        wanted = _bare(claim)
-        for index, (context, start, end, text) in enumerate(self.sentences):
+        return self._quotable.get(_bare(claim))
+
+    @cached_property
+    def _quotable(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for index, (context, start, end, text, is_record) in enumerate(self.sentences):
             written = self._contexts[context][start:end]
-            is_lone_row = text != written and not self.neighbours(index)
-            if wanted and wanted in map(_bare, written.split("|") if is_lone_row else [text]):
-                return index
-        return None
+            is_lone_row = text != written and not is_record and not self.neighbours(index)
+            for each in filter(None, map(_bare, written.split("|") if is_lone_row else [text])):
+                found.setdefault(each, index)
+        return found
 
     def splicing(self, claim: str) -> float:
         """Measure how much of a clause is copied, if it is copied from more than one sentence.
@@ -183,9 +190,14 @@ class Evidence:
         )
 
 
+def earlier_turns(history: Sequence[Turn]) -> str:
+    """Return the user's last two turns, which a follow-up question leans on."""
+    return " ".join([turn.content for turn in history if turn.role == "user"][-2:])
+
+
 def word_runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
     """Yield every run of two or three words."""
-    yield from zip(words, words[1:], strict=False)
+    yield from pairwise(words)
     yield from zip(words, words[1:], words[2:], strict=False)
 
 
@@ -202,11 +214,11 @@ def _sentences(context: int, text: str) -> Iterator[Sentence]:
         if record is None:
             return
         lines, position = record_lines(text, record, _LONGEST)
-        yield from (Sentence(context, *line) for line in lines)
+        yield from (Sentence(context, *line, is_record=True) for line in lines)
 
 
-def _bare(text: str) -> list[str]:
-    return text.strip().rstrip(".").casefold().split()
+def _bare(text: str) -> str:
+    return " ".join(text.strip().rstrip(".").casefold().split())
 
 
 def _triples(text: str) -> set[tuple[str, ...]]:

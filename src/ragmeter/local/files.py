@@ -18,6 +18,17 @@ CONFIG, TOKENIZER, CHECKPOINT = "config.json", "tokenizer.json", "model.safetens
 POOLING, WINDOW = "1_Pooling/config.json", "sentence_bert_config.json"
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
+# The weights that combine the models' outputs were fitted to these revisions.
+_PINNED = {
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7": (
+        "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
+    ),
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/nli-deberta-v3-small": "fa2804872c3b4bd748f38c0185cc85775361e735",
+    "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+}
 _FIRST_REPLY_S, _LATER_REPLY_S = 6, 60
 _DEBERTA_V3 = {
     "relative_attention": True,
@@ -51,7 +62,10 @@ class ModelFiles:
 
 
 def find_files(model: str) -> ModelFiles:
-    """Return the files of a folder or a hub model. A cached model needs no network."""
+    """Return the files of a folder, or of a hub model with an optional `@revision`.
+
+    A cached model needs no network.
+    """
     folder = Path(model)
     if folder.is_dir():
         files = _collect(lambda name: folder / name if (folder / name).is_file() else None)
@@ -67,15 +81,18 @@ def find_files(model: str) -> ModelFiles:
     return files
 
 
-def _from_hub(model: str) -> ModelFiles | None:
+def _from_hub(named: str) -> ModelFiles | None:
+    model, _, revision = named.partition("@")
+    revision = revision or _PINNED.get(model, "main")
+
     def cached(name: str) -> Path | None:
-        path = hub.try_to_load_from_cache(model, name)
+        path = hub.try_to_load_from_cache(model, name, revision=revision)
         return Path(path) if isinstance(path, str) else None
 
     try:
         if files := _collect(cached):
             return files
-        _download(model)
+        _download(model, revision)
         return _collect(cached)
     except Exception as error:  # the hub's client raises the errors of several HTTP libraries
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
@@ -95,11 +112,11 @@ def _collect(find: Callable[[str], Path | None]) -> ModelFiles | None:
     return None
 
 
-def _download(model: str) -> None:
+def _download(model: str, revision: str) -> None:
     def size(name: str) -> int | None:
         # A download retries for minutes. This asks once, so a dead hub fails fast.
         try:
-            url = hub.hf_hub_url(model, name)
+            url = hub.hf_hub_url(model, name, revision=revision)
             timeout = _FIRST_REPLY_S if name == CONFIG else _LATER_REPLY_S
             return hub.get_hf_file_metadata(url, timeout=timeout).size or 0
         except HfHubHTTPError as error:
@@ -111,14 +128,15 @@ def _download(model: str) -> None:
     sizes = {name: size(name) for name in (CONFIG, TOKENIZER, POOLING, WINDOW)}
     if sizes[TOKENIZER] is None:
         return
-    for weights in _usable_weights(_read_json(Path(hub.hf_hub_download(model, CONFIG)))):
+    config = _read_json(Path(hub.hf_hub_download(model, CONFIG, revision=revision)))
+    for weights in _usable_weights(config):
         sizes[weights] = size(weights)
         if sizes[weights] is not None:
             wanted = {name: length for name, length in sizes.items() if length is not None}
             megabytes = sum(wanted.values()) / 1e6
             tqdm.write(f"Downloading {model} ({megabytes:,.0f} MB), once.", file=sys.stderr)
             for name in wanted:  # the weights come last, so having them means having everything
-                hub.hf_hub_download(model, name)
+                hub.hf_hub_download(model, name, revision=revision)
             return
 
 

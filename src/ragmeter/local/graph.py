@@ -23,9 +23,9 @@ _BLOCK = 128
 class Graph:
     """Nodes and weights so far. Values are passed around by name."""
 
-    def __init__(self, weights: BinaryIO, quantise: bool) -> None:
+    def __init__(self, weights: BinaryIO, quantise: bool, in_blocks: bool = True) -> None:
         self._file = weights
-        self._quantise = quantise
+        self._quantise, self._in_blocks = quantise, in_blocks
         self._nodes: list[onnx.NodeProto] = []
         self._tensors: list[onnx.TensorProto] = []
         self._quantised: dict[str, tuple[str, str]] = {}
@@ -71,7 +71,7 @@ class Graph:
     def product_in_blocks(self, rows: str, weight: Array) -> str:
         """The same with a scale for each block of columns: slower, but outliers spoil less."""
         outputs, inputs = weight.shape
-        if not self._quantise or inputs % _BLOCK:
+        if not self._quantise or not self._in_blocks or inputs % _BLOCK:
             return self.product(rows, weight)
         blocks = weight.reshape(outputs, -1, _BLOCK)
         steps = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / 127

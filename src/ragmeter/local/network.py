@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,15 +45,10 @@ class Network:
         # Apart from DeBERTa, only a model of many languages has so large a vocabulary.
         vocabulary = self.config.get("vocab_size", 0)
         self.multilingual: bool = vocabulary > 100_000 and vocabulary != _DEBERTA_VOCABULARY
-        try:
+        with loading(model):
             self.digest = self.files.digest()
-            self._tokenizer = _open_tokenizer(self.files.paths[TOKENIZER])
-            self._session = _open_session(_graph(self.files, self.digest, classify))
-        except Exception as error:  # three libraries, each with errors of its own
-            raise UnavailableError(
-                f"The model {model} could not be loaded ({describe(error)}). "
-                "If a cached file is damaged, delete its folder. Or name another under [models]."
-            ) from error
+            self._tokenizer = open_tokenizer(self.files.paths[TOKENIZER])
+            self._session = open_session(_graph(self.files, self.digest, classify))
         # A batch changes the last bit of some sums, and rounding to 8 bits blows that up. A pair's
         # score must not depend on its neighbours, and pairs are long enough to run well alone.
         self._batch_tokens = 0 if classify else _BATCH_TOKENS
@@ -77,7 +72,7 @@ class Network:
             return reduce(self._session.run(None, {name: given[name] for name in self._inputs})[0])
 
         rows: dict[int, Floats] = {}
-        with ThreadPoolExecutor(_cores()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             for batch, output in zip(batches, pool.map(run_batch, batches), strict=True):
                 rows.update(zip(batch, output, strict=True))
         in_order = (rows[index] for index in range(len(windows)))
@@ -114,16 +109,28 @@ def _batches(windows: Sequence[Window], tokens: int) -> Iterator[list[int]]:
     for index, window in enumerate(windows):
         by_length[len(window.ids)].append(index)
     for length, indexes in sorted(by_length.items(), reverse=True):
-        size = max(1, min(tokens // length, len(windows) // _cores()))
+        size = max(1, min(tokens // length, len(windows) // cores()))
         for start in range(0, len(indexes), size):
             yield indexes[start : start + size]
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _open_tokenizer(path: Path) -> Any:
+@contextmanager
+def loading(model: str) -> Iterator[None]:
+    """Turn any failure to load a model's files into one error."""
+    try:
+        yield
+    except Exception as error:  # three libraries, each with errors of its own
+        raise UnavailableError(
+            f"The model {model} could not be loaded ({describe(error)}). "
+            "If a cached file is damaged, delete its folder. Or name another under [models]."
+        ) from error
+
+
+def open_tokenizer(path: Path) -> Any:
     """Load a tokeniser without the padding and truncation that its file may ask for."""
     tokenizer = Tokenizer.from_file(str(path))
     if hasattr(tokenizer, "compile"):  # since tokenizers 1.0
@@ -134,7 +141,7 @@ def _open_tokenizer(path: Path) -> Any:
     return tokenizer
 
 
-def _open_session(graph: Path) -> Any:
+def open_session(graph: Path) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # a batch for each core is faster than all cores on a batch
@@ -144,18 +151,26 @@ def _open_session(graph: Path) -> Any:
 
 
 def _graph(files: ModelFiles, digest: str, classify: bool) -> Path:
-    """Return the model's ONNX graph. A checkpoint is converted once, into the hub's cache."""
     if files.weights != CHECKPOINT:
         return files.paths[files.weights]
-    cache = cached_assets_path("ragmeter", "graphs", f"format-{_GRAPH_FORMAT}")
-    graph = cache / f"{digest}-{'classifier' if classify else 'encoder'}" / "model.onnx"
-    if not graph.exists():
+
+    def write(out: Path) -> None:
         from ragmeter.local.convert import convert
 
+        convert(files.paths[CHECKPOINT], files.settings(CONFIG), out, classify)
+
+    return cached_graph(f"{digest}-{'classifier' if classify else 'encoder'}", write)
+
+
+def cached_graph(name: str, write: Callable[[Path], None]) -> Path:
+    """Return an ONNX graph that `write` makes once, in the hub's cache."""
+    cache = cached_assets_path("ragmeter", "graphs", f"format-{_GRAPH_FORMAT}")
+    graph = cache / name / "model.onnx"
+    if not graph.exists():
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
-            convert(files.paths[CHECKPOINT], files.settings(CONFIG), draft / graph.name, classify)
+            write(draft / graph.name)
             with suppress(OSError):  # another process finished first
                 draft.rename(graph.parent)
     return graph

@@ -232,9 +232,3 @@ def word_spans(statement: str, answer: str, start: int, end: int) -> list[tuple[
 
 def _folded(words: Sequence[str]) -> list[str]:
     return [next(iter(tokens(word)), word) for word in words]
-
-
-def with_history(question: str, history: Sequence[tuple[str, str]]) -> str:
-    """Put the user's last two turns before a question, since a follow-up leans on them."""
-    earlier = [content for role, content in history if role == "user"]
-    return " ".join([*earlier[-2:], question])

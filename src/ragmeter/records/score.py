@@ -1,8 +1,8 @@
 """Scores, the stages and diagnoses that they belong to, and the result of one case."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct, ValidationError, convert, to_builtins
 
@@ -118,7 +118,10 @@ class EvidenceSpan(Struct, frozen=True):
 
 
 class CheckedClaim(Struct, frozen=True, omit_defaults=True):
-    """A stretch of the answer with its verdict. A judge gives no `score` and no `evidence`."""
+    """A stretch of the answer with its verdict. A judge gives no `score` and no `evidence`.
+
+    `marks` are the start and end, in the answer, of the words at fault in a failing claim.
+    """
 
     text: str
     start: int
@@ -126,6 +129,19 @@ class CheckedClaim(Struct, frozen=True, omit_defaults=True):
     verdict: Literal["supported", "unsupported", "contradicted"]
     score: float | None = None
     evidence: list[EvidenceSpan] | None = None
+    marks: list[tuple[int, int]] = []
+
+
+@runtime_checkable
+class Checker(Protocol):
+    """An object that `[models] checker` can name, in place of the built-in models.
+
+    It may also have a `threshold` from which a claim passes (0.5), the English names of the
+    `languages` that it reads (all), and a `version`, which must change when its scores do.
+    """
+
+    def support(self, question: str, claims: list[str], contexts: list[str]) -> Sequence[float]:
+        """Return for each claim the probability that the contexts support it."""
 
 
 def claim_details(claims: Iterable[CheckedClaim]) -> dict[str, Any]:

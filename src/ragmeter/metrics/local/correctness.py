@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value
 from ragmeter.metrics.declare import metric
-from ragmeter.metrics.local.loading import checker, in_steps, warn_of_languages
+from ragmeter.metrics.local.loading import entailment, in_steps, warn_of_languages
 from ragmeter.metrics.overlap import has_one_answer
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.score import Score
@@ -16,6 +16,7 @@ _QUOTED = 120  # characters of a reference in a reason
 
 @metric(
     "correctness",
+    version=2,
     needs=("case.references", REPLIED),
     check=0.5,
     checked_on=has_one_answer,
@@ -27,12 +28,12 @@ _QUOTED = 120  # characters of a reference in a reason
     default=True,
     aliases=("answer_correctness",),
     takes_samples=True,
-    prepare=checker,
+    prepare=entailment,
     floor=Floor("answers", 0.7),
 )
 def correctness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
     """Probability that the answer agrees with a reference; 0.5 is the verdict."""
-    from ragmeter.local.agreement import Attempt
+    from ragmeter.local.agreement import Attempt, agreements
 
     for step in in_steps(samples, scoring):
         known = [_without_model(sample) for sample in step]
@@ -45,13 +46,13 @@ def correctness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[
             )
             for sample in rest
         ]
-        judged = (_score(*agreement) for agreement in checker(scoring).agreements(attempts))
+        judged = (_score(*agreement) for agreement in agreements(attempts, entailment(scoring)))
         warn_of_languages(rest, scoring, "entailment")
         yield from (score or next(judged) for score in known)
 
 
 def _without_model(sample: Sample) -> Score | None:
-    if refused(sample.response):
+    if refused(sample.response, sample.case.question):
         return Score(0.0, "the answer is a refusal")
     if sample.response.answer is None:
         return Score(None, "the response has no answer")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value, shared
 from ragmeter.metrics.declare import metric
-from ragmeter.metrics.local.loading import checker, in_steps, warn_of_languages
-from ragmeter.metrics.reply_kind import refused
+from ragmeter.metrics.local.loading import embedder, entailment, in_steps, warn_of_languages
+from ragmeter.metrics.reply_kind import only_refused
 from ragmeter.records.response import Response
 from ragmeter.records.score import CheckedClaim, EvidenceSpan, Score, claim_details
 from ragmeter.text.citations import named_contexts
@@ -14,7 +14,7 @@ from ragmeter.text.claims import Claim, claims, whole_claims
 from ragmeter.text.safe import one_line
 
 if TYPE_CHECKING:
-    from ragmeter.local.checker import Support
+    from ragmeter.local.checker import Checker, Support
 
 _QUOTED = 120  # characters of a claim in a reason
 _STAY_WITH_THE_CONTEXTS = (
@@ -30,9 +30,16 @@ class _Checked(NamedTuple):
     whole: bool = False
 
 
-def unchecked(response: Response) -> Score | None:
+def checker(scoring: ScoringContext) -> "Checker":
+    from ragmeter.local.checker import Checker
+
+    return Checker(entailment(scoring), embedder(scoring))
+
+
+def unchecked(sample: Sample) -> Score | None:
     """Return why a response cannot be checked against its contexts, if it cannot."""
-    if refused(response):
+    response = sample.response
+    if only_refused(response, sample.case.question):
         return Score(None, "the answer is a refusal")
     if response.answer is None:
         return Score(None, "the response has no answer")
@@ -43,6 +50,7 @@ def unchecked(response: Response) -> Score | None:
 
 @metric(
     "faithfulness",
+    version=2,
     needs=(REPLIED, "response.contexts"),
     diagnosis="unsupported_claim",
     criterion="grounded",
@@ -66,6 +74,7 @@ def faithfulness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator
 
 @metric(
     "grounded",
+    version=2,
     needs=(REPLIED, "response.contexts"),
     check=0.5,
     diagnosis="unsupported_claim",
@@ -89,6 +98,7 @@ def grounded(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Val
 
 @metric(
     "citation_support",
+    version=2,
     needs=("response.answer", "response.contexts"),
     diagnosis="bad_citation",
     criterion="cited",
@@ -103,7 +113,7 @@ def citation_support(samples: Sequence[Sample], scoring: ScoringContext) -> Iter
     from ragmeter.local.support import Check
 
     for step in in_steps(samples, scoring):
-        skips = [unchecked(sample.response) for sample in step]
+        skips = [unchecked(sample) for sample in step]
         cited = [
             [] if skip else _cited_claims(s.response) for s, skip in zip(step, skips, strict=True)
         ]
@@ -145,7 +155,7 @@ def _cited_claims(response: Response) -> list[tuple[Claim, list[str]]]:
 def _against_all(samples: Sequence[Sample], scoring: ScoringContext) -> list[_Checked | Score]:
     def compute(new: list[Sample]) -> Iterator[_Checked | Score]:
         for step in in_steps(new, scoring):
-            skips = [unchecked(sample.response) for sample in step]
+            skips = [unchecked(sample) for sample in step]
             checked = _check([s for s, skip in zip(step, skips, strict=True) if not skip], scoring)
             yield from (skip or next(checked) for skip in skips)
 

@@ -1,6 +1,7 @@
 """The local models of one run: loaded on first use, and named in its findings."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from ragmeter.errors import StoppedError, UnavailableError
@@ -8,15 +9,15 @@ from ragmeter.metrics.base import Sample, ScoringContext, shared
 from ragmeter.text.language import foreign_language
 
 if TYPE_CHECKING:
-    from ragmeter.local.checker import Checker
-    from ragmeter.local.encoders import Embedder, Model, Reranker
+    from ragmeter.local.encoders import Embedder, Entailment, Model, Reranker
 
 M = TypeVar("M", bound="Model")
 T = TypeVar("T")
+R = TypeVar("R")
 
 _STEP = 32  # samples between two looks at whether the run was stopped
-_MULTILINGUAL = {
-    "entailment": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+MULTILINGUAL = {
+    "entailment": "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "embedding": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "reranker": "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
 }
@@ -25,17 +26,17 @@ _MULTILINGUAL = {
 def embedder(scoring: ScoringContext) -> "Embedder":
     from ragmeter.local.encoders import load_embedder
 
-    return _once(scoring, "embedding", lambda: load_embedder(scoring.config, scoring.encoder))
+    return load_once(scoring, "embedding", lambda: load_embedder(scoring.config, scoring.encoder))
 
 
-def checker(scoring: ScoringContext) -> "Checker":
-    return scoring.resource(_checker)
+def entailment(scoring: ScoringContext) -> "Entailment":
+    return scoring.resource(_entailment)
 
 
 def reranker(scoring: ScoringContext) -> "Reranker":
     from ragmeter.local.encoders import load_reranker
 
-    return _once(scoring, "reranker", lambda: load_reranker(scoring.config))
+    return load_once(scoring, "reranker", lambda: load_reranker(scoring.config))
 
 
 def in_steps(samples: Sequence[T], scoring: ScoringContext) -> Iterator[Sequence[T]]:
@@ -45,6 +46,23 @@ def in_steps(samples: Sequence[T], scoring: ScoringContext) -> Iterator[Sequence
             raise StoppedError("Scoring was stopped.")
         scoring.progress(start)
         yield samples[start : start + _STEP]
+
+
+def side_by_side(work: Callable[[T], R], cases: Sequence[T], scoring: ScoringContext) -> list[R]:
+    """Work on a case on each core. Progress moves, and a stopped run ends, case by case."""
+    from ragmeter.local.network import cores
+
+    def unless_stopped(case: T) -> R:
+        if scoring.stop.is_set():
+            raise StoppedError("Scoring was stopped.")
+        return work(case)
+
+    results = []
+    with ThreadPoolExecutor(cores()) as pool:
+        for result in pool.map(unless_stopped, cases):
+            results.append(result)
+            scoring.progress(len(results))
+    return results
 
 
 def warn_of_languages(samples: Sequence[Sample], scoring: ScoringContext, role: str) -> None:
@@ -57,7 +75,7 @@ def warn_of_languages(samples: Sequence[Sample], scoring: ScoringContext, role: 
             if language := foreign_language(text):
                 scoring.findings.warn(
                     f"{model.name} reads only English, so its scores for text in {language} are "
-                    f'unreliable. Set {role} = "{_MULTILINGUAL[role]}" under [models].'
+                    f'unreliable. Set {role} = "{MULTILINGUAL[role]}" under [models].'
                 )
             yield None
 
@@ -65,26 +83,25 @@ def warn_of_languages(samples: Sequence[Sample], scoring: ScoringContext, role: 
         shared(samples, f"{role} language", check)
 
 
-def _checker(scoring: ScoringContext) -> "Checker":
-    from ragmeter.local.checker import DEFAULT_WEIGHTS, Checker, fitted_weights
+def _entailment(scoring: ScoringContext) -> "Entailment":
+    from ragmeter.local.agreement import fitted_weights
     from ragmeter.local.encoders import load_entailment
 
-    model = _once(scoring, "entailment", lambda: load_entailment(scoring.config))
-    weights = fitted_weights(model)
-    if weights is None:
+    model = load_once(scoring, "entailment", lambda: load_entailment(scoring.config))
+    if fitted_weights(model) is None:
         scoring.findings.warn(
             f"The checker's weights were not fitted for {model.name}, so grounded and correctness "
             "may not be calibrated. Compare them with your own labels.",
             0,
         )
-    return Checker(model, embedder(scoring), weights or DEFAULT_WEIGHTS)
+    return model
 
 
 def _loaded(_scoring: ScoringContext) -> dict[str, "Model | UnavailableError"]:
     return {}
 
 
-def _once(scoring: ScoringContext, role: str, load: Callable[[], M]) -> M:
+def load_once(scoring: ScoringContext, role: str, load: Callable[[], M]) -> M:
     """Load a model once. A failure is kept too, or each metric would wait for a dead hub again."""
     loaded = scoring.resource(_loaded)
     if role not in loaded:

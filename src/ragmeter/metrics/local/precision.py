@@ -7,6 +7,7 @@ from ragmeter.metrics.base import Sample, ScoringContext, Value
 from ragmeter.metrics.declare import metric
 from ragmeter.metrics.local.loading import in_steps, reranker, warn_of_languages
 from ragmeter.metrics.relevance import Judged, judge_finest
+from ragmeter.metrics.reply_kind import expects_refusal
 from ragmeter.records.case import Case
 from ragmeter.records.score import Score
 
@@ -21,6 +22,7 @@ def prepare(scoring: ScoringContext) -> None:
 
 @metric(
     "context_precision",
+    version=2,
     needs="response.contexts",
     stage="retrieval",
     criterion="focused",
@@ -43,7 +45,7 @@ def context_precision(samples: Sequence[Sample], scoring: ScoringContext) -> Ite
 
 def _needs_no_model(case: Case) -> bool:
     labelled = case.relevant or case.evidence or case.relevant_sources
-    return bool(labelled) or case.expected_status == "not_in_docs"
+    return bool(labelled) or expects_refusal(case)
 
 
 def _without_model(sample: Sample, scoring: ScoringContext) -> Score | None:

@@ -14,11 +14,12 @@ _REFUSAL_CAP = 0.2
 _SIMILAR = 0.55
 _LONGEST_CONTEXT = 1200  # characters; a longer one is compared part by part
 
-Comparison = tuple[Sequence[str], Sequence[str]]
+TextPairs = tuple[Sequence[str], Sequence[str]]
 
 
 @metric(
     "answer_relevance",
+    version=2,
     needs=REPLIED,
     diagnosis="wrong_answer",
     criterion="relevant",
@@ -33,7 +34,10 @@ def answer_relevance(samples: Sequence[Sample], scoring: ScoringContext) -> Iter
     """Cosine of the question and the answer; at most 0.2 for a refusal."""
     pairs = [([sample.response.answer or ""], [sample.case.question]) for sample in samples]
     for sample, [cosine] in zip(samples, _best_cosines(pairs, samples, scoring), strict=True):
-        if refused(sample.response) or not (sample.response.answer or "").strip():
+        if (
+            refused(sample.response, sample.case.question)
+            or not (sample.response.answer or "").strip()
+        ):
             yield Score(min(cosine, _REFUSAL_CAP), "the answer is a refusal or is empty")
         else:
             yield cosine
@@ -57,6 +61,7 @@ def embedding_similarity(samples: Sequence[Sample], scoring: ScoringContext) -> 
 
 @metric(
     "faithfulness_cosine",
+    version=2,
     needs=(REPLIED, "response.contexts"),
     diagnosis="unsupported_claim",
     criterion="grounded",
@@ -66,7 +71,7 @@ def embedding_similarity(samples: Sequence[Sample], scoring: ScoringContext) -> 
 )
 def faithfulness_cosine(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
     """Share of the answer's sentences whose cosine with some context is 0.55 or more."""
-    skips = [unchecked(sample.response) for sample in samples]
+    skips = [unchecked(sample) for sample in samples]
     wanted = [sample for sample, skip in zip(samples, skips, strict=True) if not skip]
     pairs = [(sentences(sample.response.answer or ""), _passages(sample)) for sample in wanted]
     found = _best_cosines(pairs, wanted, scoring)
@@ -88,7 +93,7 @@ def _passages(sample: Sample) -> list[str]:
 
 
 def _best_cosines(
-    comparisons: Sequence[Comparison], samples: Sequence[Sample], scoring: ScoringContext
+    comparisons: Sequence[TextPairs], samples: Sequence[Sample], scoring: ScoringContext
 ) -> Iterator[list[float]]:
     """Yield, for each text on a comparison's left, its highest cosine with one on the right."""
     model = embedder(scoring)

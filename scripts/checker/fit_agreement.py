@@ -1,9 +1,8 @@
-"""Fit the checker's weights to people's labels, and measure them on data they were not fitted to.
+"""Fit the weights of `correctness` to people's labels, and measure them on rows left out.
 
-    python scripts/fit_checker.py DATA [--model NAME] [--rows N] [--write]
+    python scripts/checker/fit_agreement.py DATA [--model NAME] [--rows N] [--write]
 
-DATA holds grounded/*.jsonl and correct/*.jsonl: rows of a case, a response and a `human` verdict.
-It also holds xquad/corpus.jsonl, paragraphs from which further examples are made.
+DATA holds correct/evouna-nq.jsonl: rows of a case, a response and a `human` verdict.
 With --write, the weights fitted on everything go into the package. Needs scipy.
 """
 
@@ -17,20 +16,18 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from checker_edits import edited_rows
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from ragmeter.config.root import Config
 from ragmeter.config.sections import ModelsConfig
 from ragmeter.local.agreement import Attempt, agreement_signals
-from ragmeter.local.encoders import Embedder, Entailment, load_embedder, load_entailment
-from ragmeter.local.support import Check, read_claims
-from ragmeter.text.claims import claims, prose, whole_claims
+from ragmeter.local.encoders import Entailment, load_entailment
+from ragmeter.text.claims import prose
 from ragmeter.text.refusal import is_refusal
 
-EXAMPLES = Path(__file__).with_name("checker_examples.yaml")
-WEIGHTS = Path(__file__).parents[1] / "src/ragmeter/local/weights.json"
+EXAMPLES = Path(__file__).with_name("data") / "examples.yaml"
+WEIGHTS = Path(__file__).parents[2] / "src/ragmeter/local/agreement.json"
 EXAMPLES_SHARE = 0.15  # of the loss; no person labelled them, so they only nudge
 PENALTY = 5e-4
 FOLDS = 5
@@ -107,19 +104,6 @@ def refusals(rows: Rows) -> np.ndarray:
     return np.array([is_refusal(row["answer"]) for row in rows.rows])
 
 
-def fit_support(sets: dict[str, Rows], examples: Rows) -> np.ndarray:
-    by_fold = [fit([(s, s.folds() != k) for s in sets.values()], examples) for k in range(FOLDS)]
-    unseen_set, unseen_fold = {}, {}
-    for name, rows in sets.items():
-        others = fit([(other, True) for other in sets.values() if other is not rows], examples)
-        in_folds = np.choose(rows.folds(), [rows.logits(weights) for weights in by_fold])
-        for results, logits in ((unseen_set, rows.logits(others)), (unseen_fold, in_folds)):
-            results[name] = np.where(refusals(rows), np.nan, expit(logits)), rows.column("human")
-    report("grounded, each set left out whole", unseen_set)
-    report("grounded, a fifth of each set left out", unseen_fold)
-    return fit([(rows, True) for rows in sets.values()], examples)
-
-
 def fit_agreement(rows: Rows, examples: Rows) -> np.ndarray:
     systems, folds, labels = rows.column("system"), rows.folds(), rows.column("human")
     chances = np.zeros(len(labels))
@@ -134,17 +118,6 @@ def fit_agreement(rows: Rows, examples: Rows) -> np.ndarray:
     report("correctness, each system and question left out", results)
     print(f"  {'all rows':10} {measure(chances, labels, balanced(labels))}")
     return fit([(rows, True)], examples)
-
-
-def support_rows(rows: list[dict], entailment: Entailment, embedder: Embedder) -> Rows:
-    checks = []
-    for row in rows:
-        found = claims(row["answer"]) or whole_claims(row["answer"])
-        checks.append(Check([c.statement for c in found], row["contexts"], row.get("question", "")))
-    signals = [
-        [reading.signals for reading in each] for each in read_claims(checks, entailment, embedder)
-    ]
-    return Rows.of(rows, signals, np.minimum)
 
 
 def agreement_rows(rows: list[dict], entailment: Entailment) -> Rows:
@@ -172,26 +145,11 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     config = Config(models=ModelsConfig(entailment=options.model))
-    entailment, embedder = load_entailment(config), load_embedder(config)
-
-    paths = sorted(options.data.glob("grounded/*.jsonl"))
-    sets = {
-        path.stem: support_rows(read(path, options.rows), entailment, embedder) for path in paths
-    }
-    written = example_rows("grounded", "supported", "unsupported")
-    edited = edited_rows([row["text"] for row in read(options.data / "xquad/corpus.jsonl")])
-    examples = support_rows([*written, *edited], entailment, embedder)
-    support = dict(zip(examples.names, fit_support(sets, examples).round(3), strict=True))
-
-    paths = sorted(options.data.glob("correct/*.jsonl"))
-    rows = [row for path in paths for row in read(path, options.rows)]
+    entailment = load_entailment(config)
+    rows = read(options.data / "correct/evouna-nq.jsonl", options.rows)
     examples = agreement_rows(list(example_rows("correct", "right", "wrong")), entailment)
     fitted = fit_agreement(agreement_rows(rows, entailment), examples)
-    weights = {
-        "support": support,
-        "agreement": dict(zip(examples.names, fitted.round(3), strict=True)),
-    }
-
+    weights = dict(zip(examples.names, fitted.round(3), strict=True))
     print(json.dumps(weights))
     if options.write:
         known = json.loads(WEIGHTS.read_bytes())
