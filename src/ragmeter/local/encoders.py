@@ -19,7 +19,7 @@ from ragmeter.config.root import Config
 from ragmeter.errors import RagmeterError, UnavailableError
 from ragmeter.local.files import POOLING, WINDOW
 from ragmeter.local.memo import Memo
-from ragmeter.local.network import Floats, Network
+from ragmeter.local.network import Tensor, Network
 
 Pair = tuple[str, str]
 
@@ -39,17 +39,17 @@ class Model:
 class Embedder(Model):
     """Texts to unit vectors."""
 
-    _vectors: Memo[str, Floats]
+    _vectors: Memo[str, Tensor]
 
-    def embed(self, texts: Sequence[str], *, remember: bool = True) -> Floats:
+    def embed(self, texts: Sequence[str], *, remember: bool = True) -> Tensor:
         """Return one row for each text. A long text is the mean of its windows."""
         if not texts:
             return np.empty((0, 0), np.float32)
         vectors = np.stack(self._vectors(texts, remember))
-        unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        unit: Tensor = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return unit
 
-    def cosines(self, comparisons: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[Floats]:
+    def cosines(self, comparisons: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[Tensor]:
         """Return a matrix for each pair of lists, with a row for each text of the first."""
         vectors = self.embed([text for left, right in comparisons for text in (*left, *right)])
         edges = np.cumsum([len(side) for comparison in comparisons for side in comparison])
@@ -61,7 +61,7 @@ class Embedder(Model):
 class Reranker(Model):
     """A cross-encoder that scores how well a passage answers a query."""
 
-    _logits: Memo[Pair, Floats]
+    _logits: Memo[Pair, Tensor]
 
     def score(self, pairs: Sequence[Pair], *, remember: bool = True) -> list[float]:
         """Return a logit for each (query, passage). A long passage scores as its best window."""
@@ -72,7 +72,7 @@ class Reranker(Model):
 class Entailment(Model):
     """A cross-encoder that says whether a premise entails or contradicts a hypothesis."""
 
-    _logits: Memo[Pair, Floats]
+    _logits: Memo[Pair, Tensor]
     _entails: int
     _contradicts: int | None
 
@@ -136,7 +136,7 @@ def _locate(config: Config, name: str) -> str:
 
 
 @lru_cache(maxsize=2)
-def _classifier(model: str) -> tuple[Network, Memo[Pair, Floats]]:
+def _classifier(model: str) -> tuple[Network, Memo[Pair, Tensor]]:
     network = Network(model, classify=True)
     return network, Memo(lambda pairs: network.run(pairs, lambda logits: logits, network.longest))
 
@@ -147,13 +147,13 @@ def _embedder(name: str, model: str) -> Embedder:
     first_token = network.files.settings(POOLING).get("pooling_mode_cls_token", False)
     window = network.files.settings(WINDOW).get("max_seq_length", _EMBEDDING_WINDOW)
 
-    def pool(hidden: Floats) -> Floats:
+    def pool(hidden: Tensor) -> Tensor:
         if hidden.ndim == 2:  # the graph has pooled already
             return hidden
-        pooled: Floats = hidden[:, 0].copy() if first_token else hidden.mean(axis=1)
+        pooled: Tensor = hidden[:, 0].copy() if first_token else hidden.mean(axis=1)
         return pooled
 
-    def compute(texts: list[str]) -> list[Floats]:
+    def compute(texts: list[str]) -> list[Tensor]:
         windows = network.run(texts, pool, min(window, network.longest))
         return [rows.mean(axis=0) for rows in windows]
 
@@ -166,7 +166,7 @@ def _own_embedder(encoder: Any) -> Embedder:
     if isinstance(encoder, str) or not callable(encode):
         raise RagmeterError("encoder must be a function from a list of texts to their vectors.")
 
-    def compute(texts: list[str]) -> list[Floats]:
+    def compute(texts: list[str]) -> list[Tensor]:
         vectors = np.asarray(encode(texts), np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
             raise RagmeterError(

@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from ragmeter.errors import UnavailableError, describe
 from ragmeter.local.files import CHECKPOINT, CONFIG, TOKENIZER, ModelFiles, find_files
 
-Floats = NDArray[np.float32]
+Tensor = NDArray[np.float32]
 Text = str | tuple[str, str]
 
 _GRAPH_FORMAT = 1  # raise it when convert.py would write another graph
@@ -55,8 +55,8 @@ class Network:
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def run(
-        self, texts: Sequence[Text], reduce: Callable[[Floats], Floats], longest: int
-    ) -> list[Floats]:
+        self, texts: Sequence[Text], reduce: Callable[[Tensor], Tensor], longest: int
+    ) -> list[Tensor]:
         """Return for each text one row for each of its windows: `reduce` of the model's output.
 
         Only windows of equal length share a batch, so nothing is padded.
@@ -65,13 +65,13 @@ class Network:
         windows = [window for each in by_text for window in each]
         batches = list(_batches(windows, self._batch_tokens))
 
-        def run_batch(batch: list[int]) -> Floats:
+        def run_batch(batch: list[int]) -> Tensor:
             ids = np.array([windows[index].ids for index in batch], np.int64)
             types = np.array([windows[index].type_ids for index in batch], np.int64)
             given = {"input_ids": ids, "token_type_ids": types, "attention_mask": np.ones_like(ids)}
             return reduce(self._session.run(None, {name: given[name] for name in self._inputs})[0])
 
-        rows: dict[int, Floats] = {}
+        rows: dict[int, Tensor] = {}
         with ThreadPoolExecutor(cores()) as pool:
             for batch, output in zip(batches, pool.map(run_batch, batches), strict=True):
                 rows.update(zip(batch, output, strict=True))
