@@ -278,6 +278,12 @@ def test_valid_utf8_is_never_taken_for_another_encoding(save, text):
     assert (found.cases[0].question, found.warnings) == (text, "")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_mark_may_hold_a_terminals_colours(save, encoding):
+    path = save("question\n\x1b[31mred\x1b[0m".encode(encoding))
+    assert read(path).cases[0].question == "\x1b[31mred\x1b[0m"
+
+
 def test_a_database_export_keeps_its_quotes(save):
     found = read(save('question\tanswer\n"Tea" or not?\tSay "yes"\n'))
     assert (found.cases[0].question, found.responses[0].answer) == ('"Tea" or not?', 'Say "yes"')

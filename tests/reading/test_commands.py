@@ -30,6 +30,13 @@ def test_a_converted_file_reads_back_the_same(save, name):
     assert read("new/cases.jsonl").pairs == read(PEERS / name).pairs
 
 
+@pytest.mark.parametrize("answer", ["<think>Hm.</think>A", {"answer": None, "confidence": 0.5}])
+def test_thinking_and_unknown_reply_keys_survive_converting(save, answer):
+    path = save({"question": "Q", "answer": answer})
+    ragmeter("convert", path, "--output", "new.jsonl")
+    assert read("new.jsonl").pairs == read(path).pairs
+
+
 def test_convert_writes_flat_rows_and_says_what_it_read(save):
     done = ragmeter("convert", save(ROW))
     assert done.json == ROW

@@ -19,7 +19,7 @@ from ragmeter.config.root import Config
 from ragmeter.errors import RagmeterError, UnavailableError
 from ragmeter.local.files import POOLING, WINDOW
 from ragmeter.local.memo import Memo
-from ragmeter.local.network import Tensor, Network
+from ragmeter.local.network import Network, Tensor
 
 Pair = tuple[str, str]
 

@@ -44,7 +44,8 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 
 def _is_garbled(match: "CharsetMatch") -> bool:
     """Say whether a guess gives many odd characters and no language, as Russian does in 1252."""
-    is_guess = match.encoding != "utf_8" and not match.bom
+    is_certain = match.bom or match.encoding == "utf_8"
+    is_guess = match.encoding == WINDOWS_1252 or not (is_certain or str(match)[:1].isascii())
     return is_guess and match.chaos > 0.3 and match.coherence < 0.4
 
 

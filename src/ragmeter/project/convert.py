@@ -36,6 +36,9 @@ def own_lines(pairs: Iterable[CaseAndRecord]) -> Iterator[bytes]:
         if record is not None:
             row |= msgspec.to_builtins(record.response)
             row |= {} if record.latency_ms is None else {"latency_ms": record.latency_ms}
+        # As columns these two would be the case's metadata, so they go inside the answer.
+        if inner := {field: row.pop(field) for field in ("reasoning", "extra") if field in row}:
+            row["answer"] = {"answer": row.get("answer"), **inner}
         for field in ("contexts", "retrieved"):
             if row.get(field):
                 row[field] = [
