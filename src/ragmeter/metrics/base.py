@@ -89,6 +89,11 @@ class ScoringContext:
     findings: ScoringFindings = field(default_factory=ScoringFindings)
     _resources: dict[object, object] = field(default_factory=dict)
 
+    @property
+    def keeps_caches(self) -> bool:
+        """An unsaved run from Python, with no config file or `cache_dir`, writes no file."""
+        return bool(self.folder or self.config.cache_dir or self.config.origin != "config")
+
     def resource(self, make: Callable[["ScoringContext"], T]) -> T:
         """Return `make(self)`, made once. Its `close()`, if any, runs when scoring ends."""
         if make not in self._resources:

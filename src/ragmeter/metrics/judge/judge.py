@@ -69,7 +69,7 @@ class Judge:
             stack.callback(lambda: self._loop.submit(self._provider.close()).result())
             digests = self._loop.submit(self._provider.check()).result()
             self._cache = None
-            if scoring.folder or config.cache_dir or config.origin != "config":
+            if scoring.keeps_caches:
                 self._cache = stack.enter_context(closing(Cache(config.caches / "judge.sqlite")))
             for cascade in plan.cascades:
                 if prepare := cascade.local_metric.prepare:
