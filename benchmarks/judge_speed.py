@@ -38,13 +38,16 @@ def row(number: int) -> dict:
 
 
 def approval(request: dict) -> bytes:
-    tasks = request["response_format"]["json_schema"]["schema"]["properties"]
-    best = {"string": "The contexts say so.", "boolean": True, "integer": 3}
-    verdicts = {
-        name: {key: best[slot["type"]] for key, slot in task["properties"].items()}
-        for name, task in tasks.items()
-    }
-    choice = {"message": {"content": json.dumps(verdicts)}, "finish_reason": "stop"}
+    results = [
+        {
+            "task": name,
+            "reason": "The contexts say so.",
+            "verdicts": [] if isinstance(ids, str) else [{"id": id, "verdict": True} for id in ids],
+            "grade": 3 if isinstance(ids, str) else None,
+        }
+        for name, ids in json.loads(request["messages"][-1]["content"])["asked"].items()
+    ]
+    choice = {"message": {"content": json.dumps({"results": results})}, "finish_reason": "stop"}
     usage = {"prompt_tokens": 1200, "completion_tokens": 150}
     return json.dumps({"choices": [choice], "usage": usage}).encode()
 

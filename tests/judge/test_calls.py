@@ -63,7 +63,7 @@ def test_with_a_fifth_of_the_replies_broken_the_mean_is_over_the_rest(server, tm
     code, report = run(project(tmp_path, server, 10))
     assert (code, counts(report), len(server.requests)) == (3, (1, 8, 2), 10)
     assert "Let me see..." in (tmp_path / "run" / "judge.jsonl").read_text()
-    (prompt,) = (tmp_path / "run" / "source").glob("judge-prompt-v1-*.txt")
+    (prompt,) = (tmp_path / "run" / "source").glob("judge-prompt-v2-*.txt")
     assert prompt.read_text() == server.requests[0].json["messages"][0]["content"]
 
 
@@ -90,6 +90,12 @@ def test_a_bad_verdict_is_an_error_with_the_raw_reply(server, judged, changes, c
     ("action", "cause"),
     [
         (completion('{"relevance": {"grade": 3}}'), "no verdicts for context_precision"),
+        (
+            completion({"results": [{"task": "relevance", "grade": n} for n in (0, 3)]}),
+            "contradict",
+        ),
+        (completion({"results": ["relevance"]}), "do not follow the schema"),
+        (completion({"results": []}), "no verdicts for context_precision"),
         (completion("", "length"), "max_output_tokens"),
         (fake.hang, "timed out"),
         (fake.reset, "reset"),
@@ -238,3 +244,13 @@ def test_the_sample_journal_opens(tmp_path):
     with closing(JudgeCalls(settings, Provider(settings, Secrets()), None, tmp_path)) as calls:
         totals = calls.totals(0, 0)
     assert (totals.calls, totals.usage.input_tokens, totals.latency_ms.mean) == (2, 1000, 250)
+
+
+def test_replies_that_were_cached_for_version_1_of_the_prompt_are_not_paid_for_again(
+    judged, tmp_path
+):
+    sample = Path(__file__).parents[1] / "samples" / "judge-cache-1.sqlite"
+    shutil.copy(sample, tmp_path / "judge.sqlite")
+    top, url = {"cache_dir": str(tmp_path)}, "http://127.0.0.1:18391"
+    report = judged(rows(2), METRICS, top=top, base_url=url, max_calls=0)
+    assert (counts(report), report["judge"]["cached"]) == ((pytest.approx(2 / 3), 2, 0), 2)

@@ -2,7 +2,7 @@ import json
 
 import jsonschema
 import pytest
-from support.fake_judge import completion, judge, shown, verdicts
+from support.fake_judge import completion, judge, listed, shown, verdicts
 
 import ragmeter
 from ragmeter.errors import InputError
@@ -40,6 +40,20 @@ def test_scores_are_computed_from_the_verdicts_of_one_call(server, judged):
     assert shown(server.requests[0])["citations"] == {"a1": ["c2"], "a2": ["c3"]}
     schema = server.requests[0].json["response_format"]["json_schema"]["schema"]
     jsonschema.Draft202012Validator.check_schema(schema)
+
+
+def test_cases_of_every_shape_share_one_schema_which_the_replies_follow(server, judged):
+    rows = [
+        ROW,
+        {**ROW, "contexts": ["The tower is in Paris."], "answer": "It is in Paris [1]."},
+        {**ROW, "references": []},
+        {"question": "What is 2 + 2?", "answer": "4"},
+    ]
+    report = judged(rows, ALL)
+    schemas = [each.json["response_format"]["json_schema"]["schema"] for each in server.requests]
+    assert (schemas, report["outcomes"]["error"]) == ([schemas[0]] * 4, 0)
+    for request in server.requests:
+        jsonschema.validate(listed(verdicts(request)), schemas[0])
 
 
 def test_four_metrics_on_five_contexts_stay_under_5500_characters_with_the_schema(server, judged):

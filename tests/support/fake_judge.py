@@ -9,21 +9,39 @@ def shown(request):
 
 
 def verdicts(request, **changes):
-    """Return the best verdicts that the schema allows, with `task={id: verdict}` changed."""
-    tasks = request.json["response_format"]["json_schema"]["schema"]["properties"]
-    best = {"string": "Looks right.", "boolean": True}
+    """Return the best verdicts on what was asked, with `task={id: verdict}` changed."""
     return {
-        name: {
-            key: slot["enum"][-1] if "enum" in slot else best[slot["type"]]
-            for key, slot in task["properties"].items()
-        }
+        name: {"reason": "Looks right."}
+        | (
+            {"grade": int(asked.split()[-1])}
+            if isinstance(asked, str)
+            else dict.fromkeys(asked, True)
+        )
         | changes.get(name, {})
-        for name, task in tasks.items()
+        for name, asked in shown(request)["asked"].items()
     }
 
 
+def listed(verdicts):
+    """Lay verdicts out as the judge's schema has them."""
+    results = [
+        {
+            "task": name,
+            "reason": given["reason"],
+            "verdicts": [
+                {"id": key, "verdict": verdict}
+                for key, verdict in given.items()
+                if key not in ("reason", "grade")
+            ],
+            "grade": given.get("grade"),
+        }
+        for name, given in verdicts.items()
+    ]
+    return {"results": results}
+
+
 def completion(content, finish="stop"):
-    """Wrap text, or verdicts, as a reply of 1,000 tokens in and 100 out."""
+    """Wrap text, or an object, as a reply of 1,000 tokens in and 100 out."""
     text = content if isinstance(content, str) else json.dumps(content)
     return {
         "choices": [{"message": {"content": text}, "finish_reason": finish}],
@@ -33,4 +51,4 @@ def completion(content, finish="stop"):
 
 def judge(**changes):
     """Return a handler that approves of everything, but for `changes`."""
-    return lambda request: completion(verdicts(request, **changes))
+    return lambda request: completion(listed(verdicts(request, **changes)))

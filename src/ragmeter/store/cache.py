@@ -52,6 +52,10 @@ class Cache:
             row = self._db.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
         return None if row is None else bytes(row[0])
 
+    def is_empty(self) -> bool:
+        with self._using("read"):
+            return self._db.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None
+
     def put(self, key: str, value: bytes) -> None:
         with self._using("write"):
             self._db.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))

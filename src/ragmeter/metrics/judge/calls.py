@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from ragmeter.calls.limits import Budget
 from ragmeter.config.provider import JudgeConfig
@@ -15,8 +16,8 @@ from ragmeter.errors import CallError, RagmeterError, StoppedError
 from ragmeter.llm.base import Completion, Prompt
 from ragmeter.llm.client import CompletionCall, Provider
 from ragmeter.metrics.base import Sample
-from ragmeter.metrics.judge.prompt import expected_usage, read_scores
-from ragmeter.metrics.judge.tasks import Task
+from ragmeter.metrics.judge.prompt import expected_usage, keyed_prompt, read_scores
+from ragmeter.metrics.judge.tasks import PromptInputs, Task
 from ragmeter.records.response import Usage
 from ragmeter.records.score import Score
 from ragmeter.records.summary import JudgeSpend, Tokens
@@ -75,19 +76,26 @@ class JudgeCalls:
             for start, _, entry in read_journal(folder / JOURNAL, JudgeEntry):
                 self._count_earlier(start, entry)
             self._journal = Journal(folder / JOURNAL)
+        # They may be replies to version 1 of the prompt, which set the same tasks.
+        self._has_older_replies = bool(self._earlier_replies or (cache and not cache.is_empty()))
 
     async def ask(
-        self, sample: Sample, prompt: Prompt, tasks: Mapping[str, Task], repeat: int
+        self,
+        sample: Sample,
+        inputs: PromptInputs,
+        tasks: Mapping[str, Task],
+        prompt: Prompt,
+        repeat: int,
     ) -> dict[str, Score]:
         """Return the tasks' scores. Raise CallError for a bad reply and StoppedError for none."""
         key = cache_key(self._provider.identity(prompt), repeat)
         entry = JudgeEntry(sample.case.id, sample.trial, repeat, key)
         try:
             if self._cache is None:
-                return await self._scores(entry, prompt, tasks)
+                return await self._scores(entry, inputs, prompt, tasks)
             # Equal requests take turns, so that a replay finds the one reply that the run used.
             async with self._asking.setdefault(key, asyncio.Lock()):
-                return await self._scores(entry, prompt, tasks)
+                return await self._scores(entry, inputs, prompt, tasks)
         except CallError:
             raise
         except RagmeterError as error:  # a limit, or a cache or journal that cannot be written
@@ -116,15 +124,25 @@ class JudgeCalls:
             self._journal.close()
 
     async def _scores(
-        self, entry: JudgeEntry, prompt: Prompt, tasks: Mapping[str, Task]
+        self, entry: JudgeEntry, inputs: PromptInputs, prompt: Prompt, tasks: Mapping[str, Task]
     ) -> dict[str, Score]:
+        scores = self._saved_scores(entry, tasks)
+        if scores is None and self._has_older_replies:
+            keyed = replace(keyed_prompt(inputs, tasks), seed=prompt.seed)
+            key = cache_key(self._provider.identity(keyed), entry.repeat)
+            scores = self._saved_scores(replace(entry, key=key), tasks)
+        return scores or await self._send(entry, prompt, tasks)
+
+    def _saved_scores(
+        self, entry: JudgeEntry, tasks: Mapping[str, Task]
+    ) -> dict[str, Score] | None:
         if (reply := self._earlier_reply(entry)) is not None:
             return self._accept(entry.key, self._provider.read(reply), tasks)
         if self._cache is not None and (text := self._cache.get(entry.key)) is not None:
             self._cached += 1
             self.caller.answered = True
             return read_scores(Completion(text.decode()), tasks)
-        return await self._send(entry, prompt, tasks)
+        return None
 
     async def _send(
         self, entry: JudgeEntry, prompt: Prompt, tasks: Mapping[str, Task]

@@ -88,7 +88,7 @@ def _criterion(**fields: Any) -> Callable[[MakeTask], Criterion]:
 
 
 @_criterion(
-    version=2,
+    version=3,
     needs=(REPLIED, _CONTEXTS),
     diagnosis="unsupported_claim",
     reviewed_as="grounded",
@@ -107,7 +107,7 @@ def faithfulness(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=1,
+    version=2,
     needs=(_CONTEXTS,),
     stage="retrieval",
     reviewed_as="focused",
@@ -131,7 +131,7 @@ def context_precision(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=1,
+    version=2,
     needs=(_REFERENCES, _CONTEXTS),
     stage="retrieval",
     aliases=("llm_context_recall",),
@@ -147,7 +147,7 @@ def context_recall(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=2,
+    version=3,
     needs=(REPLIED,),
     diagnosis="wrong_answer",
     reviewed_as="relevant",
@@ -162,7 +162,7 @@ def relevance(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=2,
+    version=3,
     needs=(REPLIED,),
     diagnosis="wrong_answer",
     advice="Check retrieval first. If the right passage was there, work on the generator.",
@@ -181,7 +181,7 @@ def correctness(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=2,
+    version=3,
     needs=(REPLIED,),
     diagnosis="wrong_answer",
     reviewed_as="complete",
@@ -199,7 +199,7 @@ def completeness(inputs: PromptInputs) -> Task | Score:
 
 
 @_criterion(
-    version=2,
+    version=3,
     needs=(REPLIED, _CONTEXTS),
     diagnosis="bad_citation",
     reviewed_as="cited",

@@ -174,12 +174,14 @@ class Judge:
     ) -> dict[str, list[Score]]:
         """Return each task's score in every repeat. One bad reply fails all of the case's tasks."""
         findings = self._scoring.findings
-        prompt = build_prompt(inputs, tasks, cap_reason=self._settings.provider == "ollama")
+        prompt = build_prompt(inputs, tasks, self._settings)
         wording = sha256(prompt.system.encode()).hexdigest()[:8]
         findings.archive[f"judge-prompt-v{PROMPT_VERSION}-{wording}.txt"] = prompt.system
         try:
             replies = [
-                await self._calls.ask(sample, replace(prompt, seed=self._seed + n), tasks, n)
+                await self._calls.ask(
+                    sample, inputs, tasks, replace(prompt, seed=self._seed + n), n
+                )
                 for n in range(self._settings.repeats)
             ]
         except CallError as error:

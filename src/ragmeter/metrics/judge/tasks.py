@@ -13,7 +13,7 @@ from ragmeter.text.claims import Claim, claims, whole_claims
 from ragmeter.text.sentences import sentences
 
 # The version of the wording in prompt.py. Raise every criterion's version with it.
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2
 GRADE = "grade"
 
 Verdicts = dict[str, int]
