@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         GateResult,
         MetricChange,
     )
-    from ragmeter.records.response import Context, Record, Response, Usage
+    from ragmeter.records.response import Context, Record, Response, Step, Usage
     from ragmeter.records.score import Result, Score
     from ragmeter.records.summary import Estimate, Summary
     from ragmeter.records.version import VERSION as __version__  # noqa: N811
@@ -47,6 +47,7 @@ __all__ = [
     "Response",
     "Result",
     "Score",
+    "Step",
     "StoppedError",
     "Summary",
     "Turn",
@@ -81,6 +82,7 @@ _HOMES = {
     "Response": "records.response",
     "Result": "records.score",
     "Score": "records.score",
+    "Step": "records.response",
     "StoppedError": "errors",
     "Summary": "records.summary",
     "Turn": "records.case",

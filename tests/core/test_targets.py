@@ -202,7 +202,8 @@ def test_an_openai_targets_thinking_and_unknown_keys_are_kept(project, stream):
     reply = events if stream else top | {"choices": [{"message": message}]}
     _, _, response = run_openai(project, reply, stream=stream)
     assert (response["answer"], response["reasoning"]) == ("q0", "Hm, yes.")
-    assert response["extra"] == {"confidence": 0.9, "tool_calls": [call]}
+    assert response["extra"] == {"confidence": 0.9}
+    assert [(step["name"], step["input"]) for step in response["steps"]] == [("find", {"q": 1})]
 
 
 def test_azure_citations_are_contexts(project):

@@ -21,7 +21,7 @@ from llama_index.core.schema import TextNode
 
 import ragmeter
 from ragmeter.parsing.responses import FieldError, parse_response
-from ragmeter.records.response import Context, Response, Usage
+from ragmeter.records.response import Context, Response, Step, Usage
 from ragmeter.targets.python import as_function
 
 TEA = Context("Tea is hot.", "d1", "tea.md")
@@ -59,7 +59,7 @@ class Result:
                 "tool_calls": [{"name": "a"}],
                 "p": np.float32(1),
             },
-            Response("Yes", reasoning="Hm.", extra={"tool_calls": [{"name": "a"}], "p": 1.0}),
+            Response("Yes", reasoning="Hm.", extra={"p": 1.0}, steps=[Step(name="a")]),
         ),
         ({"answer": "Yes", "reasoning": ["a"]}, Response("Yes", extra={"reasoning": ["a"]})),
         ({"answer": "Yes", "blob": b"\xff"}, Response("Yes", extra={"blob": "b'\\xff'"})),

@@ -19,7 +19,7 @@ from ragmeter.config.base import (
 )
 from ragmeter.config.provider import ProviderConfig
 from ragmeter.config.sections import ModelName
-from ragmeter.records.case import Case
+from ragmeter.records.case import ONCE_METADATA, Case
 from ragmeter.records.response import Response, Usage
 
 _SENDABLE = ("id", "category")
@@ -60,7 +60,7 @@ class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
 
     def __post_init__(self) -> None:
         for name in self.metadata:
-            if name in Case.__struct_fields__ and name not in _SENDABLE:
+            if name in Case.__struct_fields__ and name not in (*_SENDABLE, *ONCE_METADATA):
                 raise ValueError(f'metadata names "{name}", but labels never reach a target')
         if self.cache and self.version is None and self.cache_needs_version:
             raise ValueError(

@@ -13,7 +13,7 @@ from msgspec import json
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import Positions
-from ragmeter.records.case import Case
+from ragmeter.records.case import ONCE_METADATA, Case
 from ragmeter.records.comparison import Finding
 from ragmeter.records.run import Run
 from ragmeter.store.run_folder import INFO, MANIFEST, is_finished, open_run
@@ -138,18 +138,21 @@ def compare_cases(base: Run, cases: Iterable[Case], sha256: str) -> Mismatch:
     """Compare cases with a run's. If their hash is the run's, neither is read."""
     if base.info.cases_sha256 == sha256:
         return Mismatch()
-    unseen = {case.id: _fingerprint(case) for case in _originals(base.rows.cases())}
+    # A label that the baseline never checked, perhaps because it is older, changes no score in it.
+    unchecked = [name for name, check in ONCE_METADATA.items() if check not in base.summary.checks]
+    labels = [name for name in _LABELS if name not in unchecked]
+    unseen = {case.id: _fingerprint(case, labels) for case in _originals(base.rows.cases())}
     added, changed = [], []
     edited: dict[str, Case] = {}
     for case in _originals(cases):
         fingerprint = unseen.pop(case.id, None)
         if fingerprint is None:
             added.append(case.id)
-        elif fingerprint != _fingerprint(case):
+        elif fingerprint != _fingerprint(case, labels):
             changed.append(case.id)
             if len(edited) < _EXAMPLES:
                 edited[case.id] = case
-    return Mismatch(added, list(unseen), changed, _changed_fields(base, edited))
+    return Mismatch(added, list(unseen), changed, _changed_fields(base, edited, labels))
 
 
 def refuse_mismatch(base: Run, mismatch: Mismatch) -> InputError:
@@ -175,15 +178,15 @@ def _originals(cases: Iterable[Case]) -> Iterator[Case]:
     return (case for case in cases if case.twin_of is None)
 
 
-def _fingerprint(case: Case) -> int:
-    return hash(json.encode([getattr(case, name) for name in _LABELS], order="sorted"))
+def _fingerprint(case: Case, labels: list[str]) -> int:
+    return hash(json.encode([getattr(case, name) for name in labels], order="sorted"))
 
 
-def _changed_fields(base: Run, edited: dict[str, Case]) -> list[str]:
+def _changed_fields(base: Run, edited: dict[str, Case], labels: list[str]) -> list[str]:
     fields: set[str] = set()
     cases = _originals(base.rows.cases())
     while edited:
         old = next(cases)
         if new := edited.pop(old.id, None):
-            fields |= {name for name in _LABELS if getattr(old, name) != getattr(new, name)}
+            fields |= {name for name in labels if getattr(old, name) != getattr(new, name)}
     return sorted(fields) or ["labels"]

@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 from ragmeter.inputs.fields import CASE_NAMES, CASE_READERS, as_reference, cell_reader
 from ragmeter.inputs.state import Place, ReadState
-from ragmeter.parsing.fields import Reader, Step, normal_name, under
+from ragmeter.parsing.fields import KeyReader, Reader, normal_name, under
 from ragmeter.parsing.responses import RESPONSE_NAMES, RESPONSE_READERS, response_reader
+from ragmeter.parsing.steps import steps_under
 from ragmeter.parsing.values import as_milliseconds, plain
+from ragmeter.records.case import ONCE_METADATA
 
 NAMES = {
     **CASE_NAMES,
     **RESPONSE_NAMES,
     **dict.fromkeys(("latency_ms", "duration_ms", "response_time_ms"), "latency_ms"),
 }
+# Columns for these fields stay in the metadata too, where users' code has always found them.
+ALSO_METADATA = ("steps", *ONCE_METADATA)
 _OBJECTS = ("metadata", "expected_labels", "labels", "usage", "timings")
 _NUMBERED = re.compile(r"(.+?)_?([0-9]{1,3})")
 _NUMBERED_FIELDS = ("contexts", "references", "evidence", "passages")
@@ -23,7 +27,9 @@ _NUMBERED_FIELDS = ("contexts", "references", "evidence", "passages")
 LOOSE = ("input", "prompt", "output", "result", "context", "docs", "chunks", "documents", "qid")
 # In the others, one letter makes another word: "user_id", "has_answer".
 _SUGGESTED = [
-    name for name in NAMES if name not in LOOSE and not re.search("id$|sql$|^(bot|rag|llm)_", name)
+    name
+    for name in NAMES
+    if name not in LOOSE and not re.search("id$|sql$|^(bot|rag|llm)_|^steps", name)
 ]
 _RESEMBLED = {
     "references": re.compile(
@@ -73,9 +79,9 @@ _RANK = {name: rank for rank, name in enumerate(NAMES)}
 class Layout(NamedTuple):
     """How to read rows that have one set of keys."""
 
-    case: list[Step]
-    metadata: list[Step]
-    response: list[Step]
+    case: list[KeyReader]
+    metadata: list[KeyReader]
+    response: list[KeyReader]
 
 
 def checked_map(columns: Mapping[str, str], reading: ReadState) -> dict[str, str]:
@@ -96,7 +102,13 @@ def checked_map(columns: Mapping[str, str], reading: ReadState) -> dict[str, str
 def make_layout(keys: Iterable[Any], place: Place, reading: ReadState) -> Layout:
     layout = Layout([], [], [])
     uses = _uses(list(keys), place, reading)
-    for key, path in uses:
+    # The copies come first, so that the notes name such a column by its field.
+    copies = [
+        (key, f"metadata.{str(key).strip()}")
+        for key, path in uses
+        if path in ALSO_METADATA and key not in reading.hints
+    ]
+    for key, path in copies + uses:
         field, _, part = path.partition(".")
         use = path
         read: Reader
@@ -111,9 +123,29 @@ def make_layout(keys: Iterable[Any], place: Place, reading: ReadState) -> Layout
             steps, read = layout.response, response_reader(path)[1]
         else:
             steps, read = layout.response, as_milliseconds
-        steps.append((key, field, cell_reader(path, str(key), read, reading)))
+        read = cell_reader(path, str(key), read, reading)
+        if path in ALSO_METADATA and path not in reading.columns and key not in reading.hints:
+            read = _or_warning(path, key, read, reading)
+        steps.append((key, field, read))
         reading.notes.columns[str(key)] = "evidence" if use == "passages" else use
     return layout
+
+
+def _or_warning(path: str, key: Any, read: Reader, reading: ReadState) -> Reader:
+    """Return a reader for a column that a team may have given this name for its own purpose."""
+
+    def read_or_warn(value: object) -> Any:
+        try:
+            return steps_under(key, value) if path == "steps" else read(value)
+        except ValueError as error:
+            reading.warn(
+                f'"{key}" {error}. Such a value was not read as {path}, and is only metadata. '
+                f'If that is right, pass --map metadata.{key}="{key}".',
+                kind=("unread", key),
+            )
+            return None
+
+    return read_or_warn
 
 
 def _case_reader(key: Any, field: str, part: str) -> Reader:
@@ -138,7 +170,7 @@ def _uses(keys: list[Any], place: Place, reading: ReadState) -> list[tuple[Any, 
     for path, names in rivals.items():
         chosen = [] if path in reading.columns else _choose(path, names, place, reading)
         uses += [(key, path) for key in chosen]
-        if reading.answers or path.partition(".")[0] in CASE_READERS:
+        if reading.answers or path.partition(".")[0] in (*CASE_READERS, "steps"):
             spare += [key for key in names if key not in chosen]
     return uses + [(key, f"metadata.{str(key).strip()}") for key in spare if str(key).strip()]
 

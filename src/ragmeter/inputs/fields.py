@@ -9,6 +9,7 @@ from ragmeter.inputs.state import ReadState
 from ragmeter.parsing.fields import Reader, name_table, normal_name
 from ragmeter.parsing.messages import message_text
 from ragmeter.parsing.responses import as_context, as_ids
+from ragmeter.parsing.steps import as_expected_tools, as_tool_names
 from ragmeter.parsing.values import (
     as_flag,
     as_id,
@@ -58,6 +59,10 @@ CASE_NAMES = name_table(
         "twin_of": "",
         "twin_kind": "",
         "metadata": "additional_metadata",
+        "expected_tools": "expected_tool_calls reference_tool_calls",
+        "forbidden_tools": "",
+        "forbidden_sources": "",
+        "must_not_contain": "",
     }
 )
 del CASE_NAMES["passages"]  # under that bare name they are what was retrieved
@@ -186,12 +191,17 @@ CASE_READERS: dict[str, Reader] = {
     "twin_of": as_id,
     "twin_kind": as_name,
     "metadata": as_mapping,
+    "expected_tools": as_expected_tools,
+    "forbidden_tools": as_tool_names,
+    "forbidden_sources": as_ids,
+    "must_not_contain": as_texts,
 }
 
 
 _IDS = ("id", "group", "twin_of")
 _ID_LISTS = ("relevant", "relevant_sources", "source_ids", "context_ids", "context_sources")
-_WORD_LISTS = ("expected_keywords", "expected_entities", "entities")
+_BANS = ("must_not_contain", "forbidden_sources")
+_WORD_LISTS = ("expected_keywords", "expected_entities", "entities", *_BANS)
 _TEXT_LISTS = ("contexts", "retrieved", "passages", "evidence", "references")
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0")
@@ -274,10 +284,15 @@ def _list_cell(text: str, path: str, column: str, reading: ReadState) -> Any:
         items = [bare] if separator == "none" else bare.split(unescaped(separator))
     elif joined := (_JOINED_IDS if path in _ID_LISTS else _JOINED_WORDS).search(bare):
         mark = joined[0].replace("\n", "newline")
-        raise ValueError(
+        doubt = (
             f"is {shown(bare)}, which could be one item or several. Write a list such as "
             f'["a", "b"], or pass --list-separator "{mark}" or --list-separator none'
         )
+        if path not in _BANS:
+            raise ValueError(doubt)
+        # Of the two readings, this one lets nothing forbidden pass.
+        reading.warn(f'"{column}" {doubt}. It was read as several.', kind=("ban", column))
+        items = _JOINED_WORDS.split(bare)
     else:
         items = [bare]
     return [_id_cell(item) if path in _ID_LISTS else item.strip() for item in items]

@@ -124,10 +124,12 @@ class SampleField(NamedTuple):
         return list(map(bool, values))
 
 
-# An empty label is no label, except that a query may be expected to return 0 or nothing. A system
-# may return an empty list on purpose, in any field that is None by default.
+# An empty label is no label, except that a query may be expected to return 0 or nothing, and an
+# agent to call no tool. A system may return an empty list on purpose, in any field that is None
+# by default.
 _CASE_FIELDS = [
-    SampleField("case", name, name == "expected_value") for name in Case.__struct_fields__
+    SampleField("case", name, name in ("expected_value", "expected_tools"))
+    for name in Case.__struct_fields__
 ]
 _RESPONSE_FIELDS = [
     SampleField("response", name, getattr(Response(), name) is None)

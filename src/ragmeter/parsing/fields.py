@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from ragmeter.parsing.values import FieldError
-from ragmeter.records.case import Case
+from ragmeter.records.case import ONCE_METADATA, Case
 
 Reader = Callable[[Any], Any]
 # The key in a row, the field that it fills, and how its value is read.
-Step = tuple[Any, str, Reader]
+KeyReader = tuple[Any, str, Reader]
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z](?![a-z]?$)|Id$|ID$|Ms$)")
 _BETWEEN_WORDS = re.compile(r"[\W_]+")
@@ -41,7 +41,7 @@ def under(key: str, read: Reader) -> Reader:
     return lambda value: None if value is None else read({key: value})
 
 
-def read_fields(row: Mapping[Any, Any], steps: Iterable[Step]) -> dict[str, Any]:
+def read_fields(row: Mapping[Any, Any], steps: Iterable[KeyReader]) -> dict[str, Any]:
     """Return the fields that a row gives. Lists and objects from several keys are joined."""
     fields: dict[str, Any] = {}
     for key, field, read in steps:
@@ -118,7 +118,7 @@ def _is_list_of_items(value: Any) -> bool:
 
 def field_of(case: Case, name: str) -> Any:
     """Return a field or a metadata value. `hop_depth` also finds a column typed as "Hop Depth"."""
-    if name in Case.__struct_fields__:
+    if name in Case.__struct_fields__ and name not in ONCE_METADATA:
         return getattr(case, name)
     if name in case.metadata:
         return case.metadata[name]

@@ -1,6 +1,7 @@
 """Reads a response and its contexts from whatever a system returned or a file holds."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from math import isfinite
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from ragmeter.parsing.fields import Reader, Step, name_table, normal_name, read_fields, under
+from ragmeter.parsing.fields import KeyReader, Reader, name_table, normal_name, read_fields, under
 from ragmeter.parsing.messages import reply_fields, split_thinking
+from ragmeter.parsing.steps import STEP_KEYS, as_steps, steps_in_messages, steps_under, user_text
 from ragmeter.parsing.values import (
     MISSING,
     FieldError,
@@ -25,7 +27,7 @@ from ragmeter.parsing.values import (
     plain,
     shown,
 )
-from ragmeter.records.response import Context, Response, Usage
+from ragmeter.records.response import Context, Response, Step, Usage
 
 __all__ = ["FieldError", "parse_response"]
 
@@ -53,6 +55,7 @@ RESPONSE_NAMES = name_table(
         "usage.reasoning_tokens": "reasoning_tokens",
         "timings": "",
         "error": "",
+        "steps": " ".join(STEP_KEYS),
     }
 )
 # A live reply has no metadata to keep, so looser names are safe there.
@@ -83,7 +86,7 @@ CONTEXT_NAMES = name_table(
 _CONTEXT_RANK = {name: rank for rank, name in enumerate(CONTEXT_NAMES)}
 _CONTEXT_FIELDS = frozenset(Context.__struct_fields__)
 _CONTEXT_WRAPPERS = ("node", "kwargs", "payload", "_source", "document")
-_KINDS = ("document", "table", "web")
+_KINDS = ("document", "table", "web", "tool")
 _DOCUMENT_IDS = ("doc_id", "document_id", "docid")
 
 
@@ -112,15 +115,19 @@ def _fields_of(value: Any) -> dict[str, Any]:
         )
     steps = _reply_steps(tuple(given))
     fields = read_fields(given, steps)
-    # An envelope such as {"status": "ok", "error": null, "data": ...} has none of this.
-    is_verdict = "error" in fields or fields.get("status") in _STATUSES
-    if not is_verdict and not any(field in _CONTENT for _, field, _ in steps):
-        raise FieldError(
-            f'the response has no "answer" or "contexts". Its keys are {shown(list(given))}'
-        )
     if len(steps) < len(given):
         taken = {key for key, _, _ in steps}
         fields |= _other_keys({key: given[key] for key in given if key not in taken})
+    # An envelope such as {"status": "ok", "error": null, "data": ...} has none of this.
+    is_verdict = "error" in fields or fields.get("status") in _STATUSES
+    if (
+        not is_verdict
+        and "steps" not in fields
+        and not any(field in _CONTENT for _, field, _ in steps)
+    ):
+        raise FieldError(
+            f'the response has no "answer" or "contexts". Its keys are {shown(list(given))}'
+        )
     return fields
 
 
@@ -136,7 +143,7 @@ def _attributes(value: object) -> dict[str, Any] | None:
 
 
 def _other_keys(given: dict[Any, Any]) -> dict[str, Any]:
-    """Return `reasoning` and `extra` from the keys that no other field took. None can fail a reply.
+    """Return `reasoning`, `steps` and `extra` from the keys left over. None can fail a reply.
 
     In a file such columns are the case's metadata, so only a reply's keys come here.
     """
@@ -147,7 +154,27 @@ def _other_keys(given: dict[Any, Any]) -> dict[str, Any]:
         extra.pop("reasoning", None)
     if isinstance(extra.get("extra"), dict):
         extra = extra.pop("extra") | extra
-    return {"extra": extra} if reasoning is None else {"extra": extra, "reasoning": reasoning}
+    found = {"extra": extra, "reasoning": reasoning, "steps": _take_steps(extra)}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _take_steps(extra: dict[str, Any]) -> list[Step] | None:
+    """Take the steps out of a reply's other keys. What holds something else stays there."""
+    if extra.get("steps") is None:
+        extra.pop("steps", None)
+    keys = {normal_name(key): key for key in extra}
+    for key in (keys[name] for name in STEP_KEYS if name in keys):
+        with suppress(ValueError):
+            if (steps := steps_under(key, extra[key])) is not None:
+                del extra[key]
+                return steps
+    if not isinstance(messages := extra.get("messages"), list):
+        return None
+    # An agent's state holds the whole thread, and this reply began at the last question.
+    asked = [at for at, message in enumerate(messages) if user_text(message) is not None]
+    with suppress(ValueError):
+        return steps_in_messages(messages[max(asked, default=0) :]) or None
+    return None
 
 
 def _kept(value: object) -> Any:
@@ -259,12 +286,12 @@ def _as_error(value: object) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _reply_steps(keys: tuple[Any, ...]) -> list[Step]:
+def _reply_steps(keys: tuple[Any, ...]) -> list[KeyReader]:
     """Return how to read a reply with these keys, taking each field under its best name."""
     known = [key for key in keys if normal_name(key) in REPLY_NAMES]
     known.sort(key=lambda key: _REPLY_RANK[normal_name(key)], reverse=True)
     best = {REPLY_NAMES[normal_name(key)]: key for key in known}
-    return [(key, *response_reader(path)) for path, key in best.items()]
+    return [(key, *response_reader(path)) for path, key in best.items() if path != "steps"]
 
 
 def as_contexts(value: object) -> list[Context] | None:
@@ -368,13 +395,13 @@ def _as_kind(value: object) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _context_steps(keys: tuple[Any, ...]) -> list[Step]:
+def _context_steps(keys: tuple[Any, ...]) -> list[KeyReader]:
     """Return how to read an object with these keys. A field's best name comes first, and wins."""
     readers = {"text": as_text, "id": as_id, "source": as_id, "score": as_number, "kind": _as_kind}
     known = [(key, name) for key in keys if (name := normal_name(key)) in CONTEXT_NAMES]
     known.sort(key=lambda pair: _CONTEXT_RANK[pair[1]])
     ids = [name for _, name in known if CONTEXT_NAMES[name] == "id"]
-    steps: list[Step] = [
+    steps: list[KeyReader] = [
         (key, CONTEXT_NAMES[name], readers[CONTEXT_NAMES[name]]) for key, name in known
     ]
     # Beside a chunk's own id, a document's id says where the chunk came from.
@@ -398,4 +425,5 @@ RESPONSE_READERS: dict[str, Reader] = {
     "usage": _as_usage,
     "timings": _each_value(as_milliseconds),
     "error": _as_error,
+    "steps": as_steps,
 }

@@ -5,6 +5,13 @@ from typing import Any, Literal
 from msgspec import Struct
 
 ExpectedStatus = Literal["answered", "not_in_docs"]
+# The first release kept columns of these names as metadata. Each maps to the check that reads it.
+ONCE_METADATA = {
+    "expected_tools": "tool_match",
+    "forbidden_tools": "forbidden_content",
+    "forbidden_sources": "forbidden_content",
+    "must_not_contain": "forbidden_content",
+}
 
 
 class Turn(Struct, frozen=True, gc=False):
@@ -14,12 +21,29 @@ class Turn(Struct, frozen=True, gc=False):
     content: str
 
 
-class Case(Struct, frozen=True, omit_defaults=True, gc=False):
+class ExpectedTool(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A call that an agent should make. Arguments that it does not name may have any value."""
+
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class _KeywordLabels(Struct, frozen=True, kw_only=True, gc=False):
+    """The fields of a case that are passed by name alone. They follow the others."""
+
+    expected_tools: list[ExpectedTool] | None = None
+    forbidden_tools: list[str] = []
+    forbidden_sources: list[str] = []
+    must_not_contain: list[str] = []
+
+
+class Case(_KeywordLabels, frozen=True, omit_defaults=True, gc=False):
     """One question and what is known about its right answer. Only `question` is required.
 
     `relevant` and `relevant_sources` map an id to its grade; a grade of 0 or below is not relevant.
     `evidence` holds phrases of a relevant chunk, or whole passages when `evidence_match` is
     "overlap". A twin is a harder copy of the case `twin_of`, and stays out of the headline means.
+    An empty `expected_tools` expects no call, and None expects nothing.
     """
 
     question: str

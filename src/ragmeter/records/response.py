@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 # The error of a call that an early stop left without an outcome.
 NOT_ASKED = "no reply, because the run stopped early"
@@ -15,7 +15,28 @@ class Context(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str | None = None
     source: str | None = None
     score: float | None = None
-    kind: Literal["document", "table", "web"] = "document"
+    kind: Literal["document", "table", "web", "tool"] = "document"
+
+
+StepKind = Literal["tool", "retrieval", "model"]
+
+
+class Step(Struct, frozen=True, gc=False):
+    """One thing that an agent did. `input` and `output` are any JSON, and None where unknown."""
+
+    kind: StepKind = "tool"
+    name: str = ""
+    input: Any = None
+    output: Any = None
+    error: str | None = None
+    duration_ms: float | None = None
+
+    @property
+    def outcome_text(self) -> str:
+        """What the agent was told: the output as text, or else the error."""
+        if self.output is None:
+            return self.error or ""
+        return self.output if isinstance(self.output, str) else json.encode(self.output).decode()
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -31,13 +52,14 @@ class _KeywordFields(Struct, frozen=True, kw_only=True, gc=False):
 
     reasoning: str | None = None
     extra: dict[str, Any] = {}
+    steps: list[Step] | None = None
 
 
 class Response(_KeywordFields, frozen=True, omit_defaults=True, gc=False):
     """A system's reply. None means that a field was not given, which differs from empty.
 
     `reasoning` is thinking text, which is never scored as the answer. `extra` holds every key of
-    the reply that no other field takes.
+    the reply that no other field takes. `steps` is what an agent did, in order.
     """
 
     answer: str | None = None
@@ -57,6 +79,24 @@ class Response(_KeywordFields, frozen=True, omit_defaults=True, gc=False):
     def ranking(self) -> list[Context] | None:
         """What retrieval is judged on: the contexts, or without them what was retrieved."""
         return self.retrieved if self.contexts is None else self.contexts
+
+    @property
+    def evidence(self) -> list[Context] | None:
+        """What the answer may rest on: the contexts, and after them what each tool returned.
+
+        The contexts keep their places, so a citation's rank means the same in both lists.
+        """
+        if not self.steps:
+            return self.contexts
+        known = {"", *(context.text for context in self.contexts or ())}
+        returned = []
+        for step in self.steps:
+            # What a retrieval step found reached the model as the contexts, if any are given.
+            is_read = step.kind == "tool" or (step.kind == "retrieval" and not self.contexts)
+            if is_read and (text := step.outcome_text) not in known:
+                known.add(text)
+                returned.append(Context(text, source=step.name, kind="tool"))
+        return [*(self.contexts or ()), *returned] if returned else self.contexts
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):

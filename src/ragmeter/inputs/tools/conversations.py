@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ragmeter.inputs.columns import field_path
+from ragmeter.inputs.columns import ALSO_METADATA, field_path
 from ragmeter.inputs.fields import as_turn
 from ragmeter.inputs.identity import question_id
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
@@ -13,12 +13,22 @@ from ragmeter.inputs.tools import (
     keys_by_name,
     question_key,
 )
+from ragmeter.inputs.tools.agents import LOGGED_STEPS
 from ragmeter.inputs.tools.datasets import deepeval_contexts
 from ragmeter.parsing.fields import follow
+from ragmeter.parsing.steps import steps_in_messages, user_text
 from ragmeter.parsing.values import as_id, as_list, as_objects, as_text, plain
 
 _LOGS = ("messages", "conversation", "conversations", "turns")
-_SHARED = ("split", "group", "category", "metadata")
+_SHARED = (
+    "split",
+    "group",
+    "category",
+    "metadata",
+    "forbidden_tools",
+    "forbidden_sources",
+    "must_not_contain",
+)
 
 
 def recognise(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
@@ -65,10 +75,14 @@ def _conversation(place: Place, row: dict[Any, Any], reading: ReadState) -> RawR
 
 
 def exchanges_of(messages: Sequence[Any], reading: ReadState) -> list[dict[str, Any]]:
-    """Pair what the user said with each reply. System and tool messages are no part of either."""
+    """Pair what the user said with each reply, and with the tool calls between the two."""
     history: list[dict[str, str]] = []
     exchanges: list[dict[str, Any]] = []
-    for message in messages:
+    starts: list[int] = []
+    logged = plain(list(messages))
+    for at, message in enumerate(messages):
+        if _only_uses_tools(logged[at]):
+            continue
         try:
             turn = as_turn(message)
         except ValueError as error:
@@ -76,21 +90,36 @@ def exchanges_of(messages: Sequence[Any], reading: ReadState) -> list[dict[str, 
         if turn.role == "user":
             if exchanges and history[-1]["role"] == "user":  # the reply answers the later message
                 exchanges.pop()
+            else:
+                starts.append(at)
             exchanges.append({"question": turn.content, "history": list(history)})
-        elif turn.role != "assistant" or (not turn.content and _calls_tools(message)):
+        elif turn.role != "assistant" or (not turn.content and _calls_tools(logged[at])):
             continue
         elif exchanges:
             exchanges[-1] |= {"answer": turn.content, **_reply_fields(message, reading)}
         history.append({"role": turn.role, "content": turn.content})
     if not exchanges:
         raise ValueError("the conversation has no message from the user, so it has no question")
+    for exchange, start, end in zip(exchanges, starts, [*starts[1:], None], strict=True):
+        if reading.answers and (steps := steps_in_messages(logged[start:end])):
+            exchange[LOGGED_STEPS] = steps
+            reading.hints[LOGGED_STEPS] = "steps"
     if reading.answers and len(exchanges) > 1 and "answer" not in exchanges[-1]:
         exchanges.pop()
     return exchanges
 
 
 def _calls_tools(message: object) -> bool:
-    return bool(follow(message, "tool_calls") or follow(message, "function_call"))
+    return bool(steps_in_messages([message]))
+
+
+def _only_uses_tools(message: object) -> bool:
+    """Say whether an item is a call without a text, or a result in the user's name."""
+    if not isinstance(message, dict):
+        return False
+    if "content" not in message:
+        return _calls_tools(message) or "call_id" in message or message.get("type") == "reasoning"
+    return message.get("role") == "user" and user_text(message) is None
 
 
 def _reply_fields(message: object, reading: ReadState) -> dict[str, Any]:
@@ -100,7 +129,11 @@ def _reply_fields(message: object, reading: ReadState) -> dict[str, Any]:
         path = field_path(key)
         if key == "retrieval_context":
             value = deepeval_contexts(key, value, reading)
-        if path and value is not None and path not in ("id", "answer", "question", "metadata"):
+        if (
+            path
+            and value is not None
+            and path not in ("id", "answer", "question", "metadata", "steps")
+        ):
             fields[path if path == "contexts" else key] = follow(value, "citations") or value
     return fields
 
@@ -116,9 +149,13 @@ def turn_rows(
     if len(exchanges) > 1 and "group" not in paths.values():
         questions = [str(exchange["question"]) for exchange in exchanges]
         shared["group"] = name or question_id("", questions).replace("q-", "c-")
+    copies = {f"metadata.{key}": last[key] for key in last if paths[key] in ALSO_METADATA}
+    if "expected_tools" in paths.values():  # they are the calls of the whole conversation
+        steps = [step for exchange in exchanges for step in exchange.get(LOGGED_STEPS, ())]
+        exchanges[-1] |= {LOGGED_STEPS: steps} if steps else {}
     for number, exchange in enumerate(exchanges, 1):
         own = {"id": f"{name}-{number}" if len(exchanges) > 1 else name} if name else {}
-        labels = last if number == len(exchanges) else {}
+        labels = last if number == len(exchanges) else copies
         yield f"{reading.where(place)}, turn {number}", own | shared | labels | exchange
 
 

@@ -8,6 +8,7 @@ from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.inputs.tools import (
     Shape,
     adopt,
+    agents,
     conversations,
     datasets,
     langsmith,
@@ -29,6 +30,7 @@ RECOGNISERS = (
     datasets.recognise_answer_lists,
     datasets.recognise_azure,
     datasets.recognise_by_name,
+    agents.recognise,
     wrappers.recognise,
 )
 _MAX_SHAPES = 1000
