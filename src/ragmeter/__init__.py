@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ragmeter.metrics.declare import metric
     from ragmeter.pipeline.indexing import Ingested
     from ragmeter.pipeline.interface import Answer, Pipeline
-    from ragmeter.records.case import Case, Turn
+    from ragmeter.records.case import Case, ExpectedTool, Turn
     from ragmeter.records.comparison import (
         Comparison,
         Comparisons,
@@ -35,6 +35,7 @@ __all__ = [
     "Comparisons",
     "Context",
     "Estimate",
+    "ExpectedTool",
     "Finding",
     "GateResult",
     "Ingested",
@@ -70,6 +71,7 @@ _HOMES = {
     "Comparisons": "records.comparison",
     "Context": "records.response",
     "Estimate": "records.summary",
+    "ExpectedTool": "records.case",
     "Finding": "records.comparison",
     "GateResult": "records.comparison",
     "Ingested": "pipeline.indexing",

@@ -11,8 +11,10 @@ from ragmeter.inputs.formats.opening import check_expansion, most_unpacked
 from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.parsing.fields import normal_name
 from ragmeter.parsing.values import plain, shown
+from ragmeter.records.case import ONCE_METADATA, Case
 
 _BATCH = 2000
+_BARE = Case("")
 
 
 def object_rows(source: Any, reading: ReadState) -> RawRows:
@@ -83,6 +85,9 @@ def _pandas_rows(frame: Any, reading: ReadState) -> Iterator[dict[Any, Any]]:
 def _as_row(row: Any) -> Any:
     if isinstance(row, str):
         return {"question": row}
+    if isinstance(row, Case):  # as columns, labels that it lacks would be copied to its metadata
+        absent = [name for name in ONCE_METADATA if getattr(row, name) == getattr(_BARE, name)]
+        return {name: value for name, value in asdict(row).items() if name not in absent}
     if isinstance(row, Struct):
         return asdict(row)
     if isinstance(row, Mapping):
