@@ -11,6 +11,7 @@ from weakref import WeakSet
 from ragmeter.config.base import Prices
 from ragmeter.errors import StoppedError
 from ragmeter.records.response import Usage
+from ragmeter.records.summary import Tokens
 from ragmeter.text.safe import public_url
 
 # A little over a minute, because the server's clock starts when a request arrives.
@@ -92,7 +93,7 @@ class Budget:
     def charge(self, usage: Usage | None, estimate: float | None = None) -> None:
         """Count a reply. One without token counts uses up its estimate, if it has one."""
         if usage is not None:
-            for name in Usage.__struct_fields__:
+            for name in Tokens.__struct_fields__:
                 if (count := getattr(usage, name)) is not None:
                     self.tokens[name] += count
         if self.prices is None:

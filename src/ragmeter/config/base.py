@@ -25,16 +25,23 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Prices(Section, frozen=True, kw_only=True):
-    """The price of a million input tokens and of a million output tokens."""
+    """The price of a million input tokens and of a million output tokens.
+
+    `cached_input` is that of the input tokens which the provider read from its prompt cache.
+    """
 
     input: Amount
     output: Amount
+    cached_input: Amount | None = None
 
     def cost(self, usage: Usage | None) -> float | None:
         """Return what a call cost, or None unless both of its token counts are known."""
         if usage is None or usage.input_tokens is None or usage.output_tokens is None:
             return None
-        return (usage.input_tokens * self.input + usage.output_tokens * self.output) / 1e6
+        cost = usage.input_tokens * self.input + usage.output_tokens * self.output
+        if usage.cached_tokens and self.cached_input is not None:
+            cost -= min(usage.cached_tokens, usage.input_tokens) * (self.input - self.cached_input)
+        return cost / 1e6
 
 
 def check_url(key: str, url: str | None) -> None:

@@ -2,14 +2,12 @@
 
 from functools import lru_cache
 
+from ragmeter.parsing.generation import ending
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.text.claims import claims
 from ragmeter.text.refusal import is_refusal
 
-_CUT_OFF = frozenset(
-    {"length", "cut_off", "max_tokens", "content_filter", "model_context_window_exceeded"}
-)
 _EMPTY = Response()
 # A reply without an answer needs some field other than these, or there is nothing to score.
 _SIDE_FIELDS = (
@@ -27,7 +25,8 @@ _CONTENT = [name for name in Response.__struct_fields__ if name not in _SIDE_FIE
 
 def incomplete_reason(response: Response) -> str | None:
     """Say why a reply is incomplete. A retriever alone gives no answer and is complete."""
-    if response.finish_reason and response.finish_reason.lower() in _CUT_OFF:
+    ended = ending(response.finish_reason) if response.finish_reason else "stop"
+    if ended != "stop" and not (ended == "refusal" and refused(response)):
         return f"the reply was cut off (finish_reason is {response.finish_reason})"
     if response.status == "not_in_docs" or response.sql:
         return None

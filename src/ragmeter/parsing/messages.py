@@ -43,12 +43,24 @@ def reply_fields(reply: Any) -> dict[str, Any] | None:
     return None
 
 
+def is_blocks(content: Any) -> bool:
+    """Tell whether this is a message's content as a list of typed blocks."""
+    return isinstance(content, list) and any(
+        isinstance(b, Mapping) and "type" in b for b in content
+    )
+
+
 def message_text(content: Any) -> Any:
     """Return a message's text. In a list of blocks, thinking and tool calls are left out."""
     if not isinstance(content, list):
         return content
-    parts = (block.get("text") if isinstance(block, Mapping) else block for block in content)
+    parts = (_block_text(block) if isinstance(block, Mapping) else block for block in content)
     return "".join(part for part in parts if isinstance(part, str))
+
+
+def _block_text(block: Mapping[str, Any]) -> Any:
+    is_thinking = block.get("thought") or re.search(_TAG, str(block.get("type")))
+    return None if is_thinking else block.get("text") or block.get("refusal")
 
 
 def split_thinking(text: str) -> tuple[str, str | None]:

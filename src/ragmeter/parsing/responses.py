@@ -10,12 +10,13 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ragmeter.parsing.fields import KeyReader, Reader, name_table, normal_name, read_fields, under
-from ragmeter.parsing.messages import reply_fields, split_thinking
+from ragmeter.parsing.generation import as_usage
+from ragmeter.parsing.messages import is_blocks, message_text, reply_fields, split_thinking
+from ragmeter.parsing.sources import plain_contexts
 from ragmeter.parsing.steps import STEP_KEYS, as_steps, steps_in_messages, steps_under, user_text
 from ragmeter.parsing.values import (
     MISSING,
     FieldError,
-    as_count,
     as_id,
     as_list,
     as_mapping,
@@ -61,14 +62,6 @@ RESPONSE_NAMES = name_table(
 # A live reply has no metadata to keep, so looser names are safe there.
 REPLY_NAMES = {**RESPONSE_NAMES, "reply": "answer", "text": "answer", "content": "answer"}
 _REPLY_RANK = {name: rank for rank, name in enumerate(REPLY_NAMES)}
-_TOKEN_NAMES = name_table(
-    {
-        "input_tokens": "prompt_tokens",
-        "output_tokens": "completion_tokens",
-        "reasoning_tokens": "reasoning",
-    }
-)
-_TOKEN_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
 _CONTENT = ("answer", "contexts", "context_ids", "retrieved", "labels", "entities", "sql")
 _REASONING_NAMES = ("reasoning", "reasoning_content", "thinking")
 _STATUSES = ("answered", "not_in_docs")
@@ -78,7 +71,8 @@ CONTEXT_NAMES = name_table(
     {
         "text": "page_content content chunk_text passage snippet chunk body document excerpt",
         "id": "chunk_id node_id passage_id context_id doc_id document_id docid",
-        "source": "source_id file_path filepath file_name filename file path url uri doc_uri title",
+        "source": "source_id file_path filepath file_name filename file path url uri doc_uri title "
+        "document_name",
         "score": "relevance_score similarity similarity_score relevance",
         "kind": "",
     }
@@ -193,7 +187,7 @@ def _as_answer(value: object) -> str | dict[str, Any] | None:
         return _fields_of(plain(value))
     if reply_fields(value):
         return _fields_of(value)
-    return as_text(value)
+    return as_text(message_text(value) if is_blocks(value) else value)
 
 
 def build_response(fields: dict[str, Any]) -> Response:
@@ -258,16 +252,6 @@ def _as_finish_reason(value: object) -> str | None:
     return "length" if reason and reason.lower() in _CUT_OFF else reason
 
 
-def _as_usage(value: object) -> dict[str, int] | None:
-    given = as_mapping(value)
-    if given is None:
-        return None
-    for key in _TOKEN_DETAILS:
-        given = (as_mapping(given.get(key)) or {}) | given
-    known = [(key, _TOKEN_NAMES.get(normal_name(key))) for key in given]
-    return read_fields(given, [(key, field, as_count) for key, field in known if field])
-
-
 def _each_value(read: Reader) -> Reader:
     def read_mapping(value: object) -> dict[str, Any] | None:
         given = as_mapping(value)
@@ -303,6 +287,8 @@ def as_contexts(value: object) -> list[Context] | None:
             items = [value]  # a passage that reads like data, such as "[1]" or a JSON record
         elif isinstance(value, int | float):
             raise ValueError(f"must be a list of texts or objects, not {shown(value)}")
+    if items and type(items[0]) is dict:
+        items = plain_contexts(items)
     contexts = []
     for item in items:
         if type(item) is str and item.isascii():  # a row has many, and these need no checks
@@ -422,7 +408,7 @@ RESPONSE_READERS: dict[str, Reader] = {
     "entities": as_texts,
     "sql": as_name,
     "finish_reason": _as_finish_reason,
-    "usage": _as_usage,
+    "usage": as_usage,
     "timings": _each_value(as_milliseconds),
     "error": _as_error,
     "steps": as_steps,

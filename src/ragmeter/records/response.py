@@ -39,8 +39,17 @@ class Step(Struct, frozen=True, gc=False):
         return self.output if isinstance(self.output, str) else json.encode(self.output).decode()
 
 
-class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Token counts, None where unknown. Reasoning tokens are part of the output tokens."""
+class _KeywordCounts(Struct, frozen=True, kw_only=True, gc=False):
+    """The counts that are passed by name alone. They follow the others."""
+
+    cached_tokens: int | None = None
+
+
+class Usage(_KeywordCounts, frozen=True, omit_defaults=True, gc=False):
+    """Token counts, None where unknown.
+
+    Reasoning tokens are part of the output tokens, and `cached_tokens` of the input tokens.
+    """
 
     input_tokens: int | None = None
     output_tokens: int | None = None

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from ragmeter.records.case import Case
-from ragmeter.records.response import NOT_ASKED, Record, Usage
+from ragmeter.records.response import NOT_ASKED, Record
 from ragmeter.records.score import DIAGNOSES, Diagnosis, MetricInfo, Outcome, Result
 from ragmeter.records.summary import (
     ContextSize,
@@ -102,8 +102,8 @@ class Tally:
             context=ContextSize(used.mean("chunks"), used.mean("characters")),
             latency_ms=timing(used.latencies),
             timings_ms={stage: timing(spent) for stage, spent in used.stages.items()},
-            usage=Tokens(*map(used.totals.get, Usage.__struct_fields__)),
-            usage_per_case=Tokens(*map(used.mean, Usage.__struct_fields__)),
+            usage=Tokens(*map(used.totals.get, Tokens.__struct_fields__)),
+            usage_per_case=Tokens(*map(used.mean, Tokens.__struct_fields__)),
             cost=Cost(used.totals.get("cost"), used.mean("cost"), used.counts["cost"]),
             slices=slices,
             worst=[ranked.failure for ranked in outcomes.worst],
@@ -204,7 +204,7 @@ class _Resources:
         for record, result in zip(records, results, strict=True):
             response = record.response
             if result.usage is not None:
-                for name in Usage.__struct_fields__:
+                for name in Tokens.__struct_fields__:
                     self._add(name, getattr(result.usage, name))
                 self._add("cost", result.cost)
             # A refused connection is quick and a timeout arbitrary: neither is the system's speed.
