@@ -1,6 +1,7 @@
-"""Traces, as the real OpenTelemetry SDK records and encodes them."""
+"""Traces, as real SDKs record and encode them. scripts/write_trace_files.py made those in files."""
 
 import json
+from pathlib import Path
 
 import pytest
 from google.protobuf.json_format import MessageToDict
@@ -152,3 +153,85 @@ def test_hex_ids_match_in_either_case_and_times_may_be_numbers(save):
     (record,) = read(save({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})).records
     assert (record.id, record.response.answer, record.response.contexts) == ("ab" * 16, "Yes", [])
     assert record.latency_ms == 4.0
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("traces").iterdir()), ids=lambda p: p.name
+)
+def test_every_sdk_gives_the_same_case(path):
+    found = read(path)
+    ((case, record),) = found.pairs
+    response = record.response
+    assert (case.question, case.group) == ("How hot should the water be for green tea?", "s1")
+    assert len(bytes.fromhex(case.id)) == 16
+    assert response.answer == "Use 80 °C, which is 176 °F."
+    assert [(context.id, context.text) for context in response.contexts] == [
+        ("d0", 'Green tea\'s leaves scald, so use 80 °C, "never boiling".'),
+        ("d1", "绿茶很清香。"),
+    ]
+    assert (response.usage.input_tokens, response.usage.output_tokens) == (40, 9)
+    assert [step.kind for step in response.steps] == ["retrieval", "tool", "model"]
+    tool = response.steps[1]
+    assert (tool.name, tool.input, tool.output) == ("to_fahrenheit", {"celsius": 80}, 176)
+    assert not found.warnings
+    assert not case.metadata
+
+
+@pytest.mark.parametrize("how", EXPORTS)
+def test_a_ranking_that_the_sdk_cut_is_warned_of(save, recorder, how):
+    root = recorder.span(None, 0, 9, {KIND: "CHAIN", "input.value": "Hot?"})
+    recorder.span(root, 1, 2, {KIND: "RETRIEVER", **documents("retrieval.documents", 40)})
+    found = read(save(recorder.export(how)))
+    assert len(found.responses[0].contexts) == 32
+    assert "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" in found.warnings
+
+
+CALL = {"name": "boil", "arguments": '{"cups": 2}'}
+ASKING_FOR_A_TOOL = [
+    {
+        f"llm.output_messages.0.message.tool_calls.0.tool_call.function.{key}": value
+        for key, value in CALL.items()
+    },
+    {"gen_ai.output.messages": json.dumps([{"parts": [{"type": "tool_call", **CALL}]}])},
+    {
+        "output.mime_type": "application/json",
+        "output.value": json.dumps(
+            {"output": [{"type": "function_call", **CALL}], "text": {"format": {"type": "text"}}}
+        ),
+    },
+    {
+        "mlflow.spanOutputs": json.dumps(
+            {"choices": [{"message": {"role": "assistant", "tool_calls": [{"function": CALL}]}}]}
+        )
+    },
+]
+
+
+@pytest.mark.parametrize("output", ASKING_FOR_A_TOOL)
+def test_a_call_that_the_model_asks_for_is_a_step_and_no_answer(save, recorder, output):
+    recorder.span(None, 0, 1, {KIND: "LLM", "input.value": "Tea?", **output})
+    (response,) = read(save(recorder.export())).responses
+    assert response.answer is None
+    assert (response.steps[1].name, response.steps[1].input) == ("boil", {"cups": 2})
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        (["a", "b"], ["a", "b"]),
+        ({"documents": [{"page_content": "a"}], "scores": [1]}, ["a"]),
+        ({"hits": []}, []),
+        ([{"tea": "green"}], ['{"tea": "green"}']),
+    ],
+)
+def test_a_decorated_function_may_take_and_return_anything(save, recorder, output, expected):
+    def observed(kind, **content):
+        given = {"type": kind} | {side: json.dumps(value) for side, value in content.items()}
+        return {f"langfuse.observation.{key}": value for key, value in given.items()}
+
+    asked = {"args": ["Hot?", "user-1"], "kwargs": {"tenant": "t"}}
+    root = recorder.span(None, 0, 9, observed("span", input=asked, output=80))
+    recorder.span(root, 1, 2, observed("retriever", output=output))
+    ((case, record),) = read(save(recorder.export())).pairs
+    assert (case.question, record.response.answer) == ("Hot?", "80")
+    assert texts(record.response) == expected

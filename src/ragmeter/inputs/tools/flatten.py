@@ -3,7 +3,6 @@
 from itertools import chain
 from typing import Any
 
-from ragmeter.inputs import traces
 from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.inputs.tools import (
     Shape,
@@ -15,6 +14,7 @@ from ragmeter.inputs.tools import (
     promptfoo,
     wrappers,
 )
+from ragmeter.inputs.traces import holds_spans
 from ragmeter.parsing.fields import follow, is_path, path_steps
 from ragmeter.parsing.values import shown
 
@@ -43,8 +43,10 @@ def flat_rows(rows: RawRows, reading: ReadState) -> RawRows:
     if first is None:
         return rows
     rows = chain([first], rows)
-    if isinstance(first[1], dict) and traces.holds_spans(first[1]):
-        rows = traces.trace_rows(rows, reading)
+    if holds_spans(first[1]):
+        from ragmeter.inputs.traces.rows import trace_rows
+
+        rows = trace_rows(rows, reading)
     else:
         rows = _flattened(rows, reading, 0)
     paths = [column for column in reading.columns.values() if is_path(column)]
