@@ -334,3 +334,27 @@ def test_no_report_is_written_over_any_run(scored, command, line):
     code, _, error = command(f"{line} runs/a/summary.json")
     assert (code, "is part of the run" in error) == (2, True)
     assert ragmeter.load("runs/a").summary.cases == 2
+
+
+def test_the_cases_that_fell_most_are_listed_for_a_retriever_alone(command):
+    def ranked(ranks, out):
+        rows = [
+            {"id": f"q{at}", "question": "q"}
+            | {"relevant": ["x"], "context_ids": [*"abc"[: rank - 1], "x"]}
+            for at, rank in enumerate(ranks)
+        ]
+        return ragmeter.evaluate(rows, metrics=["mrr"], out=out)
+
+    comparison = ragmeter.compare(ranked([1, 1, 2, 2], "a"), ranked([2, 4, 1, 2], "b"))
+    assert [(fall.id, fall.candidate.scores["mrr"]) for fall in comparison.fell] == [
+        ("q1", 0.25),
+        ("q0", 0.5),
+    ]
+    assert "mrr 1.000 to 0.250" in command("compare a b")[1]
+
+
+def test_a_case_that_failed_before_is_listed_when_its_scores_fall(scored):
+    base, run = (scored(pattern, metrics=["exact_match", "mrr"]) for pattern in ("+-", "+m"))
+    comparison = ragmeter.compare(base, run, texts=True)
+    assert comparison.broke.count == 0
+    assert [(each.metric, each.question) for each in comparison.fell] == [("mrr", "Question 1?")]

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -71,7 +72,7 @@ def test_a_failing_critical_case_fails_the_gate_by_itself(scored):
 
 
 def test_min_scored_share_stops_a_system_that_skips_the_hard_questions(scored):
-    run, rule = scored("+" * 30 + "i" * 30), {"min": {"exact_match": 0.8}}
+    run, rule = scored("+" * 30 + "i" * 30), {"min": {"exact_match": 0.3}}
     assert ragmeter.gate(run, **rule).exit_code == 0
     assert ragmeter.gate(run, **rule, min_scored_share=0.9).exit_code == 1
     assert ragmeter.gate(run, min_scored_share={"exact_match": 0.5}).exit_code == 0
@@ -225,3 +226,42 @@ def test_the_gates_files_give_the_same_reason_as_its_output(scored, command):
     assert failure.startswith("exact_match fell from 1.000 to 0.000")
     assert "fell from 1.000 to 0.000" in out
     assert "fell from 1.000 to 0.000" in Path("ci/gate.md").read_text(encoding="utf-8")
+
+
+def test_a_run_that_failed_its_gate_is_a_baseline_only_by_name(rows, command):
+    for name, pattern in {"good": "+" * 10, "bad": "-" * 10}.items():
+        Path(f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows(pattern))))
+
+    def score(file, out, baseline="runs"):
+        return command(f"score {file} --metrics exact_match --out {out} --baseline {baseline}")
+
+    assert [score("good.jsonl", "runs/a")[0], score("bad.jsonl", "runs/b")[0]] == [0, 1]
+    code, out, _ = score("bad.jsonl", "runs/c")
+    assert (code, "Passed over 1 run that failed the gate" in out) == (1, True)
+    assert score("bad.jsonl", "runs/d", baseline="runs/c")[0] == 0
+
+
+def test_a_run_as_its_own_baseline_is_a_warning(scored, command):
+    scored("+" * 10, "b")
+    _, out, _ = command("gate b --baseline b --json")
+    assert (out["verdict"], "the run itself" in out["findings"][0]["message"]) == ("warn", True)
+
+
+def test_more_trials_of_an_unchanged_system_are_no_regression():
+    """Nine cases that fail once in five trials: one trial would most often have missed that."""
+
+    def run(trials, failing):
+        asked = Counter()
+
+        def target(question):
+            asked[question] += 1
+            return "wrong" if int(question) < 9 and asked[question] in failing else "right"
+
+        cases = [{"question": str(at), "references": ["right"]} for at in range(30)]
+        return ragmeter.evaluate(cases, target, metrics=["exact_match"], trials=trials)
+
+    result = ragmeter.gate(run(5, [2]), run(1, []))
+    assert result.metrics["exact_match"].p_value == pytest.approx((5 / 6) ** 9, abs=0.02)
+    assert result
+    assert not ragmeter.gate(run(5, [1, 2, 3, 4]), run(1, []))
+    assert not ragmeter.gate(run(1, [1]), run(5, []))

@@ -17,7 +17,7 @@ from ragmeter.gating.compare import compare_runs, revised_metrics
 from ragmeter.gating.flips import with_texts
 from ragmeter.gating.gate import check_thresholds, gate_run
 from ragmeter.records.comparison import Comparison, Comparisons, Finding, GateResult, Verdict
-from ragmeter.records.run import Run
+from ragmeter.records.run import CHECKER, Run
 from ragmeter.store.run_folder import open_run
 
 if TYPE_CHECKING:
@@ -184,7 +184,7 @@ def _baselines(
 
 
 def _up_to_date(saved: list[Run], candidate: Run, config: Config) -> tuple[list[Run], list[str]]:
-    """Score again, where that is free, what the baselines scored with other metric versions."""
+    """Score again, where that is free, what a baseline scored with other versions or checkers."""
     baselines, rescored = [], set[str]()
     for base in saved:
         if revised := revised_metrics(base, candidate):
@@ -194,5 +194,7 @@ def _up_to_date(saved: list[Run], candidate: Run, config: Config) -> tuple[list[
             rescored.update(names)
         baselines.append(base)
     listed = ", ".join(sorted(rescored))
-    note = f"The baseline was scored again with the candidate's version of {listed}."
+    checkers = {run.info.models.get(CHECKER) for run in (candidate, *saved)} - {None}
+    what = "checker and version" if len(checkers) > 1 else "version"
+    note = f"The baseline was scored again with the candidate's {what} of {listed}."
     return baselines, [note] if rescored else []

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,7 +18,7 @@ from ragmeter.errors import InputError, UnavailableError
 from ragmeter.metrics.registry import MetricSelection, choose, find_metric
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
-from ragmeter.records.run import Run, RunRows
+from ragmeter.records.run import CHECKER, Run, RunRows
 from ragmeter.records.score import PASS_RATE, Result
 from ragmeter.store.run_folder import INFO, RunWriter
 
@@ -97,7 +98,17 @@ class _Merged:
     def results(self) -> Iterator[Result]:
         for old, new in zip(self.saved.results(), self.replayed.results(), strict=True):
             scores = old.scores | {name: new.scores.get(name) for name in self.names}
-            yield replace(new if self.outcomes else old, scores=scores, skipped=old.skipped)
+            yield replace(
+                new if self.outcomes else old,
+                scores=scores,
+                skipped=self._merged(old.skipped, new.skipped),
+                errors=self._merged(old.errors, new.errors),
+                unanswered=self._merged(old.unanswered, new.unanswered),
+            )
+
+    def _merged(self, old: list[str], new: list[str]) -> list[str]:
+        kept = [name for name in old if name not in self.names]
+        return kept + [name for name in new if name not in kept]
 
 
 def rescore(base: Run, candidate: Run, revised: list[str], config: Config) -> tuple[Run, list[str]]:
@@ -121,9 +132,12 @@ def rescore(base: Run, candidate: Run, revised: list[str], config: Config) -> tu
     wanted = list(dict.fromkeys(map(root, [*names, *checks] if outcomes else names)))
     try:
         settings = with_settings(saved_config(base), checks=None if outcomes else {})
-        replayed = _scored_rows(plan_replay(base, settings, wanted))
+        checker = candidate.info.models.get(CHECKER)
+        if checker not in (None, base.info.models.get(CHECKER)):
+            settings = with_settings(settings, models=_models_of(candidate, config))
+        replayed = _scored_rows(plan_replay(base, settings, wanted), checker)
     except (InputError, UnavailableError):
-        return base, []  # the comparison then says that the versions differ
+        return base, []  # the comparison then says that the versions or checkers differ
     infos = base.info.metrics | {name: candidate.info.metrics[name] for name in names}
     # A revised check whose outcomes are still the old ones must not pass for the new check.
     kept = {name: bar for name, bar in base.summary.checks.items() if outcomes or name not in names}
@@ -131,9 +145,23 @@ def rescore(base: Run, candidate: Run, revised: list[str], config: Config) -> tu
     return Run(info, summary, _Merged(base.rows, replayed, names, outcomes), base.path), names
 
 
-def _scored_rows(plan: CollectedPlan) -> RunRows:
+def _models_of(run: Run, config: Config) -> dict[str, Any]:
+    """Return a run's `[models]`, with folders in full. It names code only if `config` does too."""
+    folder, own = Path(run.info.config_folder or "."), config.written.get("models", {})
+    models = {}
+    for role, name in run.info.config.get("models", {}).items():
+        if isinstance(name, str) and (folder / name).is_dir():
+            models[role] = str(folder / name)
+        elif not isinstance(name, str) or ":" not in name or own.get(role) == name:
+            models[role] = name
+    return models
+
+
+def _scored_rows(plan: CollectedPlan, checker: str | None) -> RunRows:
     writer = RunWriter(None, plan.info({}), plan.dataset.cases)
     plan.record(writer)
     with closing(Scoring(plan.config, plan.selected, cases=plan.dataset.cases)) as scoring:
+        if checker and scoring.checker not in (None, checker):
+            raise UnavailableError("the candidate's checker is not at hand.")
         scoring.score_run(writer)
     return writer.rows

@@ -12,16 +12,18 @@ from msgspec.structs import replace
 
 from ragmeter.config.root import Config
 from ragmeter.engine.dataset import Dataset
+from ragmeter.engine.habits import Habits
 from ragmeter.engine.plan import Options, Recording
 from ragmeter.errors import StoppedError
 from ragmeter.metrics.base import ScoringContext
 from ragmeter.metrics.columns import ScoreColumn
+from ragmeter.metrics.judge.criteria import CASCADES
 from ragmeter.metrics.registry import MetricSelection
 from ragmeter.metrics.scorer import Batch, Scorer, prepare
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
-from ragmeter.records.run import Run
-from ragmeter.records.score import PASS_RATE, Result
+from ragmeter.records.run import CHECKER, Run
+from ragmeter.records.score import PASS_RATE, MetricInfo, Result
 from ragmeter.records.summary import Summary
 from ragmeter.records.version import VERSION
 from ragmeter.store.run_folder import RunWriter
@@ -102,11 +104,12 @@ class Scoring:
 
         self._context.progress = show_progress
         show_progress(0)
-        for (cases, records), done in self._batches(writer):
+        habits = Habits(writer.records)
+        for (cases, records), done in self._batches(writer, habits):
             if self._options.stop.is_set():
                 raise StoppedError("scoring was interrupted.")
             started = thread_time()
-            results = scorer.score(cases, records, done)
+            results = scorer.score(cases, records, done, habits.ranking_field)
             writer.results.add_all(results)
             tally.add(cases, records, results, scorer.infos)
             show_progress(0)
@@ -123,11 +126,13 @@ class Scoring:
         if sys.getswitchinterval() > _PROMPT_SWITCH_S and not self._context.findings.models:
             writer.records.wait_until_complete(processor_s / _SHARE_BESIDE_CALLS)
 
-    def _batches(self, writer: RunWriter) -> Iterator[tuple[Batch, dict[str, ScoreColumn]]]:
+    def _batches(
+        self, writer: RunWriter, habits: Habits
+    ) -> Iterator[tuple[Batch, dict[str, ScoreColumn]]]:
         """Stream the batches, each with the columns that a cluster has computed for it."""
         records = writer.records
         arriving = records.batches(_PAID_BATCH_BYTES) if self._is_paid else records.batches()
-        batches = _with_cases(writer.cases, arriving)
+        batches = _with_cases(writer.cases, map(habits.with_empty_answers, arriving))
         if self._cluster is not None:
             return self._cluster.scored(batches)
         return ((batch, {}) for batch in batches)
@@ -197,12 +202,26 @@ class Scoring:
         left_out = scorer.infos.keys() - summary.metrics.keys() - summary.checks.keys()
         info = replace(
             writer.info,
-            metrics={name: each for name, each in scorer.known.items() if name not in left_out},
+            metrics={name: each for name, each in self._infos().items() if name not in left_out},
             models=hide(writer.info.models | findings.models),
             versions=_versions(),
             git_commit=_git_commit(config.folder) if writer.folder else None,
         )
         return Run(info, summary, writer.rows)
+
+    @property
+    def checker(self) -> str | None:
+        """The digest of the checker, if some metric loaded one."""
+        return self._context.findings.models.get(CHECKER)
+
+    def _infos(self) -> dict[str, MetricInfo]:
+        """Describe every score, with the checker's digest on those that local models made."""
+        local = {each.name for each in self._scorer.metrics if each.prepare and not each.paid}
+        local |= {cascade.name for cascade in CASCADES}
+        return {
+            name: replace(info, checker=self.checker) if name in local else info
+            for name, info in self._scorer.known.items()
+        }
 
 
 def _with_cases(cases: Iterable[Case], batches: Iterable[list[Record]]) -> Iterator[Batch]:

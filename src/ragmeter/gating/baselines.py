@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,9 @@ from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import Positions
 from ragmeter.records.case import ONCE_METADATA, Case
-from ragmeter.records.comparison import Finding
+from ragmeter.records.comparison import Finding, GateResult
 from ragmeter.records.run import Run
-from ragmeter.store.run_folder import INFO, MANIFEST, is_finished, open_run
+from ragmeter.store.run_folder import GATE, INFO, MANIFEST, is_finished, open_run, read_json
 from ragmeter.text.safe import counted, one_line
 
 # Deep enough for runs/SWEEP/VARIANT, and for one folder per branch above that.
@@ -51,11 +50,29 @@ def find_baselines(place: Path, run: Run, config: GateConfig) -> tuple[list[Run]
         return [open_run(place)], []
     others = [other for other in list_runs(place)[0] if not _is_at(other, run.path)]
     wanted = config.window or 1
-    compatible = (other for other in reversed(others) if _compatible(other, run, config))
-    chosen = [open_run(other.path) for other in islice(compatible, wanted) if other.path]
-    if chosen:
-        short = f"The window is {wanted}, and {place} has {counted(len(chosen), 'compatible run')}."
-        return chosen, [Finding("baseline", "pass", short)] if len(chosen) < wanted else []
+    chosen: list[Run] = []
+    failed: list[Path] = []
+    for other in reversed(others):
+        if other.path and len(chosen) < wanted and _compatible(other, run, config):
+            if _failed_its_gate(other.path):
+                failed.append(other.path)
+            else:
+                chosen.append(open_run(other.path))
+    notes = []
+    if failed:
+        notes.append(
+            f"Passed over {counted(len(failed), 'run')} that failed the gate. "
+            f"To accept the newest, name it: --baseline {failed[0]}"
+        )
+    if 0 < len(chosen) < wanted:
+        notes.append(
+            f"The window is {wanted}, and {place} has {counted(len(chosen), 'compatible run')}."
+        )
+    if chosen or failed:
+        lead = "" if chosen else "Nothing was compared. "
+        return chosen, [
+            Finding("baseline", "pass" if chosen else "warn", lead + each) for each in notes
+        ]
     message = f"The baseline {place} does not exist yet, so nothing was compared."
     if not place.exists() and place.parent.is_dir():
         near = (each.name for each in place.parent.iterdir() if not _is_at(run, each))
@@ -81,6 +98,11 @@ def run_folders(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
 
 def _is_at(run: Run, place: Path | None) -> bool:
     return run.path is not None and place is not None and run.path.resolve() == place.resolve()
+
+
+def _failed_its_gate(folder: Path) -> bool:
+    """Such a run is a baseline only by name, or a second try of a failed build would pass."""
+    return (folder / GATE).is_file() and not read_json(folder / GATE, GateResult).passed
 
 
 def _compatible(other: Run, run: Run, config: GateConfig) -> bool:

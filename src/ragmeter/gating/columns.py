@@ -1,6 +1,6 @@
 """A run's results as columns with one entry per case, read in one pass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from sys import intern
@@ -13,7 +13,6 @@ from ragmeter.records.run import Run
 from ragmeter.records.score import (
     PASS_RATE,
     PASS_RATE_INFO,
-    PASS_VALUES,
     Diagnosis,
     MetricInfo,
     Outcome,
@@ -40,11 +39,34 @@ def metric_info(run: Run, name: str) -> MetricInfo:
 class MetricColumn:
     """One metric per case: the mean of its trials, and the share of them that got no score.
 
-    A trial that was skipped by sampling is no part of either.
+    A trial that was skipped by sampling is no part of either. `silent` is the share of trials that
+    the reply left without a score, among those and the scored ones, or None if there is none.
+    `trials` has a row per case with each trial's score, and is kept only to compare runs with
+    different numbers of them. There, a trial that was silent is infinite.
     """
 
     means: Floats
     unscored: NDArray[np.float32]
+    silent: Floats | None = None
+    trials: Floats | None = None
+
+    def with_silence_as(self, score: float) -> "MetricColumn":
+        """Return the column as if every silent trial had got this score."""
+        if self.silent is None:
+            return self
+        moved = self.means + self.silent * (score - self.means)
+        means = np.where(self.silent == 1, score, moved)
+        trials = (
+            None if self.trials is None else np.where(np.isinf(self.trials), score, self.trials)
+        )
+        return MetricColumn(
+            means, np.where(self.silent > 0, np.float32(0), self.unscored), None, trials
+        )
+
+    def each_trial(self) -> Floats:
+        """Return a row per trial, with NaN for no score."""
+        assert self.trials is not None
+        return np.where(np.isinf(self.trials), np.nan, self.trials).T
 
     def at(self, positions: Positions) -> "MetricColumn":
         """Return the cases at these positions, with no score where the position is -1."""
@@ -53,6 +75,10 @@ class MetricColumn:
         return MetricColumn(
             np.append(self.means, np.nan)[positions],
             np.append(self.unscored, np.float32(0))[positions],
+            None if self.silent is None else np.append(self.silent, 0.0)[positions],
+            None
+            if self.trials is None
+            else np.vstack([self.trials, np.full_like(self.trials[0], np.nan)])[positions],
         )
 
 
@@ -105,11 +131,14 @@ class RunColumns:
         return Side(trials.outcomes[row], trials.diagnoses[row], trials.reasons[row], scores)
 
 
-def read_columns(run: Run) -> RunColumns:
-    """Stream a run's results into columns."""
+def read_columns(run: Run, beside: Sequence[Run] = ()) -> RunColumns:
+    """Stream a run's results into columns, to be compared with the runs `beside` it."""
+    uneven = any(other.info.trials != run.info.trials for other in beside)
     names = [name for name in run.summary.metrics if name != PASS_RATE]
     parts: dict[str, list[Floats]] = {name: [] for name in names}
     skipped: dict[str, list[int]] = {name: [] for name in names}
+    silent: dict[str, list[int]] = {name: [] for name in names}
+    passes: list[float | None] = []
     ids: list[str] = []
     groups: dict[str, int] = {}
     group_of: list[int] = []
@@ -117,11 +146,19 @@ def read_columns(run: Run) -> RunColumns:
     trials = _Trials()
     for batch in _batches(run):
         sampled = [(row, each.skipped) for row, each in enumerate(batch, len(ids)) if each.skipped]
+        # A run of the first release lists only its errors.
+        quiet = [
+            (row, {*each.unanswered, *each.errors})
+            for row, each in enumerate(batch, len(ids))
+            if each.unanswered or each.errors
+        ]
         scores = [result.scores for result in batch]
         for name in names:
             parts[name].append(np.array([each.get(name) for each in scores], dtype=np.float64))
             listed = metric_info(run, name).parent or name
             skipped[name] += [row for row, left in sampled if name in left or listed in left]
+            silent[name] += [row for row, left in quiet if name in left or listed in left]
+        passes += [result.pass_value for result in batch]
         ids += [result.id for result in batch]
         critical += [result.critical for result in batch]
         group_of += [
@@ -133,12 +170,12 @@ def read_columns(run: Run) -> RunColumns:
     keys = np.array(ids, dtype=object)
     is_first = np.append(True, keys[1:] != keys[:-1])[: len(ids)]
     firsts, case_of = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-    passed = np.array([PASS_VALUES[outcome] for outcome in trials.outcomes], dtype=np.float64)
-    metrics = {
-        name: _column(np.concatenate([np.empty(0), *parts.pop(name)]), skipped[name], case_of)
-        for name in names
-    }
-    metrics[PASS_RATE] = _column(passed, [], case_of)
+    passed = np.array(passes, dtype=np.float64)
+    metrics = {}
+    for name in names:
+        values = np.concatenate([np.empty(0), *parts.pop(name)])
+        metrics[name] = _column(values, skipped[name], silent[name], case_of, keep_trials=uneven)
+    metrics[PASS_RATE] = _column(passed, [], [], case_of, keep_trials=uneven)
     shown_trial, failures = firsts.copy(), np.flatnonzero(passed == 0)
     failing, earliest = np.unique(case_of[failures], return_index=True)
     shown_trial[failing] = failures[earliest]
@@ -155,8 +192,16 @@ def _batches(run: Run) -> Iterator[list[Result]]:
         yield [result for result in batch if result.twin_of is None]
 
 
-def _column(scores: Floats, skipped: list[int], case_of: Positions) -> MetricColumn:
+def _column(
+    scores: Floats, skipped: list[int], silent: list[int], case_of: Positions, *, keep_trials: bool
+) -> MetricColumn:
     unscored = np.isnan(scores).astype(np.float64)
     unscored[skipped] = np.nan
     share = np.nan_to_num(unit_means(unscored, case_of)).astype(np.float32)
-    return MetricColumn(unit_means(scores, case_of), share)
+    means, silent_share = unit_means(scores, case_of), None
+    if silent := [row for row in silent if np.isnan(scores[row])]:
+        marks = scores * 0
+        marks[silent], scores[silent] = 1, np.inf
+        silent_share = np.nan_to_num(unit_means(marks, case_of))
+    trials = scores.reshape(len(means), -1) if keep_trials else None
+    return MetricColumn(means, share, silent_share, trials)

@@ -17,7 +17,7 @@ from ragmeter.gating.columns import (
     metric_info,
     read_columns,
 )
-from ragmeter.gating.flips import find_flips
+from ragmeter.gating.flips import find_falls, find_flips
 from ragmeter.gating.metric_changes import PairedMetric, metric_changes
 from ragmeter.gating.regression import is_gated, regression_findings, sensitivity_note, worst_first
 from ragmeter.records.comparison import (
@@ -30,7 +30,7 @@ from ragmeter.records.comparison import (
     Verdict,
 )
 from ragmeter.records.run import Run, RunInfo
-from ragmeter.records.score import PASS_RATE
+from ragmeter.records.score import PASS_RATE, MetricInfo
 from ragmeter.records.summary import Summary
 
 # These keys label or gate a run, and cannot change its answers or scores.
@@ -39,7 +39,7 @@ _UNSCORED_KEYS = ("name", "cases", "cases_name", "gate", "max_error_share", "swe
 
 def compare_runs(baselines: Sequence[Run], candidate: Run, config: GateConfig) -> Comparison:
     """Pair the runs by case id and apply the config's rule. The baselines come newest first."""
-    return compare_columns(baselines, read_columns(candidate), config)
+    return compare_columns(baselines, read_columns(candidate, baselines), config)
 
 
 def compare_columns(
@@ -49,9 +49,9 @@ def compare_columns(
     run, newest = candidate.run, baselines[0]
     before: dict[str, list[MetricColumn]] = {name: [] for name in estimates(run)}
     paired = np.zeros(len(candidate.ids), dtype=bool)
-    broke, fixed, blame, notes = Flips(), Flips(), None, []
+    broke, fixed, blame, fell, notes = Flips(), Flips(), None, [], []
     for base in baselines:
-        columns, where, left_out = _pair(base, candidate, config)
+        columns, where, left_out = _pair(base, candidate, [run, *baselines], config)
         paired |= where >= 0
         for name, found in before.items():
             if not why_not_comparable(base, run, name):
@@ -60,6 +60,7 @@ def compare_columns(
             notes += left_out
             if before[PASS_RATE]:
                 broke, fixed, blame = find_flips(columns, candidate, where)
+            fell = find_falls(columns, candidate, where, {n: c[0] for n, c in before.items() if c})
         del columns  # frees a large run before the next one is read
 
     metrics = {
@@ -83,6 +84,7 @@ def compare_columns(
         blame=blame,
         broke=broke,
         fixed=fixed,
+        fell=fell,
         resources=resource_changes(newest.summary, run.summary),
         changes=setup_changes(newest.info, run.info),
         not_compared={name: why_not_comparable(newest, run, name) or "" for name in unmatched},
@@ -124,17 +126,24 @@ def why_not_comparable(base: Run, candidate: Run, name: str) -> str | None:
         return f"the baseline has version {old.version} of it, the candidate {new.version}"
     if (old.range, old.direction) != (new.range, new.direction):
         return "its range or direction changed, and its version did not"
+    if checkers_differ(old, new):
+        return "the runs scored it with different checkers"
     return None
 
 
 def revised_metrics(base: Run, candidate: Run) -> list[str]:
-    """Name the metrics that both runs used, in different versions."""
+    """Name the metrics that both runs used, in different versions or with different checkers."""
     after = candidate.info.metrics
     return [
         name
         for name, old in base.info.metrics.items()
-        if name in after and after[name].version != old.version
+        if name in after
+        and (after[name].version != old.version or checkers_differ(old, after[name]))
     ]
+
+
+def checkers_differ(old: MetricInfo, new: MetricInfo) -> bool:
+    return bool(old.checker and new.checker) and old.checker != new.checker
 
 
 def _why_checks_differ(base: Run, candidate: Run) -> str | None:
@@ -147,13 +156,13 @@ def _why_checks_differ(base: Run, candidate: Run) -> str | None:
 
 
 def _pair(
-    base: Run, candidate: RunColumns, config: GateConfig
+    base: Run, candidate: RunColumns, runs: list[Run], config: GateConfig
 ) -> tuple[RunColumns, Positions, list[str]]:
     """Read a baseline, and return it with each case's position in it and a note on any left out."""
     mismatch = find_mismatch(base, candidate.run)
     if mismatch and not config.common_cases:
         raise refuse_mismatch(base, mismatch)
-    columns = read_columns(base)
+    columns = read_columns(base, runs)
     where = positions(columns.ids, candidate.ids, mismatch)
     if not (where >= 0).any():
         cause = f"it shares no case with the candidate: {mismatch}."

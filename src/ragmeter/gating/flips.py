@@ -1,15 +1,15 @@
-"""The cases that pass in one run and not in the other, and the stage to blame for them."""
+"""The cases that pass in one run and not in the other, the stage to blame, and scores that fell."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
-from ragmeter.gating.columns import Positions, RunColumns
+from ragmeter.gating.columns import MetricColumn, Positions, RunColumns, metric_info
 from ragmeter.records.case import Case
-from ragmeter.records.comparison import Blame, Comparison, Flip, Flips
+from ragmeter.records.comparison import Blame, Comparison, Fall, Flip, Flips
 from ragmeter.records.response import Response
 from ragmeter.records.run import Run
 from ragmeter.records.score import DIAGNOSES, PASS_RATE, BlamedStage, Diagnosis
@@ -17,6 +17,9 @@ from ragmeter.records.score import DIAGNOSES, PASS_RATE, BlamedStage, Diagnosis
 C = TypeVar("C", bound=Comparison)
 
 LISTED_FLIPS = 200
+LISTED_FALLS = 20
+# A smaller share of a metric's range is a model's rounding, and no case to read.
+_LEAST_FALL = 0.01
 
 
 class _Cause(NamedTuple):
@@ -62,6 +65,45 @@ def find_flips(
     return broke, fixed, _blame(causes, broke, fixed)
 
 
+def find_falls(
+    base: RunColumns,
+    candidate: RunColumns,
+    positions: Positions,
+    before: Mapping[str, MetricColumn],
+) -> list[Fall]:
+    """Return the cases that lost most over all the metrics in `before`, each by its own range.
+
+    The pass rate is left to the flips, and a gain in one metric makes up for no loss in another.
+    """
+    total, largest = np.zeros(len(positions)), np.zeros(len(positions))
+    leading, names = np.zeros(len(positions), dtype=np.intp), list(before)
+    for at, name in enumerate(names):
+        info, old, new = (
+            metric_info(candidate.run, name),
+            before[name].means,
+            candidate.metrics[name].means,
+        )
+        if name == PASS_RATE or info.direction is None:
+            continue
+        seen = np.concatenate([old, new])
+        low, high = info.range or (np.fmin.reduce(seen), np.fmax.reduce(seen))
+        if not high > low:
+            continue
+        loss = np.fmax((new - old if info.direction == "lower" else old - new) / (high - low), 0)
+        leading[loss > largest] = at
+        total, largest = total + loss, np.maximum(largest, loss)
+    fallen = np.flatnonzero(largest >= _LEAST_FALL)
+    return [
+        Fall(
+            candidate.ids[case],
+            names[leading[case]],
+            base.side(positions[case]),
+            candidate.side(case),
+        )
+        for case in fallen[np.argsort(-total[fallen], kind="stable")[:LISTED_FALLS]]
+    ]
+
+
 def _causes(run: RunColumns, cases: Positions) -> Counter[_Cause]:
     def cause(case: int) -> _Cause:
         diagnosis = run.diagnosis(case)
@@ -99,8 +141,8 @@ class _CaseTexts(NamedTuple):
 
 
 def with_texts(comparison: C, base: Run, candidate: Run) -> C:
-    """Add the question and both responses to each listed flip, which reads both runs again."""
-    listed = [*comparison.broke.cases, *comparison.fixed.cases]
+    """Add the question and both responses to each listed case, which reads both runs again."""
+    listed: list[Flip | Fall] = [*comparison.broke.cases, *comparison.fixed.cases, *comparison.fell]
     before = _texts(base, {flip.id: flip.base.outcome for flip in listed})
     after = _texts(candidate, {flip.id: flip.candidate.outcome for flip in listed})
 
@@ -117,7 +159,18 @@ def with_texts(comparison: C, base: Run, candidate: Run) -> C:
         ]
         return replace(flips, cases=cases)
 
-    return replace(comparison, broke=fill(comparison.broke), fixed=fill(comparison.fixed))
+    fell = [
+        replace(
+            fall,
+            question=after[fall.id].case.question,
+            base=replace(fall.base, response=before[fall.id].response),
+            candidate=replace(fall.candidate, response=after[fall.id].response),
+        )
+        for fall in comparison.fell
+    ]
+    return replace(
+        comparison, broke=fill(comparison.broke), fixed=fill(comparison.fixed), fell=fell
+    )
 
 
 def _texts(run: Run, outcomes: dict[str, str]) -> dict[str, _CaseTexts]:

@@ -13,10 +13,13 @@ from ragmeter.errors import InputError
 from ragmeter.gating.baselines import examples
 from ragmeter.gating.columns import RunColumns, estimates, metric_info, read_columns
 from ragmeter.gating.compare import compare_columns, label, resources
-from ragmeter.gating.regression import worst_first
+from ragmeter.gating.regression import WITH_SILENCE, worst_first
 from ragmeter.records.comparison import Comparison, Finding, FindingKind, GateResult
 from ragmeter.records.run import Run
 from ragmeter.records.score import PASS_RATE
+from ragmeter.records.summary import Estimate
+from ragmeter.stats.intervals import mean_interval
+from ragmeter.stats.units import scored_means
 from ragmeter.text.safe import counted, one_line
 
 _EXIT_CODES = {"fail": 1, "unmeasured": 3}
@@ -30,11 +33,19 @@ def gate_run(
     run: Run, baselines: Sequence[Run], config: GateConfig, known: Sequence[Finding] = ()
 ) -> GateResult:
     """Apply every rule. `known` holds what came up while looking for the baselines."""
-    columns = read_columns(run)
+    columns = read_columns(run, baselines)
     comparison = Comparison(candidate=label(run, "candidate"), detect=config.detect)
     if baselines:
         comparison = compare_columns(baselines, columns, config)
-    findings = [*comparison.findings, *threshold_findings(run, config), *_critical(columns), *known]
+    findings = [
+        *comparison.findings,
+        *threshold_findings(columns, config),
+        *_critical(columns),
+        *known,
+    ]
+    if any(_is_same(base, run) for base in baselines):
+        message = "The baseline is the run itself, so the comparison can show nothing."
+        findings.append(Finding("baseline", "warn", message))
     if not findings:
         message = "Nothing is gated. Give a baseline or a min, or mark some cases critical."
         findings.append(Finding("baseline", "warn", message))
@@ -58,6 +69,11 @@ def gate_run(
         comparison, verdict="fail" if worst == "unmeasured" else worst, findings=findings
     )
     return GateResult(**asdict(decided), rule=config.rule, exit_code=_EXIT_CODES.get(worst, 0))
+
+
+def _is_same(base: Run, run: Run) -> bool:
+    """Tell whether two runs are one, or copies of one. A run's time has microseconds."""
+    return (base.info.created, base.summary.metrics) == (run.info.created, run.summary.metrics)
 
 
 def _critical(columns: RunColumns) -> Iterator[Finding]:
@@ -97,8 +113,9 @@ def check_thresholds(run: Run, config: GateConfig) -> None:
             raise InputError("gate", "metrics", cause)
 
 
-def threshold_findings(run: Run, config: GateConfig) -> Iterator[Finding]:
+def threshold_findings(columns: RunColumns, config: GateConfig) -> Iterator[Finding]:
     """Apply `min`, `max` and `min_scored_share`, and report a gated metric that has no score."""
+    run = columns.run
     scored = {name for name, each in estimates(run).items() if each.mean is not None}
     ceilings = {name for name in resources(run.summary) if name not in estimates(run)}
     named: dict[str, FindingKind] = {}
@@ -113,7 +130,7 @@ def threshold_findings(run: Run, config: GateConfig) -> Iterator[Finding]:
                 continue
             named[name] = kind
             if name in scored:
-                yield _threshold(run, name, kind, limit, config)
+                yield _threshold(columns, name, kind, limit, config)
     for name in config.metrics or ():
         named.setdefault(name, "regression")
     for name, share in _scored_shares(run, list(named), config).items():
@@ -129,13 +146,35 @@ def all_cached(run: Run) -> bool:
     return calls is not None and calls.cached > 0 and not calls.sent and not calls.reused
 
 
-def _threshold(run: Run, name: str, kind: LimitKind, limit: float, config: GateConfig) -> Finding:
-    estimate, sign = estimates(run)[name], 1 if kind == "min" else -1
+def _with_silence(columns: RunColumns, name: str, kind: LimitKind) -> Estimate | None:
+    """Estimate a metric as if every silent reply had the score that is worst for the limit.
+
+    Without a range, that is the worst that was seen. None means that no reply was silent.
+    """
+    run, column = columns.run, columns.metrics[name]
+    if column.silent is None:
+        return None
+    span = metric_info(run, name).range
+    low, high = span or (float(np.nanmin(column.means)), float(np.nanmax(column.means)))
+    means = scored_means(
+        column.with_silence_as(low if kind == "min" else high).means, columns.units
+    )
+    seed = run.info.config.get("seed") or 0
+    return Estimate(float(means.mean()), *mean_interval(means, span, run.summary.interval, seed))
+
+
+def _threshold(
+    columns: RunColumns, name: str, kind: LimitKind, limit: float, config: GateConfig
+) -> Finding:
+    run, floored = columns.run, _with_silence(columns, name, kind)
+    estimate, sign = floored or estimates(run)[name], 1 if kind == "min" else -1
     end, side = (estimate.low, "low") if kind == "min" else (estimate.high, "high")
     value = estimate.mean if config.bound == "mean" else end
     if value is None or estimate.mean is None:
         return Finding(kind, "unmeasured", f"{name} has too few scores for an interval.", name)
     subject = f"{name} is {estimate.mean:.3f}"
+    if floored:
+        subject += f" {WITH_SILENCE} ({estimates(run)[name].mean:.3f} without them)"
     if config.bound == "interval":
         subject += f" and its interval's {side} end is {value:.3f}"
     if sign * (value - limit) >= -_ROUNDING:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, isfinite
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from ragmeter.stats.paired import (
     paired_difference,
     paired_test,
     permutation_test,
+    rotated_differences,
     sensitivity,
 )
 from ragmeter.stats.units import Floats, scored_means, unit_means
@@ -72,45 +73,69 @@ class PairedMetric:
         differences = _mean([floor - base.means for base in self.baselines])
         return self.sign * unit_means(differences, self.units)
 
-    def gains_of_each_run(self) -> Floats:
-        """Return `gains` per unit and run, with each run in turn taken for the candidate."""
-        scores = np.array([column.means for column in (self.candidate, *self.baselines)])
-        scores -= np.fmin.reduce(scores)  # equal scores then differ by exactly zero
-        others = np.sum(~np.isnan(scores), axis=0) - 1
-        with np.errstate(invalid="ignore", divide="ignore"):
-            differences = scores - (np.nansum(scores, axis=0) - scores) / others
-        return self.sign * np.array([unit_means(run, self.units) for run in differences]).T
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether one side averages more draws than the other, which skews their difference."""
+        return len(self.baselines) > 1 or self.candidate.trials is not None
+
+    def gains_of_each_draw(self) -> Floats:
+        """Return `gains` per unit, for each way to take some runs or trials for the candidate."""
+        columns = (self.candidate, *self.baselines)
+        if self.candidate.trials is None:
+            draws, own = np.array([column.means for column in columns]), 1
+        else:
+            draws = np.vstack([column.each_trial() for column in columns])
+            own = self.candidate.trials.shape[1]
+        differences = rotated_differences(draws, own)
+        return self.sign * np.array([unit_means(each, self.units) for each in differences]).T
+
+    def with_silence_as_worst(self) -> "PairedMetric | None":
+        """Return the metric with the worst score for every silent reply, if any run has one."""
+        columns = (self.candidate, *self.baselines)
+        if not self.gated or all(column.silent is None for column in columns):
+            return None
+        worst = self.worst()
+        if not isfinite(worst):
+            return None
+        candidate, *baselines = [column.with_silence_as(worst) for column in columns]
+        return PairedMetric(self.info, candidate, baselines, self.units, self.gated)
 
 
 def metric_changes(
     metrics: Mapping[str, PairedMetric], config: GateConfig
 ) -> dict[str, MetricChange]:
     """Compare every metric. Those that are only shown do not add to the gated ones' correction."""
-    changes = {}
+    changes: dict[str, MetricChange] = {}
     for gated in (True, False):
         family = {name: paired for name, paired in metrics.items() if paired.gated == gated}
         if not family:
             continue
-        test = _test(list(family.values()))
-        for column, (name, paired) in enumerate(family.items()):
+        # Both readings of silence are in one family, so the second adds no false alarms.
+        seconds = [(name, paired.with_silence_as_worst()) for name, paired in family.items()]
+        tested = [*family.items(), *((name, paired) for name, paired in seconds if paired)]
+        test = p_values([paired for _, paired in tested])
+        for column, (name, paired) in enumerate(tested):
             change = _measure(paired, test.null, config)
-            changes[name] = _with_verdict(
-                change, paired, test.drop[column], test.rise[column], config
+            change = _with_verdict(change, paired, test.drop[column], test.rise[column], config)
+            changes[name] = (
+                replace(changes[name], silence_as_worst=change) if name in changes else change
             )
     return {name: changes[name] for name in metrics}
 
 
-def _test(family: list[PairedMetric]) -> PValues:
+def p_values(family: list[PairedMetric]) -> PValues:
+    """Test the metrics together, so that the chance of any false alarm is that of one test."""
     test = paired_test(_per_metric(family, PairedMetric.gains))
     drop, rise = test.drop, test.rise
     if any(paired.dropped_out().any() for paired in family):
         # A gain must hold even if every case that dropped out would have scored the worst.
         least = paired_test(_per_metric(family, PairedMetric.least_gains))
         rise = np.maximum(rise, least.rise)
-    if len(family[0].baselines) > 1:
-        # Permuting the runs is exact when nothing changed. But if the baselines agree with each
-        # other, it calls any reshuffle of passes and failures a regression. So both must agree.
-        runs = permutation_test(_per_metric(family, PairedMetric.gains_of_each_run))
+    if any(paired.is_lopsided for paired in family):
+        # Permuting the runs or trials is exact when nothing changed. But if one side's agree with
+        # each other, it calls any reshuffle of passes and failures a regression.
+        # So both tests must agree.
+        runs = permutation_test(_per_metric(family, PairedMetric.gains_of_each_draw))
         drop, rise = np.maximum(drop, runs.drop), np.maximum(rise, runs.rise)
     return PValues(drop, rise, test.null)
 

@@ -12,6 +12,8 @@ from ragmeter.records.score import PASS_RATE
 from ragmeter.stats.paired import fewest_units
 from ragmeter.text.safe import counted
 
+WITH_SILENCE = "with the worst score for errors, refusals and missing replies"
+
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -get_args(Status).index(finding.status))
@@ -22,7 +24,7 @@ def regression_findings(
 ) -> list[Finding]:
     """Apply the config's rule to every gated metric, and say what limits the comparison."""
     gated = {name: change for name, change in comparison.metrics.items() if change.gated}
-    drops = [finding for item in gated.items() if (finding := _drop(*item, config))]
+    drops = [finding for item in gated.items() if (finding := _worst_drop(*item, config))]
     losses = [finding for item in gated.items() if (finding := _lost_cases(*item, config))]
     findings = [*drops, *losses, *_not_compared(comparison, base, run, config)]
     units = max((change.units for change in gated.values()), default=0)
@@ -60,7 +62,15 @@ def sensitivity_note(comparison: Comparison) -> list[str]:
     return [note]
 
 
-def _drop(name: str, change: MetricChange, config: GateConfig) -> Finding | None:
+def _worst_drop(name: str, change: MetricChange, config: GateConfig) -> Finding | None:
+    """Judge the scores that were made, and then those with the worst for every silent reply."""
+    found = [_drop(name, change, config)]
+    if change.silence_as_worst:
+        found.append(_drop(name, change.silence_as_worst, config, f", {WITH_SILENCE}"))
+    return next(iter(worst_first(filter(None, found))), None)
+
+
+def _drop(name: str, change: MetricChange, config: GateConfig, how: str = "") -> Finding | None:
     if change.base is None or change.difference is None:
         return None
     loss = change.difference if change.direction == "lower" else -change.difference
@@ -87,7 +97,7 @@ def _drop(name: str, change: MetricChange, config: GateConfig) -> Finding | None
         why = f"These cases cannot tell it from chance ({p_value})"
     if status == "warn" and share < config.warn_drop:
         return None
-    return Finding("regression", status, f"{moved}. {why}.", name)
+    return Finding("regression", status, f"{moved}{how}. {why}.", name)
 
 
 def _lost_cases(name: str, change: MetricChange, config: GateConfig) -> Finding | None:

@@ -34,7 +34,7 @@ REPLIED = "response.answer|response.status"
 class Sample(Struct):
     """One response to score.
 
-    `memo` carries work that several metrics share. `outcome` is set once the checks have run.
+    `memo` carries work that several metrics share. The last two are set once the checks have run.
     """
 
     case: Case
@@ -42,6 +42,7 @@ class Sample(Struct):
     trial: int = 1
     memo: dict[str, Any] = {}
     outcome: Outcome | None = None
+    withheld: bool = False
 
 
 @dataclass

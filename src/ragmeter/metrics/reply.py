@@ -131,8 +131,10 @@ def refusal_rate(case: Case, response: Response) -> Value:
     floor=Floor("replies", 0.8),
 )
 def pass_rate(samples: Sequence[Sample], _scoring: ScoringContext) -> list[Value]:
-    """Share of cases that pass every check. Errors and incomplete replies do not pass."""
-    values = [PASS_VALUES[sample.outcome or "unchecked"] for sample in samples]
+    """Share of cases that pass every check. Errors and replies that dodge a check do not pass."""
+    values = [
+        0.0 if each.withheld else PASS_VALUES[each.outcome or "unchecked"] for each in samples
+    ]
     return [_UNCHECKED if value is None else value for value in values]
 
 

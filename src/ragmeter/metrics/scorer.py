@@ -1,11 +1,11 @@
 """Scoring batches of records, and settling each case's outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import ge, le
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ragmeter.errors import UnavailableError
 from ragmeter.metrics.base import Metric, Sample, ScoringContext, failed
@@ -14,6 +14,7 @@ from ragmeter.metrics.declare import NAME
 from ragmeter.metrics.diagnosis import diagnose
 from ragmeter.metrics.registry import BUILT_IN, MetricSelection
 from ragmeter.metrics.reply_kind import incomplete_reason
+from ragmeter.metrics.silence import Gap, lacks_contexts, reads_contexts, silence_of
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.score import Diagnosis, MetricInfo, Outcome, Result, Score
@@ -61,6 +62,10 @@ class _Draft(Struct, gc=False):
     details: dict[str, dict[str, Any]] = {}
     errors: list[str] = []
     skipped: list[str] = []
+    gaps: list[Gap] = []
+    lost_contexts: bool = False
+    unanswered: list[str] = []
+    withheld: bool = False
     first_error: str = ""
     outcome: Outcome = "unchecked"
     diagnosis: Diagnosis | None = None
@@ -100,6 +105,18 @@ class _Draft(Struct, gc=False):
             self.outcome = "passed"
         sample.outcome = self.outcome
 
+    def weigh_silence(self, sample: Sample, known: dict[str, MetricInfo]) -> None:
+        """Name the scores that the reply left unmade, and take back a pass that rests on that."""
+        answer_checked = any(known[name].stage == "answer" for name in self.checks)
+        silence = silence_of(
+            sample, self.gaps, lost_contexts=self.lost_contexts, answer_checked=answer_checked
+        )
+        self.unanswered = [gap.name for gap in silence.gaps if gap.name in self.scores]
+        if silence.withheld and self.outcome in ("passed", "unchecked"):
+            self.outcome = sample.outcome = "unchecked"
+            self.withheld = sample.withheld = True
+            self.reason = silence.withheld
+
 
 class Scorer:
     """Turns records into results for a prepared selection.
@@ -115,6 +132,9 @@ class Scorer:
         self._after_checks = [metric for metric in every if metric.after_checks]
         self.infos = {metric.name: metric.info() for metric in selection.metrics}
         self.known: dict[str, MetricInfo] = {metric.name: metric.info() for metric in every}
+        self._on_contexts = [
+            metric for metric in self.metrics if metric.stage != "reply" and reads_contexts(metric)
+        ]
         self._prices = scoring.config.target.prices if scoring.config.target else None
 
     def score(
@@ -122,22 +142,49 @@ class Scorer:
         cases: Sequence[Case],
         records: Sequence[Record],
         done: dict[str, ScoreColumn] | None = None,
+        ranking_field: Callable[[], str | None] = lambda: None,
     ) -> list[Result]:
-        """Score one record per case. `done` holds the columns that were computed elsewhere."""
+        """Score one record per case. `done` holds the columns that were computed elsewhere.
+
+        `ranking_field` says where the run's other replies give what they retrieved, if they do.
+        """
         samples = [Sample(c, r.response, r.trial) for c, r in zip(cases, records, strict=True)]
         done = done or {}
         remaining = [metric for metric in self.metrics if metric.name not in done]
         done = done | score_columns(remaining, samples, self._scoring)
         drafts = [_Draft() for _ in cases]
+        if self._on_contexts:
+            lacking = [at for at, each in enumerate(samples) if lacks_contexts(each.response)]
+            if lacking and (field := ranking_field()):
+                self._as_misses(field, lacking, samples, done)
+                for at in lacking:
+                    drafts[at].lost_contexts = True
         for metric in self.metrics:
             for name, column in self._by_name(metric, done[metric.name]).items():
                 self._enter(metric, name, column, cases, drafts)
         for draft, sample in zip(drafts, samples, strict=True):
             draft.settle(sample)
+            if draft.gaps:
+                draft.weigh_silence(sample, self.known)
         for metric in self._after_checks:
             values: list[Any] = list(metric.score(samples, self._scoring))
             self._enter(metric, metric.name, values, cases, drafts)
         return list(map(self._result, cases, records, drafts))
+
+    def _as_misses(
+        self, field: str, places: list[int], samples: list[Sample], done: dict[str, ScoreColumn]
+    ) -> None:
+        """Score the retrieval of replies without contexts as that of an empty list."""
+        for at in places:
+            old = samples[at]
+            samples[at] = Sample(old.case, structs.replace(old.response, **{field: []}), old.trial)
+        metrics = [
+            each for each in self._on_contexts if each.stage == "retrieval" and not each.paid
+        ]
+        columns = score_columns(metrics, [samples[at] for at in places], self._scoring)
+        for name, column in columns.items():
+            for at, cell in zip(places, column, strict=True):
+                done[name][at] = cell
 
     def _by_name(self, metric: Metric, column: ScoreColumn) -> dict[str, list[Any]]:
         """Give each of several named scores a column. None stands where a row has no such cell."""
@@ -178,12 +225,21 @@ class Scorer:
         reported, bar = name in self.infos, self.selection.checks.get(name)
         meets = le if metric.direction == "lower" else ge
         checked_on = metric.checked_on
+        unlabelled = {need.reason_if_unmet for need in metric.needs if need.is_on_case}
+        may_sample = metric.paid or metric.function is not None
+        counts_gaps = reported or metric.stage == "answer"
         for cell, case, draft in zip(column, cases, drafts, strict=True):
             if cell is None:
                 continue
             value = cell if isinstance(cell, float) else draft.take(name, cell, reported)
             if reported:
                 draft.scores[name] = value
+            if value is None and counts_gaps and not isinstance(cell, float):
+                skipped = cell.missing == "skipped"
+                if not (skipped and may_sample) and cell.reason not in unlabelled:
+                    is_check = bar is not None and (not checked_on or checked_on(case))
+                    draft.gaps.append(Gap(metric, name, is_check, skipped))
+                continue
             if bar is None or value is None or (checked_on and not checked_on(case)):
                 continue
             draft.checks[name] = passed = meets(value, bar)
@@ -218,4 +274,6 @@ class Scorer:
             usage=usage,
             cost=cost,
             cached=record.cached,
+            unanswered=draft.unanswered,
+            withheld=draft.withheld,
         )

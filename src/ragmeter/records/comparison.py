@@ -43,7 +43,8 @@ class MetricChange(Struct, frozen=True, kw_only=True):
     difference seen, and corrected for testing several metrics. `lost` cases were scored by the
     baseline alone, and `gained` ones by the candidate alone. `detectable` is the smallest drop
     that these cases would catch with 80% power, None if there is none, and `cases_needed`
-    how many it takes to catch the comparison's `detect`.
+    how many it takes to catch the comparison's `detect`. Where replies were silent,
+    `silence_as_worst` is the same comparison with the worst score for each of those, in both runs.
     """
 
     base: float | None = None
@@ -62,6 +63,7 @@ class MetricChange(Struct, frozen=True, kw_only=True):
     gated: bool = True
     stage: Stage = "answer"
     direction: Direction | None = "higher"
+    silence_as_worst: "MetricChange | None" = None
 
 
 class ResourceChange(Struct, frozen=True):
@@ -104,6 +106,19 @@ class Flips(Struct, frozen=True):
     by_stage: dict[str, int] = {}
 
 
+class Fall(Struct, frozen=True, omit_defaults=True):
+    """A case whose scores fell, whatever its outcomes. `metric` is the one that fell most.
+
+    Its question is there when texts were asked for.
+    """
+
+    id: str
+    metric: str
+    base: Side
+    candidate: Side
+    question: str | None = None
+
+
 class Blame(Struct, frozen=True):
     """The stage that lost the most cases, with how many broke there and their usual diagnosis."""
 
@@ -136,6 +151,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     `baselines` has several runs, newest first, for a rolling baseline; flips, resources and
     changes are then against the newest. It is empty for a gate without a baseline. `findings`,
     worst first, are the reasons for the verdict, and `not_compared` says why a metric is left out.
+    `fell` has the cases whose scores fell most, the worst first.
     """
 
     format: int = 1
@@ -154,6 +170,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     not_compared: dict[str, str] = {}
     detect: float = 0.05
     notes: list[str] = []
+    fell: list[Fall] = []
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""

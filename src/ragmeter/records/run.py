@@ -14,6 +14,8 @@ from ragmeter.records.score import MetricInfo, Result
 from ragmeter.records.summary import Summary
 
 RUN_FORMAT = 1
+# The key of `RunInfo.models` that holds the digest of what checked the claims.
+CHECKER = "checker"
 
 
 class RunInfo(Struct, frozen=True, kw_only=True):

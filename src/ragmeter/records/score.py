@@ -155,7 +155,8 @@ class MetricInfo(Struct, frozen=True):
     `parent` names the metric that returned this one among several scores. When the parent fails
     on a case, the result lists the error under the parent's name. The fields after it are what
     the metric declared, and have their defaults in a run that did not save them. The thresholds
-    that a run used are in its summary.
+    that a run used are in its summary. `checker` is the digest of the run's checker, for a metric
+    that local models scored.
     """
 
     version: int = 1
@@ -169,6 +170,7 @@ class MetricInfo(Struct, frozen=True):
     default: bool = False
     paid: bool = False
     portable: bool = True
+    checker: str | None = None
 
 
 # Every run has a pass rate, whether or not it lists it among its metrics.
@@ -179,8 +181,11 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     """Everything that was concluded about one case and trial.
 
     A None in `scores` is an error if its name is in `errors`, skipped if in `skipped`, and
-    otherwise not applicable; `reasons` says why. `checks` holds the checks that applied. The last
-    fields repeat the case and the record, so that comparing runs reads one file.
+    otherwise not applicable; `reasons` says why. `checks` holds the checks that applied. `group` to
+    `cached` repeat the case and the record, so that comparing runs reads one file.
+
+    `unanswered` names the scores that are None because the reply was silent, which a gate counts as
+    the worst. `withheld` marks an unchecked reply that kept a check from being made.
     """
 
     id: str
@@ -202,6 +207,13 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     usage: Usage | None = None
     cost: float | None = None
     cached: bool = False
+    unanswered: list[str] = []
+    withheld: bool = False
+
+    @property
+    def pass_value(self) -> float | None:
+        """What the trial adds to the pass rate, or None if it is no part of it."""
+        return 0.0 if self.withheld else PASS_VALUES[self.outcome]
 
     def claims(self) -> list[CheckedClaim]:
         """Return the claims of the first metric that checked any."""

@@ -6,9 +6,17 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.records.comparison import Change, Comparison, Flip, Flips, GateResult, MetricChange
+from ragmeter.records.comparison import (
+    Change,
+    Comparison,
+    Fall,
+    Flip,
+    Flips,
+    GateResult,
+    MetricChange,
+)
 from ragmeter.records.summary import Table
-from ragmeter.reports.blocks import MISSING, Block, Heading, signed
+from ragmeter.reports.blocks import MISSING, Block, Heading, number, signed
 from ragmeter.text.safe import counted, one_line
 
 _GATE_VERDICTS = {"pass": "passed", "warn": "passed with a warning", "fail": "failed"}
@@ -40,6 +48,7 @@ def comparison_blocks(comparison: Comparison, *, full: bool = False) -> list[Blo
         _changes(comparison, None if full else 2 * _ROWS),
         _flipped("Cases that broke", comparison.broke, rows, full),
         _flipped("Cases that were fixed", comparison.fixed, rows, full) if full else None,
+        _fallen(comparison, rows),
         "\n".join(comparison.notes),
         "\n".join(_flip_lines(comparison, rows)),
     ]
@@ -205,7 +214,31 @@ def _flip(flip: Flip, answers: bool) -> dict[str, str]:
     for name, side in (("base", flip.base), ("candidate", flip.candidate)):
         if answers and side.response:
             row[name] = one_line(side.response.answer or MISSING, 200)
-    return row | {"why": one_line(f"{failing.diagnosis}: {failing.reason}", 200)}
+    return row | {"why": one_line(f"{failing.diagnosis or failing.outcome}: {failing.reason}", 200)}
+
+
+def _fallen(comparison: Comparison, limit: int | None) -> Table | None:
+    """List the cases whose scores fell most, other than those shown as broken."""
+    shown = {flip.id for flip in comparison.broke.cases[:limit]}
+    rows = [_fall(fall) for fall in comparison.fell if fall.id not in shown][:limit]
+    return (
+        Table(f"{'Other cases' if shown else 'Cases'} whose scores fell most", rows)
+        if rows
+        else None
+    )
+
+
+def _fall(fall: Fall) -> dict[str, str]:
+    row = {"case": one_line(fall.id, 80)}
+    if fall.question is not None:
+        row["question"] = one_line(fall.question, 200)
+    old, new = fall.base, fall.candidate
+    before, after = (number(side.scores.get(fall.metric)) for side in (old, new))
+    row["largest fall"] = f"{fall.metric} {before} to {after}"
+    same = old.outcome == new.outcome
+    return row | {
+        "outcome": f"still {new.outcome}" if same else f"{old.outcome}, now {new.outcome}"
+    }
 
 
 def _flip_lines(comparison: Comparison, limit: int | None) -> Iterator[str]:

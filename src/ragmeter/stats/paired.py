@@ -79,14 +79,30 @@ def paired_test(differences: ArrayLike) -> PValues:
 
 
 def permutation_test(differences: ArrayLike) -> PValues:
-    """Test one run against the average of several.
+    """Test the mean of some draws against that of a different number of others.
 
-    `differences[unit, run, metric]` is what that run scored less the mean of the other runs, and
-    run 0 is the candidate. Such differences are skewed, so flipping their signs would not do.
+    `differences[unit, turn, metric]` comes from `rotated_differences`, and turn 0 is the one that
+    happened. Such differences are skewed, so flipping their signs would not do.
     """
     choices = _changed(np.asarray(differences))
     choices -= choices.mean(axis=1, keepdims=True)
     return _test(choices[:, 0].sum(axis=0, dtype=np.float64), choices)
+
+
+def rotated_differences(draws: Floats, own: int) -> Floats:
+    """Return the mean of the first `own` rows less that of the rest, for each rotation of the rows.
+
+    A row is one run or trial of every case. Rotations form a group, so a test over them is exact,
+    and there are only as many of them as rows. NaN is missing, going in and coming out.
+    """
+    known = ~np.isnan(draws)
+    scores = np.where(known, draws - np.fmin.reduce(draws), 0.0)  # equal ones differ by exactly 0
+    sums = sum(np.roll(scores, -turn, axis=0) for turn in range(own))
+    counts = sum(np.roll(known, -turn, axis=0).astype(np.intp) for turn in range(own))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        others = known.sum(axis=0) - counts
+        differences = sums / counts - (scores.sum(axis=0) - sums) / others
+    return np.where(others > 0, differences, np.nan)
 
 
 def fewest_units(alpha: float) -> int:
@@ -167,7 +183,7 @@ def _permuted_blocks(
             bits = np.frombuffer(random.bytes(ceil(draws * units / 8)), dtype=np.uint8)
             picks = np.unpackbits(bits, count=draws * units).reshape(draws, units)
         else:
-            picks = random.integers(runs, size=(draws, units), dtype=np.uint8)
+            picks = random.integers(runs, size=(draws, units), dtype=np.min_scalar_type(runs - 1))
         sums = choices[:, 0].sum(axis=0)
         for run in range(1, runs):
             sums = sums + (picks == run).astype(np.float32) @ (choices[:, run] - choices[:, 0])

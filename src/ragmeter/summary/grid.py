@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ragmeter.parsing.fields import field_of
 from ragmeter.records.case import Case
-from ragmeter.records.score import PASS_RATE_INFO, PASS_VALUES, MetricInfo, Result
+from ragmeter.records.score import PASS_RATE_INFO, MetricInfo, Result
 from ragmeter.records.summary import Estimate
 from ragmeter.stats.intervals import mean_interval
 from ragmeter.stats.units import scored_means
@@ -89,7 +89,7 @@ class Grid:
         for name in names:
             values = np.array([result.scores.get(name) for result in results], dtype=np.float64)
             self._values.setdefault(name, []).append((self._rows, values))
-        passes = [PASS_VALUES[result.outcome] for result in results]
+        passes = [result.pass_value for result in results]
         self._passes.append((self._rows, np.array(passes, dtype=np.float64)))
         for row, result in enumerate(results, self._rows):
             if result.trial == 1:

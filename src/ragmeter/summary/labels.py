@@ -13,7 +13,7 @@ from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.summary import Table
 from ragmeter.summary.grid import CaseScores
-from ragmeter.text.safe import one_line
+from ragmeter.text.safe import counted, one_line
 
 _MOST_IDS = 100_000
 _MOST_CONFUSIONS = 400
@@ -61,6 +61,7 @@ class LabelTally:
         self._confusions: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
         # Whether some case has more than one relevant item.
         self._several_chunks = self._several_sources = False
+        self._overviews = 0
 
     def add(self, cases: Sequence[Case], records: Sequence[Record]) -> None:
         if not any(
@@ -72,6 +73,8 @@ class LabelTally:
         for case, record in zip(cases, records, strict=True):
             if len(case.relevant or case.evidence) > 1:
                 self._several_chunks |= not case.relevant or _several(case.relevant)
+            if case.category and record.trial == 1 and case.is_overview:
+                self._overviews += 1
             if len(case.relevant_sources) > 1:
                 self._several_sources |= _several(case.relevant_sources)
             for label, accepted in case.expected_labels.items():
@@ -90,6 +93,15 @@ class LabelTally:
         return [warning for kind in self._kinds for warning in kind.warnings()]
 
     def notes(self, columns: Mapping[str, CaseScores]) -> list[str]:
+        notes = self._equal_metrics(columns)
+        if self._overviews:
+            notes.append(
+                f'For {counted(self._overviews, "case")} of the category "overview", '
+                "source_coverage decides the outcome, and references and keywords do not."
+            )
+        return notes
+
+    def _equal_metrics(self, columns: Mapping[str, CaseScores]) -> list[str]:
         """Name the metrics that are equal because each case has one relevant item."""
         pairs = []
         for name, column in columns.items():

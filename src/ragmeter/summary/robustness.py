@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ragmeter.config.sections import ABSTENTION_KINDS, PARAPHRASE, RobustnessConfig
 from ragmeter.records.case import Case
-from ragmeter.records.score import PASS_RATE, PASS_RATE_INFO, PASS_VALUES, MetricInfo, Result
+from ragmeter.records.score import PASS_RATE, PASS_RATE_INFO, MetricInfo, Result
 from ragmeter.records.summary import Interval, Table, largest
 from ragmeter.stats.intervals import interval_of
 from ragmeter.stats.paired import paired_difference, paired_test
@@ -82,7 +82,7 @@ def _with_results(
 
 
 def _value(result: Result, name: str) -> float | None:
-    return PASS_VALUES[result.outcome] if name == PASS_RATE else result.scores.get(name)
+    return result.pass_value if name == PASS_RATE else result.scores.get(name)
 
 
 def _mean(values: Iterable[float | None]) -> float:

@@ -25,7 +25,7 @@ from ragmeter.records.summary import (
 from ragmeter.stats.timing import timing
 from ragmeter.summary.grid import CaseScores, Estimator, Grid, Slicer
 from ragmeter.summary.labels import LabelTally
-from ragmeter.text.safe import one_line
+from ragmeter.text.safe import counted, one_line
 
 WORST_CASES = 10
 _CAUSES_SHOWN = 5
@@ -108,7 +108,7 @@ class Tally:
             slices=slices,
             worst=[ranked.failure for ranked in outcomes.worst],
             sections=self._labels.tables(),
-            notes=self._labels.notes(columns) + used.notes(),
+            notes=[*outcomes.notes(), *self._labels.notes(columns), *used.notes()],
             warnings=[*self._labels.warnings(), *self._slicer.warnings()],
         )
 
@@ -139,6 +139,13 @@ class _Outcomes:
         self.diagnoses: Counter[Diagnosis] = Counter()
         self.error_causes: Counter[str] = Counter()
         self.worst: list[_RankedFailure] = []
+        self._withheld: Counter[str | None] = Counter()
+
+    def notes(self) -> list[str]:
+        return [
+            f"The pass rate counts {counted(count, 'unchecked trial')} as not passing: {reason}."
+            for reason, count in self._withheld.most_common()
+        ]
 
     def add(
         self, cases: Sequence[Case], results: Sequence[Result], infos: Mapping[str, MetricInfo]
@@ -157,6 +164,8 @@ class _Outcomes:
                 if has_room and result.reason != NOT_ASKED:
                     causes[result.reason or ""] += 1
             elif result.outcome != "passed":
+                if result.withheld:
+                    self._withheld[result.reason] += 1
                 self._keep_if_among_worst(case, result, shares)
 
     def _keep_if_among_worst(self, case: Case, result: Result, names: list[str]) -> None:
