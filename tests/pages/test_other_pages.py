@@ -5,7 +5,7 @@ import dataclasses
 from msgspec.structs import replace
 from playwright.sync_api import expect
 from support.command import ragmeter, write_jsonl
-from support.pages import LOGS, PORT, ROWS, assert_usable, saved
+from support.pages import LOGS, PORT, ROWS, assert_usable, numbered, saved
 
 from ragmeter.records.summary import Table
 
@@ -30,11 +30,26 @@ def test_a_comparison_shows_differences_settings_and_flips_side_by_side(show, tm
     expect(hit.locator(".badge")).to_have_text("regressed")
     seed = page.get_by_role("row").filter(has_text="seed")
     expect(seed.get_by_role("cell")).to_have_text(["1", "2"])
-    flip = page.locator(".flips > details").first
-    expect(flip.locator(".answer")).to_have_text(["Port 8080.", "Port <b>443</b>."])
-    expect(flip.locator(".context-name")).to_have_text(["logs", "portsrelevant", "logs"])
+    assert_usable(page)
+    page.locator(".flips .row").first.click()
+    expect(page.locator(".answer")).to_have_text(["Port 8080.", "Port <b>443</b>."])
+    expect(page.locator(".context-name")).to_have_text(["logs", "portsrelevant", "logs"])
     assert len(page.requested) == 1
     assert_usable(page)
+
+
+def test_every_changed_case_of_a_comparison_can_be_searched_and_linked_to(show, tmp_path):
+    slipped = ROWS[1] | {"history": [{"role": "user", "content": "About the logs."}]}
+    saved(tmp_path / "before", [slipped, *numbered(260, failing=[])])
+    after = [slipped | {"contexts": [PORT]}, *numbered(260, failing=range(250))]
+    saved(tmp_path / "after", after)
+    page = show("compare", "before", "after", at="#case=q240")
+    expect(page.locator(".answer")).to_have_text(["yes", "no"])
+    expect(page.locator(".pager")).to_have_text("201–250 of 251 cases")
+    page.get_by_label("Search").fill("week")
+    expect(page.locator(".case-head").first).to_contain_text("worselogs")
+    expect(page.locator(".moved")).to_have_text("hit@2 1.000 → 0.000")
+    expect(page.locator(".turn")).to_contain_text("About the logs.")
 
 
 def test_each_of_several_candidates_has_a_tab(show, tmp_path):

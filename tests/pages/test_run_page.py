@@ -51,7 +51,6 @@ def test_a_regression_leads_the_page_and_the_gate_links_to_the_cases_that_broke(
     expect(page.locator(".big")).to_contain_text(["Gate failed", change])
     page.get_by_text("See the gate").click()
     page.get_by_text("Number 3?").click()
-    page.get_by_role("link", name="Open the case").click()
     expect(page.locator(".case-id")).to_have_text("q3")
 
 
@@ -145,8 +144,6 @@ def test_selecting_a_claim_of_a_failing_case_highlights_its_evidence(show, tmp_p
     page.get_by_label("Outcome").select_option("failed")
     expect(page.locator(".case-id")).to_have_text("false")
     expect(page.locator(".answer")).to_have_text(answer)
-    expect(page.locator("mark")).to_have_count(0)
-    page.get_by_role("button", name="The server listens on port 443.").click()
     expect(page.locator(".claim[aria-pressed=true]")).to_have_text(
         "The server listens on port 443."
     )
@@ -155,6 +152,91 @@ def test_selecting_a_claim_of_a_failing_case_highlights_its_evidence(show, tmp_p
     assert_usable(page)
     page.keyboard.press("c")
     expect(page.locator("mark").first).to_have_text("Logs are kept for 30 days.")
+
+
+CHATTY = """Hi 🎉🎉!
+
+## Plans
+
+| Plan | Price |
+|---|--:|
+| **Team** | 15 euros |
+
+1. It listens on **port 443** by *default* [2].
+   - Set `PORT` to 2 * 3 * 4, or see [the manual](https://example.com/a).
+
+![x](https://example.com/x.png) <img src=x> snake_case_name [9]
+"""
+
+
+def claimed(answer, verdicts):
+    """Return a metric that gives each phrase its verdict, and marks any "443" as at fault."""
+
+    def claim(phrase, verdict):
+        start, fault = answer.index(phrase), answer.index("443")
+        evidence = [{"context": 1, "start": 0, "end": 24}]
+        marks = [[fault, fault + 3]] if "443" in phrase else []
+        span = {"start": start, "end": start + len(phrase)}
+        return span | {"verdict": verdict, "evidence": evidence, "marks": marks}
+
+    details = {"claims": [claim(*each) for each in verdicts.items()]}
+    return ragmeter.metric("claims")(lambda case, response: ragmeter.Score(0.5, details=details))
+
+
+def test_markdown_is_rendered_with_its_claims_and_never_becomes_live(show, tmp_path):
+    verdicts = {"15 euros": "supported", "It listens on **port 443** by *default*": "contradicted"}
+    contexts = ["Team costs 15 euros. " * 80, "It listens on port 8080. And so on."]
+    row = {"question": "Q?", "answer": CHATTY, "contexts": contexts}
+    saved(tmp_path / "run", [row], [claimed(CHATTY, verdicts)])
+    page = show("report", "run", at="#tab=cases")
+    answer = page.locator(".answer")
+    expect(answer.locator(".title")).to_have_text("Plans")
+    expect(answer.get_by_role("cell")).to_have_text(["Team", "15 euros"])
+    nested = "Set PORT to 2 * 3 * 4, or see the manual https://example.com/a."
+    expect(answer.locator("ol ul li")).to_have_text(nested)
+    last = "x https://example.com/x.png <img src=x> snake_case_name [9]"
+    expect(answer.locator("> p").last).to_have_text(last)
+    assert (answer.locator("a, img").count(), len(page.requested)) == (0, 1)
+    assert "".join(page.locator(".chosen").all_inner_texts()) == "It listens on port 443 by default"
+    expect(answer.locator(".fault")).to_have_text("443")
+    expect(page.locator(".quote p")).to_have_text("It listens on port 8080.")
+    assert_usable(page)
+    answer.get_by_role("button", name="2", exact=True).click()
+    expect(page.locator(".passage").last).to_be_in_viewport()
+    page.get_by_role("button", name="As written").click()
+    assert answer.text_content() == CHATTY
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_on_a_long_answer_the_next_claim_and_its_evidence_are_in_view(page, show, tmp_path, width):
+    answer = "Port 443.\n\n" + "Filler.\n\n" * 60 + "Halfway.\n\n" + "More.\n\n" * 60
+    verdicts = {"Port 443.": "contradicted", "Halfway.": "supported"}
+    row = {"question": "Q?", "answer": answer, "contexts": ["No.", "It listens on port 8080."]}
+    saved(tmp_path / "run", [row | {"id": "long"}], [claimed(answer, verdicts)])
+    page.set_viewport_size({"width": width, "height": 720})
+    show("report", "run", at="#case=long")
+    expect(page.locator(".chosen")).to_have_text("Port 443.")
+    page.keyboard.press("c")
+    expect(page.locator(".chosen")).to_have_text("Halfway.")
+    expect(page.locator(".chosen")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".quote")).to_be_in_viewport(ratio=1)
+
+
+def test_a_link_to_a_late_case_turns_to_its_page_and_search_reads_whole_answers(
+    page, show, tmp_path
+):
+    rows = numbered(200, failing=[])
+    rows[7]["answer"] = "yes " * 500 + "zebra"
+    saved(tmp_path / "run", rows, ["answer_match"])
+    show("report", "run", at="#case=q170")
+    expect(page.locator(".pager")).to_have_text("151–200 of 200 cases")
+    page.keyboard.press("j")
+    expect(page.locator(".case-id")).to_have_text("q171")
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.get_by_role("button", name="All cases").click()
+    expect(page.get_by_role("link", name="Number 171?")).to_be_in_viewport()
+    page.get_by_label("Search").fill("zebra")
+    expect(listed(page)).to_have_text(["Number 7?"])
 
 
 def test_the_judges_reason_and_the_raw_reply_are_in_the_case(show, tmp_path):

@@ -32,8 +32,8 @@ def test_the_runs_are_listed_with_trends_and_any_two_are_compared(page, viewer, 
     page.get_by_label("Compare before").check()
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("h1")).to_have_text("after against before")
-    page.get_by_role("link", name="Open the case").click()
-    expect(page.locator(".case .answer")).to_have_text("Port 1.")
+    page.get_by_role("link", name="Which port?").click()
+    expect(page.locator(".case .answer")).to_have_text(["Port 8080.", "Port 1."])
     assert all(url.startswith(viewer.url) for url in page.requested)
 
 

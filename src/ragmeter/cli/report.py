@@ -148,13 +148,15 @@ def view_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"on 127.0.0.1; 0 picks a free one; default: {_DEFAULT_PORT}",
     )
     add("--open", action="store_true", help="open it in a browser")
+    flags.add_config(parser)
     flags.add_json(parser)
 
 
 def view_command(args: argparse.Namespace) -> int:
     from ragmeter.viewer.server import Viewer
 
-    with Viewer(args.folder, args.port) as viewer, suppress(KeyboardInterrupt):
+    rules = flags.read_config(args).gate
+    with Viewer(args.folder, args.port, rules) as viewer, suppress(KeyboardInterrupt):
         if args.json:
             output.emit_json({"format": 1, "url": viewer.url})
         else:

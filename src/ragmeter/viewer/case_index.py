@@ -33,7 +33,10 @@ _STARTS = "case_start, record_start, result_start"
 
 
 class Filters(Struct):
-    """`sort` is "" for failures first, "order", "latency", "low:METRIC" or "high:METRIC"."""
+    """`sort` is "" for failures first, "order", "latency", "low:METRIC" or "high:METRIC".
+
+    If `case` and `trial` name a trial that matches, its page takes the place of `page`.
+    """
 
     search: str = ""
     outcome: str = ""
@@ -42,6 +45,8 @@ class Filters(Struct):
     twins: str = ""
     sort: str = ""
     page: Annotated[int, Meta(ge=1, le=10**9)] = 1
+    case: str = ""
+    trial: Annotated[int, Meta(ge=1, le=10**9)] = 1
 
 
 class CaseIndex:
@@ -85,17 +90,27 @@ class CaseIndex:
                 "\n".join(texts).lower(),
             )
 
-    def find(self, filters: Filters) -> tuple[int, list[ListedTrial]]:
-        """Return how many trials match, and those on the filters' page."""
+    def find(self, filters: Filters) -> tuple[int, list[ListedTrial], int]:
+        """Return how many trials match, those on one page, and that page's number."""
         where, values = _conditions(filters)
         [(total,)] = self._query(f"SELECT count(*) FROM trials WHERE {where}", *values)
+        page = self._page_of(filters, where, values) if filters.case else filters.page
         found = self._query(
             f"SELECT place, {_STARTS} FROM trials WHERE {where} "
             f"ORDER BY {self._order(filters.sort)} LIMIT {PAGE_ROWS} OFFSET ?",
             *values,
-            (filters.page - 1) * PAGE_ROWS,
+            (page - 1) * PAGE_ROWS,
         )
-        return total, [row_of(place, *self._trial(*starts)) for place, *starts in found]
+        return total, [row_of(place, *self._trial(*starts)) for place, *starts in found], page
+
+    def _page_of(self, filters: Filters, where: str, values: list[str]) -> int:
+        ranked = (
+            f"SELECT id, trial, row_number() OVER (ORDER BY {self._order(filters.sort)}) AS rank "
+            f"FROM trials WHERE {where}"
+        )
+        query = f"SELECT rank FROM ({ranked}) WHERE id = ? AND trial = ?"
+        found = self._query(query, *values, filters.case, filters.trial)
+        return int(found[0][0] - 1) // PAGE_ROWS + 1 if found else filters.page
 
     def detail(self, case_id: str, trial: int) -> dict[str, Any] | None:
         """Return one trial in full, or None if the run has no such trial."""

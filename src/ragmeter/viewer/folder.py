@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from ragmeter.config.sections import GateConfig
 from ragmeter.engine.report import saved_gate
 from ragmeter.errors import InputError, RagmeterError
 from ragmeter.gating.baselines import run_folders
@@ -132,14 +133,16 @@ class Listing:
 class ServedFolder:
     """A folder of runs and sweeps. It reads nothing outside, even through a link."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, gate_rules: GateConfig | None = None) -> None:
         if not folder.is_dir():
             cause = "no such folder. `ragmeter run` saves its runs in runs/."
             raise InputError(folder, None, cause)
         self.path = folder
+        self.gate_rules = gate_rules or GateConfig()
         self._root = folder.resolve()
         self._indexing = Lock()
         self._index = lru_cache(_KEPT_OPEN)(lambda path, _stamp: CaseIndex(open_run(path)))
+        self._run = lru_cache(_KEPT_OPEN)(lambda path, _stamp: _with_gate(open_run(path)))
         self._progress = lru_cache(_KEPT_OPEN)(lambda path, _stamp: RunProgress(path))
 
     def find(self, name: str) -> Path:
@@ -192,6 +195,12 @@ class ServedFolder:
         newest = {suite_of(run): run for run in self.listing().runs}
         return [replace(with_review_counts(run), gate=gate_of(run)) for run in newest.values()]
 
+    def run(self, path: Path) -> Run:
+        """Open a finished run. Its hashes are checked again only when one of its files changes."""
+        files = sorted(each.name for each in path.iterdir() if not each.name.startswith("."))
+        sealed = [name for name in files if not name.startswith("human-review")]
+        return with_review_counts(self._run(path, _stamp(path, *sealed)))
+
     def index(self, name: str) -> CaseIndex:
         path = self.find(name)
         with self._indexing:
@@ -199,6 +208,10 @@ class ServedFolder:
 
     def progress(self, path: Path) -> RunProgress:
         return self._progress(path, _stamp(path, INFO))
+
+
+def _with_gate(run: Run) -> Run:
+    return replace(run, gate=saved_gate(run.path) if run.path else None)
 
 
 def gate_of(run: Run) -> GateResult | None:

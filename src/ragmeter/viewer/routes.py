@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import msgspec
 
 from ragmeter.ci.history import history_of
-from ragmeter.config.sections import GateConfig
-from ragmeter.engine.report import load
 from ragmeter.gating.compare import compare_runs
 from ragmeter.gating.flips import with_texts
+from ragmeter.records.comparison import Comparison
 from ragmeter.records.run import Run
-from ragmeter.reports.html.pages import PageData, comparison_document, run_document
+from ragmeter.reports.html.cases import FILE_LIMIT
+from ragmeter.reports.html.changes import changed_cases, changed_rows
+from ragmeter.reports.html.pages import PageData, browser_facts, comparison_document, run_document
 from ragmeter.review.document import RUBRIC, Judgment, ReviewSet
 from ragmeter.review.file import read_reviews, save_judgments
 from ragmeter.review.sample import draw_sample
@@ -82,13 +83,13 @@ def _run(served: ServedFolder, query: _UrlQuery) -> PageData:
     path = served.find(query.get("run", ""))
     if (path / INFO).is_file() and not is_finished(path):
         return served.progress(path).document()
-    return run_document(load(path))
+    return run_document(served.run(path))
 
 
 def _cases(served: ServedFolder, query: _UrlQuery) -> PageData:
     filters = msgspec.convert(query, Filters, strict=False)
-    total, rows = served.index(query.get("run", "")).find(filters)
-    return {"total": total, "rows": rows}
+    total, rows, page = served.index(query.get("run", "")).find(filters)
+    return {"total": total, "rows": rows, "page": page}
 
 
 def _case(served: ServedFolder, query: _UrlQuery) -> PageData | None:
@@ -96,11 +97,24 @@ def _case(served: ServedFolder, query: _UrlQuery) -> PageData | None:
     return served.index(wanted.run).detail(wanted.id, wanted.trial)
 
 
-def _comparison(served: ServedFolder, query: _UrlQuery) -> PageData:
-    base, candidate = (open_run(served.find(query.get(key, ""))) for key in ("base", "candidate"))
+def _compared(served: ServedFolder, query: _UrlQuery) -> tuple[Comparison, Run, Run]:
+    base, candidate = (served.run(served.find(query.get(key, ""))) for key in ("base", "candidate"))
     # Unlike `ragmeter compare`, this scores nothing again, and settles for the cases in common.
-    comparison = compare_runs([base], candidate, GateConfig(common_cases=True))
-    return comparison_document([with_texts(comparison, base, candidate)])
+    rules = msgspec.structs.replace(served.gate_rules, common_cases=True)
+    return compare_runs([base], candidate, rules), base, candidate
+
+
+def _comparison(served: ServedFolder, query: _UrlQuery) -> PageData:
+    comparison, base, candidate = _compared(served, query)
+    changed = changed_cases(comparison, base, candidate)
+    browser = browser_facts(changed, min(len(changed), FILE_LIMIT.rows), candidate)
+    return comparison_document([with_texts(comparison, base, candidate)]) | {"browsers": [browser]}
+
+
+def _changes(served: ServedFolder, query: _UrlQuery) -> PageData:
+    comparison, base, candidate = _compared(served, query)
+    changed = changed_cases(comparison, base, candidate)
+    return {"rows": changed_rows(changed[: FILE_LIMIT.rows], candidate)}
 
 
 def _sweep(served: ServedFolder, query: _UrlQuery) -> PageData:
@@ -140,6 +154,7 @@ READS: dict[str, Callable[[ServedFolder, _UrlQuery], Any]] = {
     "/api/cases": _cases,
     "/api/case": _case,
     "/api/comparison": _comparison,
+    "/api/changes": _changes,
     "/api/sweep": _sweep,
     "/api/reviews": _reviews,
 }

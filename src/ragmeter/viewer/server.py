@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
+from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError, RagmeterError, describe
 from ragmeter.reports.html.shell import served_page
 from ragmeter.reports.prometheus import CONTENT_TYPE, exposition
@@ -45,8 +46,8 @@ class Viewer(ThreadingHTTPServer):
     allow_reuse_address = os.name != "nt"
     request_queue_size = 64
 
-    def __init__(self, folder: Path, port: int) -> None:
-        self.served = ServedFolder(folder)
+    def __init__(self, folder: Path, port: int, gate_rules: GateConfig | None = None) -> None:
+        self.served = ServedFolder(folder, gate_rules)
         try:
             super().__init__((HOST, port), _Handler)
         except OSError as error:

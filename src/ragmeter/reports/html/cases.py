@@ -19,7 +19,6 @@ T = TypeVar("T")
 # "near" is a context from a relevant source, in a case whose finer labels name another passage.
 Mark = Literal["relevant", "near"] | None
 
-SEARCHED_CHARACTERS = 1000
 NOT_PASSED = ("failed", "error", "incomplete")
 
 
@@ -36,7 +35,10 @@ NOTEBOOK_LIMIT = SizeLimit(200, 1_000_000, 200_000)
 
 
 class ListedTrial(msgspec.Struct, omit_defaults=True, gc=False):
-    """What the list needs to show, filter and sort one trial. `place` is its line in the run."""
+    """What the list needs to show, filter and sort one trial. `place` is its line in the run.
+
+    In a comparison it stands for a case, with its `change` and the two `trials` that are shown.
+    """
 
     place: int
     id: str
@@ -51,6 +53,8 @@ class ListedTrial(msgspec.Struct, omit_defaults=True, gc=False):
     latency_ms: float | None = None
     critical: bool = False
     twin: bool = False
+    change: str | None = None
+    trials: tuple[int, int] | None = None
 
 
 class RawReply(msgspec.Struct, gc=False):
@@ -83,11 +87,11 @@ def row_of(place: int, case: Case, record: Record, result: Result) -> ListedTria
         result.id,
         result.trial,
         result.outcome,
-        case.question[:SEARCHED_CHARACTERS],
-        (record.response.answer or "")[:SEARCHED_CHARACTERS],
+        case.question,
+        record.response.answer or "",
         result.scores,
         result.diagnosis,
-        result.reason and result.reason[:SEARCHED_CHARACTERS],
+        result.reason,
         case.category,
         record.latency_ms,
         case.critical,
@@ -104,24 +108,39 @@ def detail_of(case: Case, record: Record, result: Result) -> dict[str, Any]:
 
 
 class EmbeddedTrials:
-    """The trials that fit in a file, those that did not pass first.
+    """The trials that fit in a file.
 
     `details` runs beside `rows`. A context's text in it is a place in `passages`, since the same
     passage is retrieved for many cases. `left_out` counts the other trials by outcome.
     """
 
-    def __init__(self, run: Run, limit: SizeLimit) -> None:
+    def __init__(self, limit: SizeLimit) -> None:
         self.rows: list[ListedTrial] = []
         self.details: list[dict[str, Any]] = []
         self.passages: dict[str, int] = {}
         self.left_out: dict[str, int] = {}
-        self._size = 0
-        for places in self._choose(run, limit.rows):
-            for place, trial in _trials_at(run, places):
-                if self._size > limit.text:
+        self._limit, self._size = limit, 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._size > self._limit.text
+
+    def lists(self, suffix: str = "") -> dict[str, Sequence[Any]]:
+        return {
+            f"rows{suffix}": self.rows,
+            f"details{suffix}": self.details,
+            f"passages{suffix}": list(self.passages),
+        }
+
+    def add_run(self, run: Run) -> None:
+        """Add a run's trials, those that did not pass first."""
+        for places in self._choose(run, self._limit.rows):
+            for place, (case, record, result) in _trials_at(run, places):
+                if self.is_full:
                     break
-                self._add(row_of(place, *trial), detail_of(*trial))
-        self._add_raw_replies(run, limit.raw)
+                self.add(row_of(place, case, record, result), detail_of(case, record, result))
+                self.left_out[result.outcome] -= 1
+        self._add_raw_replies(run, self._limit.raw)
 
     def _choose(self, run: Run, most: int) -> tuple[list[int], list[int]]:
         failing: list[int] = []
@@ -133,16 +152,16 @@ class EmbeddedTrials:
                 chosen.append(place)
         return failing, others[: most - len(failing)]
 
-    def _add(self, row: ListedTrial, detail: dict[str, Any]) -> None:
-        response = detail["record"]["response"]
-        for context in (*response.get("contexts", ()), *response.get("retrieved", ())):
-            text = context.get("text", "")
-            self._size += 0 if text in self.passages else len(text)
-            context["text"] = self.passages.setdefault(text, len(self.passages))
+    def add(self, row: ListedTrial, detail: dict[str, Any]) -> None:
+        for side in filter(None, (detail, detail.get("before"))):
+            response = side["record"]["response"]
+            for context in (*response.get("contexts", ()), *response.get("retrieved", ())):
+                text = context.get("text", "")
+                self._size += 0 if text in self.passages else len(text)
+                context["text"] = self.passages.setdefault(text, len(self.passages))
         self._size += len(msgspec.json.encode([row, detail]))
         self.rows.append(row)
         self.details.append(detail)
-        self.left_out[row.outcome] -= 1
 
     def _add_raw_replies(self, run: Run, room: int) -> None:
         """Give each trial its last raw reply while there is room, and else say that it has one."""

@@ -3,6 +3,7 @@
 A document is the JSON that one page draws. A file embeds it, and `ragmeter view` serves it.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,10 @@ from ragmeter.reports.html.cases import (
     SizeLimit,
     relevance_marks,
 )
-from ragmeter.reports.html.shell import LazyLists, file_page, framed
+from ragmeter.reports.html.changes import ChangedCase, changed_cases, embedded_changes
+from ragmeter.reports.html.shell import file_page, framed
 from ragmeter.reports.run_blocks import review_line, run_blocks
-from ragmeter.store.run_folder import SavedRows
+from ragmeter.store.run_folder import SavedRows, open_run
 
 PageData = dict[str, Any]
 
@@ -61,14 +63,10 @@ def _flipped_questions(run: Run) -> list[tuple[str, str]]:
 
 def run_page(run: Run, limit: SizeLimit = FILE_LIMIT) -> Iterator[bytes]:
     """Yield a run's report as one file."""
-    embedded = EmbeddedTrials(run, limit)
+    embedded = EmbeddedTrials(limit)
+    embedded.add_run(run)
     document = run_document(run) | {"held": len(embedded.rows), "left_out": embedded.left_out}
-    lists: LazyLists = {
-        "rows": embedded.rows,
-        "details": embedded.details,
-        "passages": list(embedded.passages),
-    }
-    return file_page(document, to_text(run_blocks(run)), lists)
+    return file_page(document, to_text(run_blocks(run)), embedded.lists())
 
 
 def notebook_frame(run: Run) -> str:
@@ -98,7 +96,26 @@ def _flip_marks(comparison: Comparison) -> Iterator[tuple[str, list[list[Mark]]]
             yield case.id, sides
 
 
+def browser_facts(changed: Sequence[ChangedCase], held: int, candidate: Run) -> PageData:
+    """Say what a comparison's case browser has: the count of each change, and how many it holds."""
+    counts = Counter(each.change for each in changed)
+    return {"changed": counts, "held": held, "trials": candidate.info.trials}
+
+
 def comparison_page(comparisons: Sequence[Comparison]) -> Iterator[bytes]:
-    """Yield comparisons that have their texts, or a gate's result, as one file."""
+    """Yield comparisons, or a gate's result, as one file, with the changed cases of saved runs."""
+    browsers: list[PageData | None] = []
+    lists: dict[str, Sequence[Any]] = {}
+    for at, comparison in enumerate(comparisons):
+        paths = [run.path for run in (*comparison.baselines[:1], comparison.candidate) if run.path]
+        if len(paths) < 2:
+            browsers.append(None)
+            continue
+        base, candidate = (open_run(path, verify=False) for path in paths)
+        changed = changed_cases(comparison, base, candidate)
+        embedded = embedded_changes(changed, base, candidate, FILE_LIMIT)
+        browsers.append(browser_facts(changed, len(embedded.rows), candidate))
+        lists |= embedded.lists(f".{at}")
     blocks = [block for each in comparisons for block in comparison_blocks(each)]
-    return file_page(comparison_document(comparisons), to_text(blocks))
+    document = comparison_document(comparisons) | {"browsers": browsers}
+    return file_page(document, to_text(blocks), lists)

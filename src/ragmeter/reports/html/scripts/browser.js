@@ -1,7 +1,8 @@
 // The case browser: filters, a page of rows, and the selected case beside them.
 //
-// A source gives it the cases: `find(filters)` returns {total, rows} for one page, and
-// `detail(id, trial)` one trial in full. Its cases can be reviewed if it is `reviewable`.
+// A source gives it the cases. `find(filters)` returns {total, rows, page}: the page that holds
+// the filters' `case` and `trial`, or else their `page`. `detail(id, trial)` returns one trial in
+// full. Its cases can be reviewed if it is `reviewable`.
 
 import { caseLink, caseView } from "./case.js";
 import { fill, h, said } from "./dom.js";
@@ -11,24 +12,26 @@ import { button, icon, keyHints, notice, picker, sign } from "./widgets.js";
 
 export const PAGE_ROWS = 50;
 export const NOT_PASSED = ["failed", "error", "incomplete"];
-const FILTERS = ["search", "outcome", "diagnosis", "category", "twins", "sort", "page"];
+const FILTERS = ["search", "outcome", "diagnosis", "category", "twins", "change", "sort", "page"];
 const TYPING_PAUSE_MS = 120;
 
-export function caseBrowser(run, source) {
-  const { controls, search, sync } = filterBar(run);
+/** `choices` has a list for each filter, as {name: [the text for all, options]}. */
+export function caseBrowser({ title, trials, choices, remark }, source) {
+  const { controls, search, sync } = filterBar(choices);
   const list = h("div.rows");
   const pager = h("div.pager");
   const pane = h("article.case", { "aria-label": "The selected case", tabindex: 0 });
   const side = h("div.case-list", list, pager);
   const split = h("div.split", side, pane);
-  let found = { total: 0, rows: [] };
-  let [listed, shown, view] = [null, null, null];
+  let found = { total: 0, rows: [], page: 1 };
+  let [listed, shown, view, lastRead] = [null, null, null, null];
 
-  const pageNumber = () => Math.max(parseInt(param("page"), 10) || 1, 1);
-  const selected = () =>
-    param("case") ? { id: param("case"), trial: parseInt(param("trial"), 10) || 1 } : found.rows[0];
+  const pageNumber = () => found.page;
+  const named = () =>
+    param("case") && { id: param("case"), trial: parseInt(param("trial"), 10) || 1 };
   const placeOf = (row) =>
     found.rows.findIndex((each) => each.id === row?.id && each.trial === row.trial);
+  const selected = () => named() || found.rows[Math.max(placeOf(lastRead), 0)];
   const turnTo = (page) => changed({ tab: "cases", page: page > 1 && page, case: "", trial: "" });
   const select = (row, more = {}, replace = true) =>
     go(changed({ tab: "cases", ...caseLink(row), ...more }), { replace });
@@ -37,15 +40,20 @@ export function caseBrowser(run, source) {
 
   async function showRows() {
     const key = query(filters());
-    if (key === listed) return;
-    const page = await source.find({ ...filters(), page: pageNumber() });
+    const elsewhere = named() && placeOf(named()) < 0;
+    if (key === listed && !elsewhere) return;
+    const around = named() && { case: named().id, trial: named().trial };
+    const wanted = Math.max(parseInt(param("page"), 10) || 1, 1);
+    const page = await source.find({ ...filters(), page: wanted, ...around });
     if (key !== query(filters())) return;
+    if (page.page !== wanted)
+      return go(changed({ page: page.page > 1 && page.page }), { replace: true });
     [listed, found] = [key, page];
     // On a phone a case covers the list, so Back must lead there again.
     const open = (row) => select(row, {}, pane.offsetParent !== null);
     fill(
       list,
-      page.rows.map((row) => rowLink(row, run.summary.trials, open)),
+      page.rows.map((row) => rowLink(row, trials, open)),
     );
     if (!page.total) fill(list, h("p.empty", "No case matches."));
     list.scrollTop = 0;
@@ -58,6 +66,7 @@ export function caseBrowser(run, source) {
   async function showCase() {
     const row = selected();
     const place = placeOf(row);
+    if (named()) lastRead = row;
     split.classList.toggle("reading", Boolean(param("case")));
     for (const [at, item] of [...list.children].entries())
       item.ariaCurrent = at === place ? "true" : null;
@@ -68,12 +77,13 @@ export function caseBrowser(run, source) {
     shown = key;
     const detail = row && (await source.detail(row.id, row.trial));
     if (key !== shown) return;
-    view = detail && caseView(detail, run.summary.trials);
+    view = detail && caseView(detail, trials);
     const back = button("back", () => go(turnTo(pageNumber())), icon("back"), "All cases");
     const absent = row && notice("warn", `This report holds no case with the id "${row.id}".`);
     const review = view && source.reviewable && button("review-case", startReview, "Review");
     fill(pane, back, review, view?.content ?? absent);
     pane.scrollTop = 0;
+    if (named()) scrollTo(0, 0);
   }
 
   async function step(by) {
@@ -96,9 +106,9 @@ export function caseBrowser(run, source) {
   return {
     content: h(
       "div.workspace",
-      h("h1.unseen", `Cases of ${run.title}`),
+      h("h1.unseen", `Cases of ${title}`),
       controls,
-      leftOutNotice(run),
+      remark,
       split,
       keyHints(hints),
     ),
@@ -121,9 +131,8 @@ export function caseBrowser(run, source) {
   };
 }
 
-function filterBar({ summary }) {
-  const apply = (name) => (value) =>
-    go(changed({ tab: "cases", [name]: value, page: "", case: "", trial: "" }), { replace: true });
+/** The filters and orders that a run's cases can have. */
+export function runChoices(summary) {
   const tallied = (pairs, name) =>
     pairs
       .filter(([, count]) => count)
@@ -133,7 +142,7 @@ function filterBar({ summary }) {
   const byMetric = (end, word) =>
     Object.keys(summary.metrics).map((name) => [`${end}:${name}`, `${word} ${name}`]);
   const hasTwins = ["robustness", "abstention"].some((name) => summary.sections[name]?.rows);
-  const choices = {
+  return {
     outcome: [
       "Any outcome",
       tallied([["not passed", failing], ...Object.entries(summary.outcomes)], words),
@@ -157,6 +166,11 @@ function filterBar({ summary }) {
       ],
     ],
   };
+}
+
+function filterBar(choices) {
+  const apply = (name) => (value) =>
+    go(changed({ tab: "cases", [name]: value, page: "", case: "", trial: "" }), { replace: true });
   const pickers = Object.entries(choices)
     .filter(([, [, options]]) => options.length)
     .map(([name, [all, options]]) => [
@@ -201,9 +215,10 @@ function rowLink(row, trials, open) {
       ? duration(row.latency_ms)
       : Object.hasOwn(row.scores, metric) && number(row.scores[metric]);
   const note = dotted(
+    row.change && words(row.change),
     row.diagnosis && words(row.diagnosis),
     row.twin && "twin",
-    trials > 1 && `trial ${row.trial}`,
+    trials > 1 && !row.change && `trial ${row.trial}`,
     row.category,
     row.id,
   );
@@ -215,7 +230,7 @@ function rowLink(row, trials, open) {
   return h(
     "a.row",
     { href: `#${query(caseLink(row))}`, onclick },
-    sign(row.outcome),
+    sign(row.change ?? row.outcome),
     said("span.row-title", row.question),
     figure && h("b.row-figure", figure),
     h("span.row-note", note),

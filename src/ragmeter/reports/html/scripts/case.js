@@ -4,6 +4,7 @@ import { claimedAnswer } from "./claims.js";
 import { contextList } from "./contexts.js";
 import { h, said } from "./dom.js";
 import { amount, capital, dotted, duration, number, words, written } from "./format.js";
+import { markdown } from "./markdown.js";
 import { inRun, link } from "./route.js";
 import { badge, code, facts, folded, prose, table } from "./widgets.js";
 
@@ -32,7 +33,8 @@ export function caseLink({ id, trial }) {
 
 /** The question, after any earlier turns, and the accepted answers. */
 export function questionParts({ question, history = [], references = [] }) {
-  const turn = ({ role, content }) => h("p.turn", h("b", capital(role)), said("span", content));
+  const turn = ({ role, content }) =>
+    h("div.turn", h("b", capital(role)), said("div.rendered", markdown(content)));
   return [
     history.map(turn),
     said("h2.question", question),
@@ -51,8 +53,33 @@ export function noAnswer({ answer, error }) {
   return said("p.muted", error ? `The call failed: ${error}` : absent);
 }
 
-/** Return {content, nextClaim, toggleRaw}. */
+/**
+ * Return {content, nextClaim, toggleRaw}. In a comparison the detail has the baseline's as
+ * `before`, and `change` says what became of the case.
+ */
 export function caseView(detail, trials) {
+  const { case: asked, record, result, before, change } = detail;
+  const { response } = record;
+  const reply = replyView(detail);
+  const raw = rawReply(detail);
+  const content = [
+    caseHead(asked, result, record, trials, change),
+    questionParts(asked),
+    before ? bothReplies(detail, reply) : reply.content,
+    casePart("Scores", scoreTable(result)),
+    labelParts(asked, response),
+    result.details && folded("Details of the scores", () => code(result.details)),
+    raw,
+  ];
+  const toggleRaw = () => {
+    raw.open = !raw.open;
+    raw.scrollIntoView({ block: "nearest" });
+  };
+  return { content, nextClaim: reply.nextClaim, toggleRaw };
+}
+
+/** What the system gave, and why it failed. Return {content, nextClaim}. */
+function replyView(detail) {
   const { case: asked, record, result } = detail;
   const { response } = record;
   const contexts = response.contexts ?? response.retrieved ?? [];
@@ -60,11 +87,9 @@ export function caseView(detail, trials) {
   const short = contexts.reduce((sum, each) => sum + (each.text?.length ?? 0), 0) <= SHORT_CONTEXTS;
   const isOpen = (at) => short || at === Math.max(marks.indexOf("relevant"), 0);
   const ranking = contextList(contexts, { marks, isOpen, cited: response.source_ids });
-  const answer = claimedAnswer(response.answer ?? "", result.details ?? {}, contexts, ranking);
-  const raw = rawReply(detail);
+  const answer = claimedAnswer(response.answer ?? "", result.details ?? {}, ranking);
+  // A section about the response goes here, and so also shows on both sides of a comparison.
   const content = [
-    caseHead(asked, result, record, trials),
-    questionParts(asked),
     result.reason &&
       h(
         "p.cause-line",
@@ -84,16 +109,27 @@ export function caseView(detail, trials) {
         `The ${response.retrieved.length} retrieved before the budget`,
         () => contextList(response.retrieved, { marks: detail.marks.retrieved }).list,
       ),
-    casePart("Scores", scoreTable(result)),
-    labelParts(asked, response),
-    result.details && folded("Details of the scores", () => code(result.details)),
-    raw,
   ];
-  const toggleRaw = () => {
-    raw.open = !raw.open;
-    raw.scrollIntoView({ block: "nearest" });
-  };
-  return { content, nextClaim: answer.nextClaim, toggleRaw };
+  return { content, nextClaim: answer.nextClaim };
+}
+
+/** The baseline's reply beside the candidate's, under the scores that moved. */
+function bothReplies({ before, result }, reply) {
+  const [was, now] = [before.result.scores, result.scores];
+  const score = (value) => (value == null ? "n/a" : number(value));
+  const moved = Object.keys({ ...was, ...now })
+    .filter((name) => was[name] !== now[name])
+    .map((name) => h("span", h("b", name), ` ${score(was[name])} → ${score(now[name])}`));
+  const side = (title, { outcome }, content) =>
+    h("div.side", h("p.case-head", h("b", title), badge(outcome)), content);
+  return [
+    h("p.moved", moved),
+    h(
+      "div.pair.sides",
+      side("Baseline", before.result, replyView(before).content),
+      side("Candidate", result, reply.content),
+    ),
+  ];
 }
 
 /** The labels' marks, or else those of a metric that judged the contexts itself. */
@@ -121,22 +157,22 @@ function wantedLine({ relevant = {}, relevant_sources: sources = {}, evidence = 
   );
 }
 
-function caseHead(asked, result, record, trials) {
+function caseHead(asked, result, record, trials, change) {
   const about = dotted(
     asked.category,
     trials > 1 && `trial ${result.trial} of ${trials}`,
     record.latency_ms != null && duration(record.latency_ms),
     record.cached && "cached",
   );
-  const self = link("a.case-id", caseLink(result), result.id);
+  const self = link("a.case-id", caseLink(change ? asked : result), result.id);
   self.title = "A link to this case";
   return h(
     "p.case-head",
-    badge(result.outcome),
+    badge(change ?? result.outcome),
     asked.critical && badge("warn", "critical"),
     self,
     said("span.muted", about),
-    asked.twin_of && link("a", inRun({ case: asked.twin_of }), "its original"),
+    asked.twin_of && !change && link("a", inRun({ case: asked.twin_of }), "its original"),
   );
 }
 

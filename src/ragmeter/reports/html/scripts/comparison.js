@@ -2,7 +2,8 @@
 
 import { blameCard, powerCard, worseCard } from "./change_cards.js";
 import { h, said } from "./dom.js";
-import { flipSection } from "./flips.js";
+import { changeBrowser, flipSection } from "./flips.js";
+import { currentTab } from "./frame.js";
 import {
   MISSING,
   amount,
@@ -19,12 +20,15 @@ import {
   written,
 } from "./format.js";
 import { axisHeading, intervalPlot, scaleAroundZero } from "./plots.js";
-import { changed, param } from "./route.js";
+import { inRun, param } from "./route.js";
 import { badge, heading, prose, section, sign, table, toneOf } from "./widgets.js";
 
-/** `openCase` links a flipped case to its run, where there is one to open. */
-export function comparisonPage({ comparisons, marks, advice, stage_titles: stageTitles }, openCase) {
-  const place = comparisons[param("tab")] ? Number(param("tab")) : 0;
+/** `sourceOf` gives the changed cases of the comparison at a place. */
+export function comparisonPage(
+  { comparisons, browsers, advice, stage_titles: stageTitles },
+  sourceOf,
+) {
+  const place = comparisons[param("pair")] ? Number(param("pair")) : 0;
   const comparison = comparisons[place];
   const { candidate, baselines } = comparison;
   const [base] = baselines;
@@ -36,14 +40,20 @@ export function comparisonPage({ comparisons, marks, advice, stage_titles: stage
     `Candidate ${when(candidate.created)}`,
     base && `baseline ${when(base.created)}`,
   );
-  const extras = { advice, stageTitles, openCase, marks: new Map(marks[place]) };
-  const body = comparisonBody(comparison, extras);
-  const tab = (each, at) => [named(each.candidate), changed({ tab: at }), at === place];
-  return {
-    title,
-    content: h("div.page", heading(title, about), body),
-    tabs: comparisons.length > 1 ? comparisons.map(tab) : [],
-  };
+  const browser = browsers[place];
+  const hasCases = Object.keys(browser?.changed ?? {}).length > 0;
+  const browsing = hasCases && currentTab() === "cases";
+  const tab = (each, at) => [
+    comparisons.length > 1 ? named(each.candidate) : "Comparison",
+    inRun({ pair: at }),
+    at === place && !browsing,
+  ];
+  const tabs = comparisons.length > 1 || hasCases ? comparisons.map(tab) : [];
+  if (hasCases) tabs.push(["Cases", inRun({ tab: "cases" }), browsing]);
+  if (browsing)
+    return { title, label: title, tabs, ...changeBrowser(title, browser, sourceOf(place)) };
+  const body = comparisonBody(comparison, { advice, stageTitles, changed: browser?.changed });
+  return { title, tabs, content: h("div.page", heading(title, about), body) };
 }
 
 export function comparisonBody(comparison, extras) {
@@ -119,7 +129,7 @@ function differenceSection({ metrics, not_compared: notCompared }, stageTitles) 
     h("li", badge("not run", "not compared"), h("p", h("b", name), h("span.muted", ` ${why}`))),
   );
   const note =
-    "Candidate less baseline, paired by case. Verdicts allow for testing several metrics; intervals do not.";
+    "How much higher or lower the candidate scores on the same cases. Verdicts allow for testing several metrics; intervals do not.";
   return section(
     "Differences",
     note,

@@ -2,8 +2,9 @@
 
 import { fill, h, said } from "./dom.js";
 import { amount, dotted } from "./format.js";
-import { badge, icon } from "./widgets.js";
+import { badge, button, icon } from "./widgets.js";
 
+const PREVIEWED = 240;
 const MARKS = {
   relevant: ["passed", "relevant"],
   near: ["unchecked", "right source, other passage"],
@@ -17,7 +18,7 @@ export function cutter(text) {
 }
 
 /** Split a text around spans, and let `wrap` dress each. An overlap goes to the earlier span. */
-export function withSpans(text, spans, wrap) {
+function withSpans(text, spans, wrap) {
   const cut = cutter(text);
   const parts = [];
   let done = 0;
@@ -36,7 +37,17 @@ function contextName(name) {
   return said("b", source, place && h("span.muted", place));
 }
 
-/** Return {list, highlight}. `isOpen` is asked of each place whether it starts unfolded. */
+/** The place of the context that a citation's label names: by its id or source, or its number. */
+function citedPlace(contexts, label) {
+  const named = contexts.findIndex(({ id, source }) => label === id || label === source);
+  const numbered = label.match(/^(?:\^|(?:doc|document|source|passage|context) ?)?(\d+)$/i);
+  return named < 0 && numbered ? numbered[1] - 1 : named;
+}
+
+/**
+ * Return {list, contexts, highlight, reveal, cite}. `isOpen` is asked of each place whether it
+ * starts unfolded. `cite` makes the button that leads from a citation's label to its context.
+ */
 export function contextList(contexts, { marks = [], cited = [], isOpen = () => false } = {}) {
   const texts = contexts.map((context) => said("p.passage", context.text));
   const items = contexts.map((context, at) => {
@@ -58,7 +69,7 @@ export function contextList(contexts, { marks = [], cited = [], isOpen = () => f
         said("small.muted", about),
       ),
       icon("next"),
-      text && said("span.preview", text.slice(0, 240)),
+      text && said("span.preview", text.slice(0, PREVIEWED)),
     );
     const body = text ? texts[at] : h("p.passage.muted", "This context has no text.");
     return h("details.context", { open: isOpen(at) }, summary, body);
@@ -69,5 +80,17 @@ export function contextList(contexts, { marks = [], cited = [], isOpen = () => f
       fill(texts[at], own.length ? withSpans(text, own, (part) => h("mark", part)) : text);
       if (own.length) items[at].open = true;
     });
-  return { list: h("div.contexts", items), highlight };
+  const reveal = (at) => {
+    items[at].open = true;
+    items[at].firstChild.focus({ preventScroll: true });
+    (items[at].querySelector("mark") ?? items[at]).scrollIntoView({ block: "center" });
+  };
+  const cite = (label) => {
+    const at = citedPlace(contexts, label);
+    if (!contexts[at]) return null;
+    const element = button("cite", () => reveal(at), label);
+    element.title = contexts[at].text?.slice(0, PREVIEWED) ?? "";
+    return element;
+  };
+  return { list: h("div.contexts", items), contexts, highlight, reveal, cite };
 }

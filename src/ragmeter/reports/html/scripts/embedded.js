@@ -1,9 +1,9 @@
-// The cases that a file holds. viewer/case_index.py filters and sorts in the same way.
+// Cases that the page holds itself. viewer/case_index.py filters and sorts in the same way.
 
 import { NOT_PASSED, PAGE_ROWS } from "./browser.js";
 import { lazyList } from "./lazy_lists.js";
 
-function matcher({ search, outcome, diagnosis, category, twins }) {
+function matcher({ search, outcome, diagnosis, category, twins, change }) {
   const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
   const outcomes = outcome === "not passed" ? NOT_PASSED : [outcome];
   const searched = (row) =>
@@ -14,6 +14,7 @@ function matcher({ search, outcome, diagnosis, category, twins }) {
     (!outcome || outcomes.includes(row.outcome)) &&
     (!diagnosis || row.diagnosis === diagnosis) &&
     (!category || row.category === category) &&
+    (!change || row.change === change) &&
     (twins || !row.twin) &&
     terms.every((term) => searched(row).includes(term));
 }
@@ -24,7 +25,9 @@ function sortKey(sort) {
   if (end) return (row) => (row.scores[metric] ?? NaN) * (end === "low" ? 1 : -1);
   if (sort === "latency") return (row) => -(row.latency_ms ?? NaN);
   if (sort === "order") return () => 0;
-  return (row) => (NOT_PASSED.includes(row.outcome) ? -1 - Boolean(row.critical) : 0);
+  // A comparison's rows come in their order.
+  return (row) =>
+    NOT_PASSED.includes(row.outcome) && !row.change ? -1 - Boolean(row.critical) : 0;
 }
 
 /** Order [key, row] pairs by key, with rows that have none last, and then as in the run. */
@@ -32,33 +35,46 @@ function byKey([a, one], [b, other]) {
   return Number.isFinite(b) - Number.isFinite(a) || a - b || one.place - other.place;
 }
 
-export function embeddedSource({ held, block_items: blockItems }) {
-  const [rows, details, passages] = ["rows", "details", "passages"].map((name) =>
-    lazyList(name, blockItems),
-  );
+/** A source for the browser. `loadRows` gives every row, and `detailOf(row, at)` one in full. */
+export function listedSource(loadRows, detailOf) {
   let loading;
-  const allRows = () => (loading ??= rows.first(held));
+  const allRows = () => (loading ??= loadRows());
+  const placeIn = (rows, id, trial) =>
+    rows.findIndex((row) => row.id === id && row.trial === trial);
   return {
     async find(filters) {
       const key = sortKey(filters.sort);
       const found = (await allRows())
         .filter(matcher(filters))
         .map((row) => [key(row), row])
-        .sort(byKey);
-      const start = (filters.page - 1) * PAGE_ROWS;
-      return {
-        total: found.length,
-        rows: found.slice(start, start + PAGE_ROWS).map(([, row]) => row),
-      };
+        .sort(byKey)
+        .map(([, row]) => row);
+      const place = placeIn(found, filters.case, filters.trial);
+      const page = place < 0 ? filters.page : Math.floor(place / PAGE_ROWS) + 1;
+      const rows = found.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);
+      return { total: found.length, rows, page };
     },
     async detail(id, trial) {
-      const at = (await allRows()).findIndex((row) => row.id === id && row.trial === trial);
-      if (at < 0) return null;
-      const detail = structuredClone(await details.item(at));
-      const { contexts = [], retrieved = [] } = detail.record.response;
-      for (const context of [...contexts, ...retrieved])
-        context.text = await passages.item(context.text);
-      return detail;
+      const rows = await allRows();
+      const at = placeIn(rows, id, trial);
+      return at < 0 ? null : { ...(await detailOf(rows[at], at)), change: rows[at].change };
     },
   };
+}
+
+/** The cases of a file. A file of comparisons has lists for each, which `suffix` tells apart. */
+export function embeddedSource(held, blockItems, suffix = "") {
+  const [rows, details, passages] = ["rows", "details", "passages"].map((name) =>
+    lazyList(name + suffix, blockItems),
+  );
+  const detailOf = async (_, at) => {
+    const detail = structuredClone(await details.item(at));
+    for (const side of [detail, detail.before].filter(Boolean)) {
+      const { contexts = [], retrieved = [] } = side.record.response;
+      for (const context of [...contexts, ...retrieved])
+        context.text = await passages.item(context.text);
+    }
+    return detail;
+  };
+  return listedSource(() => rows.first(held), detailOf);
 }

@@ -8,10 +8,13 @@ import { runPage } from "./run.js";
 import { sweepPage } from "./sweep.js";
 
 const embedded = JSON.parse(document.getElementById("document").textContent);
-const embeddedCases = embeddedSource(embedded);
+const embeddedCases = embeddedSource(embedded.held, embedded.block_items);
 const FILE_PAGES = {
   run: (run) => runPage(run, embeddedCases),
-  comparison: comparisonPage,
+  comparison: (page) =>
+    comparisonPage(page, (at) =>
+      embeddedSource(page.browsers[at].held, page.block_items, `.${at}`),
+    ),
   sweep: sweepPage,
   history: historyPage,
 };

@@ -1,74 +1,80 @@
-// The cases that pass in one run only, with both runs' replies side by side.
+// The cases that a change broke or fixed: the first few of each, and a browser for them all.
 
-import { noAnswer } from "./case.js";
-import { contextList } from "./contexts.js";
+import { caseBrowser } from "./browser.js";
 import { h, said } from "./dom.js";
-import { dotted, fixed, number, words } from "./format.js";
-import { badge, folded, section, sign } from "./widgets.js";
+import { dotted, fixed, words } from "./format.js";
+import { inRun, link } from "./route.js";
+import { firstFew, notice, section, sign } from "./widgets.js";
 
-const FLIPS_UNFOLDED = 2;
+const FLIPS_SHOWN = 8;
+const CHANGES = { broke: "Broke", worse: "Got worse", fixed: "Got fixed", better: "Got better" };
 
+/** `changed` counts the cases of the browser by their change, where there is such a browser. */
 export function flipSection({ broke, fixed: mended }, extras) {
+  const worse = extras.changed?.worse;
   return [
     flipList("Cases that broke", broke, "broke", extras),
+    worse > 0 &&
+      section(
+        "Cases that got worse",
+        "They pass or fail as before, with lower scores.",
+        h("div.card.flush", browseLink("worse", worse)),
+      ),
     flipList("Cases that got fixed", mended, "fixed", extras),
   ];
 }
 
-function flipList(title, { count, cases, by_category: categories }, way, extras) {
+function browseLink(change, count) {
+  const text = count > 1 ? `Read all ${fixed(count)} side by side` : "Read it side by side";
+  return link("a.browse", inRun({ tab: "cases", change }), text);
+}
+
+function flipList(title, { count, cases, by_category: categories }, way, { changed, questions }) {
   if (!count) return null;
   const spread = Object.entries(categories)
     .filter(([name]) => name !== "(none)")
     .slice(0, 4);
   const note = dotted(
-    cases.length < count
+    cases.length < count && !changed
       ? `The first ${fixed(cases.length)} of ${fixed(count)}`
       : `${fixed(count)} in all`,
     spread.map(([name, cases]) => `${fixed(cases)} in ${name}`).join(", "),
   );
-  const item = (flip, at) => {
+  const line = (flip) => {
     const failing = way === "broke" ? flip.candidate : flip.base;
     const cause = words(failing.diagnosis ?? failing.outcome);
     const about = dotted(
       way === "broke" ? cause : `Was: ${cause.toLowerCase()}`,
       flip.critical && "critical",
       flip.category,
-      flip.id,
+      failing.reason ?? flip.id,
     );
-    const label = h(
-      "span.row",
+    const parts = [
       sign(way),
-      said("span.row-title", flip.question ?? extras.questions?.get(flip.id) ?? flip.id),
+      said("span.row-title", flip.question ?? questions?.get(flip.id) ?? flip.id),
       h("span.row-note", about),
-    );
-    const element = folded(label, () => flipBody(flip, extras));
-    element.open = way === "broke" && at < FLIPS_UNFOLDED && flip.question != null;
-    return element;
+    ];
+    return changed || questions
+      ? link("a.row", inRun({ case: flip.id }), parts)
+      : h("p.row", parts);
   };
-  return section(title, note, h("div.card.flush.flips", cases.map(item)));
+  const lines = (flips) => h("div.flush", flips.map(line));
+  const body = changed
+    ? [lines(cases.slice(0, FLIPS_SHOWN)), browseLink(way, count)]
+    : firstFew(cases, FLIPS_SHOWN, lines);
+  return section(title, note, h("div.card.flush.flips", body));
 }
 
-function flipBody(flip, { marks, openCase }) {
-  const [before, after] = [flip.base.scores, flip.candidate.scores];
-  const moved = Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name]);
-  const score = (value) => (value == null ? "n/a" : number(value));
-  const side = (title, { outcome, reason, response }, at) =>
-    h(
-      "div.side",
-      h("p.case-head", h("b", title), badge(outcome), reason && said("span.muted", reason)),
-      response && (response.answer ? said("p.answer", response.answer) : noAnswer(response)),
-      response?.contexts &&
-        contextList(response.contexts, { marks: marks?.get(flip.id)?.[at] }).list,
-    );
-  const references = flip.references?.map((reference) => said("span.reference", reference));
-  return [
-    h("p.references", references && h("span.muted", "Reference"), references, openCase?.(flip.id)),
-    h("div.pair", side("Baseline", flip.base, 0), side("Candidate", flip.candidate, 1)),
-    h(
-      "p.moved",
-      moved.map((name) =>
-        h("span", h("b", name), ` ${score(before[name])} → ${score(after[name])}`),
-      ),
-    ),
-  ];
+/** `changed` counts the cases by their change, and `held` says how many of them `source` has. */
+export function changeBrowser(title, { changed, held, trials }, source) {
+  const total = Object.values(changed).reduce((sum, count) => sum + count, 0);
+  const options = Object.entries(CHANGES)
+    .filter(([change]) => changed[change])
+    .map(([change, text]) => [change, `${text} (${fixed(changed[change])})`]);
+  const cut = `This page holds the first ${fixed(held)} of the ${fixed(total)} cases that changed.`;
+  const choices = { change: ["Any change", options] };
+  return caseBrowser(
+    { title, trials, choices, remark: held < total && notice("unchecked", cut) },
+    source,
+  );
 }

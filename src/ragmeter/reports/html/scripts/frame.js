@@ -1,11 +1,11 @@
 // What surrounds a page: the tabs, the theme and the keyboard.
 
 import { fill, h } from "./dom.js";
-import { link, param, watchAddress } from "./route.js";
+import { link, param, scrolledBefore, watchAddress } from "./route.js";
 import { heading, icon, notice } from "./widgets.js";
 
 // The parameters that choose a page. A page follows the others itself, in its `update`.
-const PAGE_PARAMS = ["run", "sweep", "base", "candidate", "series"];
+const PAGE_PARAMS = ["run", "sweep", "base", "candidate", "pair", "series"];
 
 export function currentTab() {
   return param("tab") || (param("case") ? "cases" : "");
@@ -47,7 +47,7 @@ function present({ title, label, content, tabs = [], update }) {
   fill(document.getElementById("tabs"), tabs.map(tab));
   fill(document.getElementById("label"), label);
   fill(document.getElementById("main"), content);
-  scrollTo(0, 0);
+  scrollTo(0, scrolledBefore());
   update?.();
 }
 
@@ -60,9 +60,11 @@ function pressKey(event, keys) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("input[type=search], input[type=text], textarea, select")) {
     if (event.key === "Escape") event.target.blur();
-  } else if (keys[event.key] && keys[event.key](event) !== false) {
-    event.preventDefault();
+    return;
   }
+  // A letter counts with Caps Lock on, too.
+  const act = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+  if (act && act(event) !== false) event.preventDefault();
 }
 
 function addThemeSwitch() {

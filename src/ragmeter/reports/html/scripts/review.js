@@ -198,7 +198,7 @@ function blindCase({ case: asked, record: { response } }, { id, picked }) {
     questionParts(asked),
     asked.expected_status === "not_in_docs" &&
       h("p.cause-line", "The documents do not answer this, so declining is right."),
-    casePart("Answer", response.answer ? said("p.answer", response.answer) : noAnswer(response)),
+    casePart("Answer", response.answer ? said("div.answer", response.answer) : noAnswer(response)),
     response.sql && casePart("SQL", code(response.sql)),
     contexts.length > 0 && casePart("Contexts", contextList(contexts, { isOpen: () => true }).list),
   ];

@@ -24,6 +24,7 @@ export function query(params) {
 /** Move. With `replace`, the Back button skips the place that is left. */
 export function go(params, { replace = false } = {}) {
   address = new URLSearchParams(query(params));
+  if (hasAddress && !replace) history.replaceState({ scrolled: scrollY }, "");
   if (hasAddress) history[replace ? "replaceState" : "pushState"](null, "", `#${address}`);
   onMove();
 }
@@ -37,13 +38,20 @@ export function link(spec, params, ...children) {
   return h(spec, { href: `#${query(params)}`, onclick }, ...children);
 }
 
-/** The parameters of a place within the open run. */
+/** How far the page was scrolled when the reader left it, if Back has led here. */
+export function scrolledBefore() {
+  return (hasAddress && history.state?.scrolled) || 0;
+}
+
+/** The parameters of a place within the open run or comparison. */
 export function inRun(params) {
-  return { run: param("run"), ...params };
+  const open = ["run", "base", "candidate", "pair"].map((name) => [name, param(name)]);
+  return { ...Object.fromEntries(open), ...params };
 }
 
 export function watchAddress(listener) {
   onMove = listener;
+  if (hasAddress) history.scrollRestoration = "manual";
   addEventListener("popstate", () => {
     address = new URLSearchParams(location.hash.slice(1));
     onMove();

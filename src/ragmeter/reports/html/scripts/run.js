@@ -1,18 +1,18 @@
 // A run's pages: the overview, the cases, the gate and how it was made.
 
-import { caseBrowser, leftOutNotice } from "./browser.js";
+import { caseBrowser, leftOutNotice, runChoices } from "./browser.js";
 import { comparisonBody } from "./comparison.js";
 import { h } from "./dom.js";
 import { currentTab } from "./frame.js";
 import { overview, runHeading } from "./overview.js";
-import { inRun, link } from "./route.js";
+import { inRun } from "./route.js";
 import { setupParts } from "./setup.js";
 
 /** Open the tab that the address names. `more` adds tabs, as {name: [text, open]}. */
 export async function runPage(run, source, more = {}) {
   const tabs = {
     "": ["Overview", () => ({ content: overview(run, leftOutNotice(run)) })],
-    cases: ["Cases", () => caseBrowser(run, source)],
+    cases: ["Cases", () => runBrowser(run, source)],
     ...(run.gate && { gate: ["Gate", () => ({ content: gateTab(run) })] }),
     ...more,
     setup: ["Setup", () => ({ content: h("div.page", runHeading(run), setupParts(run)) })],
@@ -27,9 +27,19 @@ export async function runPage(run, source, more = {}) {
   };
 }
 
+function runBrowser(run, source) {
+  const { title, summary } = run;
+  const about = {
+    title,
+    trials: summary.trials,
+    choices: runChoices(summary),
+    remark: leftOutNotice(run),
+  };
+  return caseBrowser(about, source);
+}
+
 function gateTab(run) {
-  const openCase = (id) => link("a", inRun({ case: id }), "Open the case");
   const questions = new Map(run.flipped_questions);
-  const extras = { advice: run.advice, stageTitles: run.stage_titles, questions, openCase };
+  const extras = { advice: run.advice, stageTitles: run.stage_titles, questions };
   return h("div.page", runHeading(run), comparisonBody(run.gate, extras));
 }

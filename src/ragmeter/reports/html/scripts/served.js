@@ -1,6 +1,7 @@
 // The start of the page that `ragmeter view` serves.
 
 import { comparisonPage } from "./comparison.js";
+import { listedSource } from "./embedded.js";
 import { showPages } from "./frame.js";
 import { homePage } from "./home.js";
 import { progressPage } from "./progress.js";
@@ -10,29 +11,33 @@ import { link, param } from "./route.js";
 import { runPage } from "./run.js";
 import { sweepPage } from "./sweep.js";
 
-// The open run, so that changing tabs does not check its hashes again.
-let openRun = null;
-
 async function servedRun(run, reopen) {
-  const found = openRun?.run === run ? openRun.found : await ask("run", { run });
+  const found = await ask("run", { run });
   if (found.kind === "progress") return progressPage(run, found, reopen);
-  openRun = { run, found };
   const source = {
     reviewable: true,
     find: (filters) => ask("cases", { run, ...filters }),
     detail: (id, trial) => ask("case", { run, id, trial }),
   };
-  const onSaved = () => (openRun = null);
+  const onSaved = () => {};
   return runPage(found, source, {
     review: ["Review", () => reviewTab(run, source, { onSaved, reopen })],
   });
 }
 
 async function servedComparison(base, candidate) {
-  const openCase = (id) => link("a", { run: candidate, case: id }, "Open the case");
-  const page = comparisonPage(await ask("comparison", { base, candidate }), openCase);
+  const detailOf = async ({ id, trials }) => {
+    const asked = [base, candidate].map((run, at) => ask("case", { run, id, trial: trials[at] }));
+    const [before, after] = await Promise.all(asked);
+    return { ...after, before };
+  };
+  const source = listedSource(
+    async () => (await ask("changes", { base, candidate })).rows,
+    detailOf,
+  );
+  const page = comparisonPage(await ask("comparison", { base, candidate }), () => source);
   const tabs = [
-    ["Comparison", { base, candidate }, true],
+    ...(page.tabs.length ? page.tabs : [["Comparison", { base, candidate }, true]]),
     ["Swap", { base: candidate, candidate: base }],
     ["Baseline", { run: base }],
     ["Candidate", { run: candidate }],
