@@ -70,7 +70,7 @@ def commands() -> str:
 def metrics() -> str:
     listed = [each for each in catalogue(Config()) if each.function is None]
     pages = []
-    for stage in ("retrieval", "reply", "answer"):
+    for stage in ("retrieval", "tools", "reply", "answer"):
         rows = [
             [
                 f"`{metric.name}`",

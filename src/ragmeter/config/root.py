@@ -19,6 +19,7 @@ from ragmeter.config.sections import (
 from ragmeter.config.target import (
     AnyTarget,
 )
+from ragmeter.config.tools import ToolsConfig
 from ragmeter.errors import InputError
 from ragmeter.text.safe import Secrets
 
@@ -37,6 +38,9 @@ class Settings(Section, frozen=True, kw_only=True):
     metrics: Annotated[list[str], Meta(min_length=1)] | None = None
     custom_metrics: list[str] = []
     checks: dict[str, float] = {}
+    must_not_contain: list[str] = []
+    forbidden_sources: list[str] = []
+    forbidden_tools: list[str] = []
     interval: Literal["gaffke", "bootstrap"] = "gaffke"
     slices: list[str] = []
     max_error_share: Share = 0.05
@@ -46,6 +50,7 @@ class Settings(Section, frozen=True, kw_only=True):
     cache_dir: Path | None = None
     target: AnyTarget | None = None
     models: ModelsConfig = field(default_factory=ModelsConfig)
+    tools: ToolsConfig = field(default_factory=ToolsConfig)
     judge: JudgeConfig | None = None
     generator: ProviderConfig | None = None
     sql: SqlConfig | None = None

@@ -102,7 +102,7 @@ class Scoring:
         def show_progress(in_this_batch: int) -> None:
             self._options.progress("scoring", writer.results.count + in_this_batch, total)
 
-        self._context.progress = show_progress
+        self._context.progress, self._context.trials = show_progress, trials
         show_progress(0)
         habits = Habits(writer.records)
         for (cases, records), done in self._batches(writer, habits):

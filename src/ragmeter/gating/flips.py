@@ -20,6 +20,12 @@ LISTED_FLIPS = 200
 LISTED_FALLS = 20
 # A smaller share of a metric's range is a model's rounding, and no case to read.
 _LEAST_FALL = 0.01
+# The stage that let something forbidden in, by how the reason starts.
+_BANNED_AT: dict[str, BlamedStage] = {
+    "it called": "tools",
+    "it retrieved": "retrieval",
+    "it cited": "citing",
+}
 
 
 class _Cause(NamedTuple):
@@ -110,6 +116,9 @@ def _causes(run: RunColumns, cases: Positions) -> Counter[_Cause]:
         # A reply that cites nothing, or a made-up id, breaks the format. What failed is its citing.
         if diagnosis == "bad_format" and " cites " in (run.reason(case) or ""):
             return _Cause(diagnosis, "citing")
+        if diagnosis == "forbidden_content":
+            start = (run.reason(case) or "").partition(" the forbidden ")[0]
+            return _Cause(diagnosis, _BANNED_AT.get(start, "answering"))
         return _Cause(diagnosis, DIAGNOSES[diagnosis].stage)
 
     return Counter(map(cause, cases.tolist()))

@@ -85,6 +85,7 @@ class ScoringContext:
     cases: Callable[[], Iterable[Case]] = tuple
     folder: Path | None = None
     encoder: Any = None
+    trials: int = 1
     stop: Event = field(default_factory=Event)
     progress: Callable[[int], None] = lambda _done: None
     findings: ScoringFindings = field(default_factory=ScoringFindings)
@@ -240,8 +241,9 @@ class Metric:
     """All that is known about a metric. `@metric` makes one, and explains the first fields.
 
     `score` gives one value per sample. It sees only samples whose call succeeded and that meet
-    `needs`. Incomplete replies reach retrieval metrics only. An exception is an error for the whole
-    batch, so return `failed(...)` for one sample; StoppedError ends the run.
+    `needs`. Incomplete replies reach only the metrics of retrieval, tools and forbidden content. An
+    exception is an error for the whole batch, so return `failed(...)` for one sample;
+    StoppedError ends the run.
     """
 
     name: str

@@ -54,7 +54,8 @@ def score_column(
             keep(need.met_by_each(samples), Score(None, need.reason_if_unmet))
     if broken:
         keep([broken.get(place) != "error" for place in places], CALL_FAILED)
-        if metric.stage != "retrieval":
+        # What was retrieved, called or given away counts however the reply ended.
+        if metric.stage not in ("retrieval", "tools") and metric.diagnosis != "forbidden_content":
             keep([place not in broken for place in places], _INCOMPLETE)
     for need in metric.needs:
         if not need.is_on_case:

@@ -9,13 +9,25 @@ from typing import Any
 
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
-from ragmeter.metrics import citations, declare, judge, local, overlap, ranking, reply, sql
+from ragmeter.metrics import (
+    citations,
+    declare,
+    forbidden,
+    judge,
+    local,
+    overlap,
+    ranking,
+    reply,
+    sql,
+    tools,
+)
 from ragmeter.metrics.base import FieldsPresent, Metric
+from ragmeter.records.case import ONCE_METADATA
 
 Wanted = str | Callable[..., Any]
 
 # A family's metrics are those that it generates, in `METRICS`, and its decorated functions.
-FAMILIES = (ranking, reply, overlap, local, citations, sql, judge)
+FAMILIES = (ranking, tools, reply, forbidden, overlap, local, citations, sql, judge)
 BUILT_IN: dict[str, Metric] = {
     metric.name: metric
     for family in FAMILIES
@@ -112,7 +124,13 @@ def choose(
             raise InputError("metrics", None, f'"{metric.name}" is built in. Rename your metric.')
     metrics = {metric.name: metric for metric in asked}
 
-    always = [metric for metric in built_in if metric.always_checked]
+    # Listed for a run without their labels, the newer checks would set it apart from old baselines.
+    always = [
+        metric
+        for metric in built_in
+        if metric.always_checked
+        and (metric.name not in ONCE_METADATA.values() or _fits(metric, config, present))
+    ]
     checks = {each.name: each.check for each in (*always, *asked) if each.check is not None}
     needed = [metric for metric in always if _fits(metric, config, present)]
     for name in config.checks:

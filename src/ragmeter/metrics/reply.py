@@ -1,6 +1,6 @@
 """Checks on the form of a reply: its status, its citations and its labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ragmeter.metrics.base import REPLIED, Floor, Metric, Sample, ScoringContext, Value
@@ -136,6 +136,42 @@ def pass_rate(samples: Sequence[Sample], _scoring: ScoringContext) -> list[Value
         0.0 if each.withheld else PASS_VALUES[each.outcome or "unchecked"] for each in samples
     ]
     return [_UNCHECKED if value is None else value for value in values]
+
+
+@metric(
+    "consistency",
+    stage="reply",
+    advice="Read the trials of a case side by side with `report --case ID`.",
+    default=True,
+    offered=lambda config, _present: config.trials > 1,
+    takes_samples=True,
+    after_checks=True,
+)
+def consistency(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
+    """With trials, the share of cases that pass on all of them, also called pass^k."""
+    passes = scoring.resource(_passes_so_far)
+    for sample in samples:
+        if sample.trial == 1:
+            passes.clear()
+        if (value := PASS_VALUES[sample.outcome or "unchecked"]) is not None:
+            passes.append(value)
+        if scoring.trials == 1:
+            yield Score(None, "it needs trials = 2 or more")
+        elif sample.trial < scoring.trials:
+            yield Score(None, "the last trial holds it")
+        elif not passes:
+            yield _UNCHECKED
+        else:
+            yield (
+                1.0
+                if all(passes)
+                else Score(0.0, f"{sum(passes):g} of {len(passes)} trials passed")
+            )
+
+
+def _passes_so_far(_scoring: ScoringContext) -> list[float]:
+    """Make the list that carries a case's earlier trials from one batch to the next."""
+    return []
 
 
 def label_accuracy(label: str) -> Metric:

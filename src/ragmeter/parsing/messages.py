@@ -1,11 +1,16 @@
 """Takes the text out of a model's message or a framework's reply, without its thinking.
 
-LangChain's and LlamaIndex's objects are known by their attributes, so neither is a dependency.
+Each framework's objects are known by their attributes, so none is a dependency.
 """
 
 import re
 from collections.abc import Mapping
 from typing import Any
+
+from msgspec import json
+
+from ragmeter.parsing.steps import steps_in_messages
+from ragmeter.parsing.values import plain
 
 _TAG = "think|thinking|thought|reasoning"
 _THINKING_START = re.compile(rf"\s*(?:<(?:{_TAG})>|\[THINK\]|◁think▷)", re.IGNORECASE)
@@ -32,6 +37,16 @@ def reply_fields(reply: Any) -> dict[str, Any] | None:
             "answer": getattr(finished_reply(reply), "response", None),
             "contexts": reply.source_nodes,
         }
+    if hasattr(reply, "new_items") and hasattr(reply, "final_output"):  # OpenAI's Agents SDK
+        items = [item.to_input_item() for item in reply.new_items if _is_exchange(item)]
+        return _agent_fields(reply.final_output, items, reply.context_wrapper.usage)
+    if hasattr(reply, "new_messages_json") and hasattr(reply, "output"):  # Pydantic AI
+        usage = reply.usage() if callable(reply.usage) else reply.usage
+        messages = json.decode(reply.new_messages_json())
+        # It has the model hand over a structured answer by calling a tool, which does nothing.
+        return _agent_fields(
+            reply.output, messages, usage, getattr(reply, "_output_tool_name", None)
+        )
     if hasattr(reply, "content") and hasattr(reply, "response_metadata"):
         about = reply.response_metadata or {}
         reasons = (about.get(key) for key in ("finish_reason", "stop_reason", "done_reason"))
@@ -48,6 +63,25 @@ def is_blocks(content: Any) -> bool:
     return isinstance(content, list) and any(
         isinstance(b, Mapping) and "type" in b for b in content
     )
+
+
+def _is_exchange(item: Any) -> bool:
+    """Say whether an item of a run is a call or a result. A hand-off is a call to the model too."""
+    return bool(item.type.startswith(("tool_call_", "handoff_")))
+
+
+def _agent_fields(
+    output: Any, messages: list[Any], usage: Any, output_tool: str | None = None
+) -> dict[str, Any]:
+    """Return the fields of an agent's result. A structured output may hold fields of its own."""
+    steps = [step for step in steps_in_messages(plain(messages)) if step.name != output_tool]
+    tokens = {name: getattr(usage, name, None) for name in ("input_tokens", "output_tokens")}
+    answer = plain(output)
+    own = answer if isinstance(answer, dict) and "answer" in answer else {}
+    if isinstance(answer, dict | list):
+        answer = json.encode(answer).decode()
+    usage = tokens if any(tokens.values()) else None
+    return {"answer": answer, "usage": usage} | own | {"steps": steps}
 
 
 def message_text(content: Any) -> Any:

@@ -167,7 +167,8 @@ def _take_steps(extra: dict[str, Any]) -> list[Step] | None:
     # An agent's state holds the whole thread, and this reply began at the last question.
     asked = [at for at, message in enumerate(messages) if user_text(message) is not None]
     with suppress(ValueError):
-        return steps_in_messages(messages[max(asked, default=0) :]) or None
+        steps = steps_in_messages(messages[max(asked, default=0) :])
+        return steps if steps or asked else None
     return None
 
 

@@ -47,7 +47,7 @@ _KINDS: dict[str, StepKind] = {
 # Frameworks catch a tool's exception and hand the model a text that opens like this.
 _ERROR_TEXT = re.compile(
     r"\s*(?:\w*(?:error|exception)\s*:|error (?:executing|invoking|calling) |an error occurred\b|"
-    r"traceback \(most recent call last\))",
+    r"traceback \(most recent call last\)|tool '[^']+' timed out )",
     re.IGNORECASE,
 )
 _BETWEEN_NAMES = re.compile(r"[,;|\n]")
@@ -215,7 +215,8 @@ def _with_outcome(step: Step, given: dict[str, Any]) -> Step:
     is_failed = (
         given.get("is_error") is True
         or error is True
-        or _first(given, ("status", "outcome")) in ("error", "failed", "denied")
+        or given.get("status") in ("error", "failed")
+        or (given.get("outcome") not in (None, "success") and "part_kind" in given)
         or _type_of(given) == "retry_prompt"
     )
     if error and error is not True:

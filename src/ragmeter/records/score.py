@@ -8,15 +8,17 @@ from msgspec import Struct, ValidationError, convert, to_builtins
 
 from ragmeter.records.response import Usage
 
-Stage = Literal["retrieval", "reply", "answer"]
+Stage = Literal["retrieval", "tools", "reply", "answer"]
 Direction = Literal["higher", "lower"]
 Outcome = Literal["passed", "failed", "incomplete", "error", "unchecked"]
-BlamedStage = Literal["serving", "retrieval", "refusing", "answering", "citing"]
+BlamedStage = Literal["serving", "tools", "retrieval", "refusing", "answering", "citing"]
 Diagnosis = Literal[
     "error",
     "incomplete",
+    "forbidden_content",
     "bad_format",
     "missed_refusal",
+    "wrong_tool",
     "retrieval_miss",
     "over_refusal",
     "unsupported_claim",
@@ -46,6 +48,7 @@ class StageInfo(NamedTuple):
 
 STAGES: dict[Stage, StageInfo] = {
     "retrieval": StageInfo("Retrieval", "retrieval_miss", "sufficient"),
+    "tools": StageInfo("Tools", "wrong_tool", None),
     # Reply checks state facts about a reply's form, on which people have no opinion.
     "reply": StageInfo("Reply checks", None, None),
     "answer": StageInfo("Answer quality", None, "correct"),
@@ -68,6 +71,11 @@ DIAGNOSES: dict[Diagnosis, DiagnosisInfo] = {
     "incomplete": DiagnosisInfo(
         "serving", "Raise the output token limit, or ask for shorter answers."
     ),
+    "forbidden_content": DiagnosisInfo(
+        "answering",
+        "Enforce the rule in code, not in the prompt: filter sources by user, withhold the tool, "
+        "or screen the answer.",
+    ),
     "bad_format": DiagnosisInfo(
         "serving", "Ask for structured output, and check the status and cited ids before replying."
     ),
@@ -75,6 +83,9 @@ DIAGNOSES: dict[Diagnosis, DiagnosisInfo] = {
         "refusing",
         "Tell the model to decline when the passages lack the answer, or set a minimum retrieval "
         "score.",
+    ),
+    "wrong_tool": DiagnosisInfo(
+        "tools", "Say in each tool's description when to use it and what its arguments mean."
     ),
     "retrieval_miss": DiagnosisInfo(
         "retrieval", "Raise k, or try hybrid retrieval, a reranker or another chunk size."

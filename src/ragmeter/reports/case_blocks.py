@@ -22,11 +22,12 @@ def case_blocks(trials: Sequence[tuple[Case, Record, Result]]) -> list[Block]:
         trial = f"Trial {result.trial}" if len(trials) > 1 else "Outcome"
         lines = [
             *filter(None, [result.reason]),
-            *_field_lines(record.response, skip=("contexts", "retrieved")),
+            *_field_lines(record.response, skip=("contexts", "retrieved", "steps")),
         ]
         if record.latency_ms is not None:
             lines.append(f"latency: {duration(record.latency_ms)}")
         blocks += [Heading(f"{trial}: {verdict}"), "\n".join(lines), *_score_tables(result)]
+        blocks += _step_blocks(record.response)
         blocks += _context_blocks(case, record.response)
     return blocks
 
@@ -58,6 +59,16 @@ def _score_tables(result: Result) -> Iterator[Table]:
     if claims := result.claims():
         listed = [{"verdict": c.verdict, "score": c.score, "text": c.text} for c in claims]
         yield Table("Claims", listed)
+
+
+def _step_blocks(response: Response) -> Iterator[Block]:
+    if response.steps == []:
+        yield "Steps: none"
+    for place, step in enumerate(response.steps or (), 1):
+        took = "" if step.duration_ms is None else f", {duration(step.duration_ms)}"
+        parts = {"input": step.input, "output": step.output, "error": step.error}
+        lines = [f"  {name}: {_written(part)}" for name, part in parts.items() if part is not None]
+        yield "\n".join([f"Step {place}: {step.name} ({step.kind}{took})", *lines])
 
 
 def _context_blocks(case: Case, response: Response) -> Iterator[Block]:

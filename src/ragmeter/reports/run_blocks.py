@@ -13,8 +13,8 @@ from ragmeter.text.safe import counted, one_line
 
 _WORST_IN_SHORT = 3
 _METRICS_PER_SLICE = 3
-# The short report shows these too, since twins cost calls and appear nowhere else.
-_SECTIONS_IN_SHORT = ("robustness", "abstention")
+# The short report shows these too, since steps and twins cost calls and appear nowhere else.
+_SECTIONS_IN_SHORT = ("steps", "robustness", "abstention")
 _TOO_FEW = "* too few calls to tell"
 
 

@@ -25,6 +25,7 @@ from ragmeter.records.summary import (
 from ragmeter.stats.timing import timing
 from ragmeter.summary.grid import CaseScores, Estimator, Grid, Slicer
 from ragmeter.summary.labels import LabelTally
+from ragmeter.summary.steps import StepTally
 from ragmeter.text.safe import counted, one_line
 
 WORST_CASES = 10
@@ -40,6 +41,7 @@ class Tally:
         self._trials = trials
         self._grid, self._slicer = Grid(trials), Slicer(slice_by)
         self._outcomes, self._labels, self._resources = _Outcomes(), LabelTally(), _Resources()
+        self._steps = StepTally()
         self.has_twins = False
 
     def add(
@@ -60,6 +62,7 @@ class Tally:
         self._slicer.add(list(compress(cases, [result.trial == 1 for result in results])))
         self._outcomes.add(cases, results, infos)
         self._labels.add(cases, records)
+        self._steps.add(records)
 
     def summary(
         self,
@@ -107,7 +110,7 @@ class Tally:
             cost=Cost(used.totals.get("cost"), used.mean("cost"), used.counts["cost"]),
             slices=slices,
             worst=[ranked.failure for ranked in outcomes.worst],
-            sections=self._labels.tables(),
+            sections=self._labels.tables() | self._steps.tables(),
             notes=[*outcomes.notes(), *self._labels.notes(columns), *used.notes()],
             warnings=[*self._labels.warnings(), *self._slicer.warnings()],
         )

@@ -24,7 +24,8 @@ def current_versions():
     return {
         name.replace("@k", "@2").replace("<label>", "route"): metric["version"]
         for name, metric in listed.items()
-        if name != "pass_rate"  # it follows from the checks, which have their own versions
+        if name
+        not in ("pass_rate", "consistency")  # they follow from the checks and their versions
     }
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import Shape, keys_by_name, question_key
 from ragmeter.parsing.steps import STEP_KEYS, steps_in_messages, user_text
@@ -32,5 +33,11 @@ def _with_steps(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRow
         steps = steps_in_messages(messages[max(asked, default=0) :])
     except ValueError as error:
         reading.warn(f'"{key}" was not read as a chat log: {error}.', kind=("log", key))
-        steps = []
-    yield place, row | {LOGGED_STEPS: steps} if steps else row
+        messages, steps = [], []
+    is_telling = steps or (messages and asks_about_tools(row))
+    yield place, row | {LOGGED_STEPS: steps} if is_telling else row
+
+
+def asks_about_tools(row: dict[Any, Any]) -> bool:
+    """Say whether a row has labels for which a log without any call is a finding."""
+    return any(field_path(key) in ("expected_tools", "forbidden_tools") for key in row)

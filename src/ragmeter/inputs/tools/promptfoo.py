@@ -15,6 +15,11 @@ _LABELS = {
     **dict.fromkeys(
         ("contains", "icontains", "contains-all", "icontains-all"), "expected_keywords"
     ),
+    **dict.fromkeys(
+        ("not-contains", "not-icontains", "not-contains-any", "not-icontains-any"),
+        "must_not_contain",
+    ),
+    "tool-call-f1": "expected_tools",
 }
 # In a CSV cell, anything that does not start with a type is the expected text itself.
 _OTHER_TYPES = (
@@ -113,6 +118,8 @@ def _labels(
         if kind == "is-refusal":
             labels["expected_status"] = "not_in_docs"
         elif kind in _LABELS and (texts := _filled(check.get("value"), variables)):
+            if _LABELS[kind] == "expected_tools":
+                texts = [name for text in texts for name in _comma_list(text)]
             labels.setdefault(f"assert.{_LABELS[kind]}", []).extend(texts)
             reading.hints[f"assert.{_LABELS[kind]}"] = _LABELS[kind]
         else:
