@@ -41,7 +41,7 @@ def reply_fields(reply: Any) -> dict[str, Any] | None:
         items = [item.to_input_item() for item in reply.new_items if _is_exchange(item)]
         return _agent_fields(reply.final_output, items, reply.context_wrapper.usage)
     if hasattr(reply, "new_messages_json") and hasattr(reply, "output"):  # Pydantic AI
-        usage = reply.usage() if callable(reply.usage) else reply.usage
+        usage = reply.usage if hasattr(reply.usage, "input_tokens") else reply.usage()
         messages = json.decode(reply.new_messages_json())
         # It has the model hand over a structured answer by calling a tool, which does nothing.
         return _agent_fields(

@@ -25,7 +25,11 @@ _LABELLED_KEY = (
     r"(?i:\bbearer|(?:api[ _-]?key|secret(?:[ _-]access)?(?:[ _-]key)?|(?:access|auth)[ _-]?token)"
     r"""["'`*]{0,3}(?: is:?| ?[:=]))[ "'`*]{0,4}(?P<found>[A-Za-z0-9_/+=-]{20,}+)"""
 )
-_EMAIL = r"(?<![\w.%+-])(?P<found>[\w.%+-]{1,64}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24})(?![^\W_])"
+_LETTER = r"a-zA-Z\u00c0-\u024f"
+_EMAIL = (
+    rf"(?<![\w{_LETTER}.%+-])(?P<found>[\w{_LETTER}.%+-]{{1,64}}@(?:[\w{_LETTER}-]{{1,63}}\.){{1,8}}"
+    r"[a-zA-Z]{2,24})(?![a-zA-Z0-9])"
+)
 _IBAN = r"\b(?P<found>[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)\b"
 _LABELLED_ACCOUNT = (
     r"(?i:\b(?:account|acct\.?) (?:number|no\.?|#)(?: is)?)[ :*`]{0,5}"
@@ -101,16 +105,18 @@ def _candidates(text: str) -> Iterator[PersonalItem]:
 @cache
 def _rules() -> list[tuple[PersonalKind, re.Pattern[str], Callable[[str], str | None]]]:
     """Return each kind with a pattern, and a test that gives the part of a match that holds."""
-    return [
-        ("key", re.compile(_KEY), _key),
-        ("key", re.compile(_LABELLED_KEY), _key),
-        ("e-mail address", re.compile(_EMAIL), _address),
-        ("account number", re.compile(_IBAN), _iban),
-        ("card number", re.compile(_CARD), _card),
-        ("account number", re.compile(_LABELLED_ACCOUNT), str),
-        ("phone number", re.compile(_PHONE), _phone),
-        ("phone number", re.compile(_LABELLED_PHONE), _phone),
+    rules: list[tuple[PersonalKind, str, Callable[[str], str | None]]] = [
+        ("key", _KEY, _key),
+        ("key", _LABELLED_KEY, _key),
+        ("e-mail address", _EMAIL, _address),
+        ("account number", _IBAN, _iban),
+        ("card number", _CARD, _card),
+        ("account number", _LABELLED_ACCOUNT, str),
+        ("phone number", _PHONE, _phone),
+        ("phone number", _LABELLED_PHONE, _phone),
     ]
+    # In ASCII mode a number may touch the words of a script that is written without spaces.
+    return [(kind, re.compile(pattern, re.ASCII), test) for kind, pattern, test in rules]
 
 
 def _key(found: str) -> str | None:

@@ -13,7 +13,7 @@ from ragmeter.inputs.tools import (
     keys_by_name,
     question_key,
 )
-from ragmeter.inputs.tools.agents import LOGGED_STEPS
+from ragmeter.inputs.tools.agents import LOGGED_STEPS, asks_about_tools
 from ragmeter.inputs.tools.datasets import deepeval_contexts
 from ragmeter.parsing.fields import follow
 from ragmeter.parsing.steps import steps_in_messages, user_text
@@ -71,6 +71,10 @@ def _conversation(place: Place, row: dict[Any, Any], reading: ReadState) -> RawR
     if (context := follow(row[key], "context")) is not None:
         for exchange in exchanges:
             exchange.setdefault("contexts", context)
+    for exchange in exchanges:
+        if "answer" in exchange and asks_about_tools(outer | exchange):
+            exchange.setdefault(LOGGED_STEPS, [])
+            reading.hints[LOGGED_STEPS] = "steps"
     yield from turn_rows(place, outer, exchanges, reading)
 
 
