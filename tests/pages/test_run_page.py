@@ -9,6 +9,7 @@ from support.fake_server import FakeServer, Reply
 from support.pages import ROWS, assert_usable, numbered, saved
 
 import ragmeter
+from ragmeter import Score
 from ragmeter.reports.html.cases import SizeLimit
 from ragmeter.reports.html.pages import run_page
 
@@ -338,3 +339,23 @@ def test_without_scripts_the_summary_is_still_there(browser, tmp_path):
         page = context.new_page()
         page.goto(file.as_uri())
         assert "2 passed, 3 failed" in page.locator("pre").inner_text()
+
+
+def test_a_case_shows_its_steps_in_order_and_a_claims_evidence_in_a_tools_output(show, tmp_path):
+    claim = {"text": "It shipped.", "start": 0, "end": 11, "verdict": "unsupported"}
+    claim["evidence"] = [{"context": 1, "start": 10, "end": 16}]
+
+    def checked(_case, _response):
+        return Score(0.0, details={"claims": [claim]})
+
+    steps = [
+        {"name": "<b>find</b>", "arguments": {"order": 7}, "error": "busy", "output": "Tea."},
+        {"name": "find", "output": {"state": "packed"}, "duration_ms": 40},
+    ]
+    row = {"id": "a", "question": "Where?", "answer": "It shipped.", "contexts": ["Tea."]}
+    saved(tmp_path / "run", [row | {"steps": steps}], [checked])
+    page = show("report", "run", at="#tab=cases&case=a")
+    expect(page.locator(".steps .context-name b")).to_have_text(["<b>find</b>", "find"])
+    expect(page.locator(".steps .badge")).to_have_text("failed")
+    page.get_by_role("button", name="Go to step 2").click()
+    expect(page.locator(".steps mark")).to_have_text("packed")

@@ -132,10 +132,11 @@ def refusal_rate(case: Case, response: Response) -> Value:
 )
 def pass_rate(samples: Sequence[Sample], _scoring: ScoringContext) -> list[Value]:
     """Share of cases that pass every check. Errors and replies that dodge a check do not pass."""
-    values = [
-        0.0 if each.withheld else PASS_VALUES[each.outcome or "unchecked"] for each in samples
-    ]
-    return [_UNCHECKED if value is None else value for value in values]
+    return [_UNCHECKED if value is None else value for value in map(_pass_value, samples)]
+
+
+def _pass_value(sample: Sample) -> float | None:
+    return 0.0 if sample.withheld else PASS_VALUES[sample.outcome or "unchecked"]
 
 
 @metric(
@@ -153,7 +154,7 @@ def consistency(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[
     for sample in samples:
         if sample.trial == 1:
             passes.clear()
-        if (value := PASS_VALUES[sample.outcome or "unchecked"]) is not None:
+        if (value := _pass_value(sample)) is not None:
             passes.append(value)
         if scoring.trials == 1:
             yield Score(None, "it needs trials = 2 or more")

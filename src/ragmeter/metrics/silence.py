@@ -102,4 +102,4 @@ def _was_due(gap: Gap, response: Response) -> bool:
         return False
     if not reads_contexts(gap.metric) or response.contexts == []:
         return True
-    return any(context.text for context in response.contexts or ())
+    return any(context.text for context in response.evidence or ())

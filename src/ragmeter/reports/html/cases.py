@@ -9,7 +9,7 @@ import msgspec
 
 from ragmeter.metrics.relevance import Judged, judge_chunks
 from ragmeter.records.case import Case
-from ragmeter.records.response import Context, Record
+from ragmeter.records.response import Context, Record, Response
 from ragmeter.records.run import Run
 from ragmeter.records.score import Diagnosis, Outcome, Result
 from ragmeter.store.journal import read_journal
@@ -104,7 +104,18 @@ def detail_of(case: Case, record: Record, result: Result) -> dict[str, Any]:
     response = record.response
     rankings = {"contexts": response.contexts, "retrieved": response.retrieved}
     marks = {name: relevance_marks(case, ranking) for name, ranking in rankings.items() if ranking}
-    return {"case": case, "record": msgspec.to_builtins(record), "result": result, "marks": marks}
+    detail = {"case": case, "record": msgspec.to_builtins(record), "result": result, "marks": marks}
+    return detail | {"returned": _tool_evidence(response)} if response.steps else detail
+
+
+def _tool_evidence(response: Response) -> list[dict[str, Any]]:
+    """Return the texts that follow the contexts in the evidence, each with its step's place."""
+    outcomes = [(step.name, step.outcome_text) for step in response.steps or ()]
+    returned = (response.evidence or [])[len(response.contexts or ()) :]
+    return [
+        {"step": outcomes.index((each.source or "", each.text)), "text": each.text}
+        for each in returned
+    ]
 
 
 class EmbeddedTrials:

@@ -6,12 +6,13 @@ import { h, said } from "./dom.js";
 import { amount, capital, dotted, duration, number, words, written } from "./format.js";
 import { markdown } from "./markdown.js";
 import { inRun, link } from "./route.js";
+import { stepList } from "./steps.js";
 import { badge, code, facts, folded, prose, table } from "./widgets.js";
 
 // Contexts this short in all are shown unfolded.
 const SHORT_CONTEXTS = 1200;
 const WANTED_SHOWN = 5;
-const RESPONSE_SHOWN_APART = ["answer", "contexts", "retrieved", "sql", "error"];
+const RESPONSE_SHOWN_APART = ["answer", "contexts", "retrieved", "sql", "error", "steps"];
 const SHOWN_APART = [
   "id",
   "question",
@@ -87,7 +88,8 @@ function replyView(detail) {
   const short = contexts.reduce((sum, each) => sum + (each.text?.length ?? 0), 0) <= SHORT_CONTEXTS;
   const isOpen = (at) => short || at === Math.max(marks.indexOf("relevant"), 0);
   const ranking = contextList(contexts, { marks, isOpen, cited: response.source_ids });
-  const answer = claimedAnswer(response.answer ?? "", result.details ?? {}, ranking);
+  const steps = stepList(response, detail.returned ?? [], ranking);
+  const answer = claimedAnswer(response.answer ?? "", result.details ?? {}, steps.evidence);
   // A section about the response goes here, and so also shows on both sides of a comparison.
   const content = [
     result.reason &&
@@ -98,6 +100,7 @@ function replyView(detail) {
       ),
     casePart("Answer", response.answer ? answer.content : noAnswer(response)),
     response.sql && casePart("SQL", code(response.sql)),
+    response.steps && casePart("Steps", steps.list),
     casePart(
       "Contexts",
       (response.contexts ?? response.retrieved) && !marks.includes("relevant") && wantedLine(asked),

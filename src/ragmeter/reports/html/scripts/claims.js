@@ -158,14 +158,15 @@ function claimTally(claims) {
 
 function evidenceOf(answer, claims, at, ranking, close) {
   const { verdict, score, evidence, marks = [] } = claims[at];
+  const stepOf = (context) => ranking.contexts[context]?.step;
   const quote = ({ context, start, end }) =>
     h(
       "div.quote",
       button(
         "rank",
         () => ranking.reveal(context),
-        h("span.unseen", "Go to context "),
-        context + 1,
+        h("span.unseen", `Go to ${stepOf(context) == null ? "context" : "step"} `),
+        (stepOf(context) ?? context) + 1,
       ),
       said("p", cutter(ranking.contexts[context]?.text ?? "")(start, end)),
     );
