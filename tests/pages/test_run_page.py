@@ -9,7 +9,6 @@ from support.fake_server import FakeServer, Reply
 from support.pages import ROWS, assert_usable, numbered, saved
 
 import ragmeter
-from ragmeter import Score
 from ragmeter.reports.html.cases import SizeLimit
 from ragmeter.reports.html.pages import run_page
 
@@ -346,7 +345,7 @@ def test_a_case_shows_its_steps_in_order_and_a_claims_evidence_in_a_tools_output
     claim["evidence"] = [{"context": 1, "start": 10, "end": 16}]
 
     def checked(_case, _response):
-        return Score(0.0, details={"claims": [claim]})
+        return ragmeter.Score(0.0, details={"claims": [claim]})
 
     steps = [
         {"name": "<b>find</b>", "arguments": {"order": 7}, "error": "busy", "output": "Tea."},
