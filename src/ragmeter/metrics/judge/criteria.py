@@ -32,6 +32,7 @@ from ragmeter.metrics.reply_kind import expects_refusal, incomplete_reason, only
 from ragmeter.records.score import Diagnosis, Score, Stage, claim_details
 
 _CONTEXTS = "response.contexts"
+_EVIDENCE = "response.contexts|response.steps"
 _REFERENCES = "case.references"
 _MORE_LIKELY_THAN_NOT = 0.5
 
@@ -89,7 +90,7 @@ def _criterion(**fields: Any) -> Callable[[MakeTask], Criterion]:
 
 @_criterion(
     version=3,
-    needs=(REPLIED, _CONTEXTS),
+    needs=(REPLIED, _EVIDENCE),
     diagnosis="unsupported_claim",
     reviewed_as="grounded",
     advice="Read the unsupported claims, and tell the generator to use the contexts alone.",
@@ -122,11 +123,13 @@ def context_precision(inputs: PromptInputs) -> Task | Score:
         precisions = [found / rank for found, rank in enumerate(ranks, 1)]
         return fmean(precisions or [0]), {"relevant_ranks": ranks}
 
+    if not inputs.ranked:
+        return _NO_CONTEXT
     return _without_contexts(inputs) or Task(
         "for each context, true if it holds information that helps to answer the question.",
         ("contexts", "references") if inputs.references else ("contexts",),
         score,
-        tuple(inputs.contexts),
+        inputs.ranked,
     )
 
 
@@ -253,6 +256,8 @@ def _of_rubric(key: str, rubric: Rubric) -> Criterion:
 
 
 def _without_contexts(inputs: PromptInputs) -> Score | None:
+    if inputs.response.evidence is None:
+        return Score(None, "the response has no contexts, and its steps have no output")
     if not inputs.contexts:
         return _NO_CONTEXT
     return None if any(map(str.strip, inputs.contexts.values())) else _NO_TEXT
@@ -337,7 +342,7 @@ class Cascade:
 
 
 CASCADES = [
-    Cascade("grounded", faithfulness, 1.0, (REPLIED, _CONTEXTS)),
+    Cascade("grounded", faithfulness, 1.0, (REPLIED, _EVIDENCE)),
     Cascade("correctness", correctness, 0.5, (_REFERENCES, REPLIED)),
 ]
 

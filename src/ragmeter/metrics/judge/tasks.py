@@ -46,8 +46,9 @@ class PromptInputs:
     def __init__(self, case: Case, response: Response) -> None:
         self.case, self.response = case, response
         self.refused = refused(response, case.question)
-        passages = response.contexts or []
+        passages = response.evidence or []
         self.contexts = {f"c{rank}": context.text for rank, context in enumerate(passages, 1)}
+        self.ranked = tuple(self.contexts)[: len(response.contexts or ())]  # without tools' outputs
         numbers = count(1)
         self.references = [
             {f"r{next(numbers)}": sentence for sentence in split}
