@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 from support.command import ragmeter as command
 from support.command import write_jsonl
+from support.fake_judge import judge, shown
+from support.fake_server import FakeServer
 
 import ragmeter
 
@@ -137,9 +139,9 @@ def test_the_report_counts_steps_by_tool_and_a_case_lists_its_own(tmp_path):
         ["find", "tool", 2, 1, 1, 200, 400],
         ["mail", "tool", 1, 0, 0, None, None],
     ]
-    shown = command("report", "run", "--case", "a", cwd=tmp_path).out
+    printed = command("report", "run", "--case", "a", cwd=tmp_path).out
     lines = [
-        line for line in shown.splitlines() if line.startswith(("Step ", "  error", "  output"))
+        line for line in printed.splitlines() if line.startswith(("Step ", "  error", "  output"))
     ]
     assert lines == [
         "Step 1: find (tool, 100 ms)",
@@ -164,3 +166,35 @@ def test_consistency_is_the_share_of_cases_that_always_pass():
     assert report["pass_rate"]["mean"] == pytest.approx(5 / 9)
     consistency = report["metrics"]["consistency"]
     assert (consistency["mean"], consistency["scored"]) == (pytest.approx(1 / 3), 3)
+
+
+def test_the_judge_holds_claims_against_tool_outputs_and_ranks_only_contexts(tmp_path):
+    row = {"question": "Where is order 7?", "answer": "Order 7 has shipped."}
+    found = [call("find") | {"output": "Order 7: shipped"}]
+    rows = [
+        row | {"id": "both", "contexts": ["We ship daily."], "steps": found},
+        row | {"id": "tool", "steps": found},
+        row | {"id": "bare", "steps": [call("find")]},
+    ]
+    sent = []
+
+    def approve(request):
+        sent.append(shown(request))
+        return judge()(request)
+
+    with FakeServer(approve) as server:
+        provider = {"provider": "openai", "model": "judge", "base_url": server.url}
+        names = ["judge_faithfulness", "judge_context_precision"]
+        config = {"judge": provider, "cache_dir": str(tmp_path)}
+        results = ragmeter.evaluate(rows, metrics=names, config=config).to_dict()["results"]
+    assert [list(each["scores"].values()) for each in results] == [[1, 1], [1, None], [None, None]]
+    both = max(sent, key=lambda each: len(each["contexts"]))
+    assert both["contexts"] == {"c1": "We ship daily.", "c2": "Order 7: shipped"}
+    assert both["asked"]["context_precision"] == ["c1"]
+
+
+def test_answering_from_a_tool_is_no_failure_to_retrieve():
+    row = {"question": "Q", "answer": "A", "references": ["A"]}
+    rows = [row | {"contexts": ["A"]}, row | {"steps": [call("find") | {"output": "A"}]}]
+    report = ragmeter.evaluate(rows, metrics=["context_recall"]).to_dict()
+    assert [result["scores"]["context_recall"] for result in report["results"]] == [1, None]

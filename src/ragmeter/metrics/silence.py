@@ -46,7 +46,9 @@ def lacks_answer(response: Response) -> bool:
 
 def lacks_contexts(response: Response) -> bool:
     """Tell whether a reply says nothing of what it retrieved, and took no other route."""
-    return response.ranking is None and response.error is None and not response.sql
+    if response.ranking is not None or response.error is not None:
+        return False
+    return not response.sql and response.evidence is None
 
 
 def silence_of(

@@ -18,7 +18,7 @@ export function cutter(text) {
 }
 
 /** Split a text around spans, and let `wrap` dress each. An overlap goes to the earlier span. */
-function withSpans(text, spans, wrap) {
+export function withSpans(text, spans, wrap) {
   const cut = cutter(text);
   const parts = [];
   let done = 0;

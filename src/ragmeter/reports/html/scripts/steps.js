@@ -57,5 +57,6 @@ export function stepList({ steps = [], contexts = [] }, returned, ranking) {
     item.firstChild.focus({ preventScroll: true });
     (item.querySelector("mark") ?? item).scrollIntoView({ block: "center" });
   };
-  return { list, evidence: { ...ranking, contexts: [...contexts, ...returned], highlight, reveal } };
+  const evidence = { ...ranking, contexts: [...contexts, ...returned], highlight, reveal };
+  return { list, evidence };
 }
