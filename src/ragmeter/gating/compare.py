@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import to_builtins
 from msgspec.structs import replace
 
+from ragmeter.config.root import Settings
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.baselines import baseline_name, find_mismatch, positions, refuse_mismatch
@@ -203,6 +205,11 @@ def resource_changes(base: Summary, candidate: Summary) -> dict[str, ResourceCha
 def setup_changes(base: RunInfo, candidate: RunInfo) -> list[Change]:
     """List the config keys, model digests, content hashes and versions that differ."""
     before, after = _setup(base), _setup(candidate)
+    # A key that came with a later release was at its default in a run from before.
+    for key, default in _leaves(to_builtins(Settings())):
+        for one, other in ((before, after), (after, before)):
+            if key in other["config"]:
+                one["config"].setdefault(key, default)
     if before["config"] != after["config"]:
         # The hash of the whole config is news only when a variable's hidden value changed.
         before["content"].pop("config", None)
