@@ -3,7 +3,9 @@ import pytest
 import ragmeter
 from ragmeter import Context
 from ragmeter.parsing.messages import split_thinking
+from ragmeter.text.citations import source_notes
 from ragmeter.text.claims import claims
+from ragmeter.text.statements import statement
 
 CONTEXTS = [
     Context("The pool opens at 7 am.", source="docs/leisure.pdf"),
@@ -143,7 +145,8 @@ def test_a_source_line_stands_behind_the_rows_above_it():
     ],
 )
 def test_words_that_only_look_like_a_source_note_stay(answer):
-    assert [(each.statement, each.citations) for each in claims(answer, CONTEXTS)] == [(answer, ())]
+    assert source_notes(answer, CONTEXTS) == []
+    assert statement(answer) == answer
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,15 @@
+import hashlib
+import json
+from pathlib import Path
+from statistics import fmean
+
 import pytest
 
 import ragmeter
 from ragmeter.text.claims import claims
 from ragmeter.text.refusal import is_refusal
+
+DATA = Path(__file__).parents[2] / "scripts/checker/data"
 
 
 def statements(text):
@@ -19,11 +26,93 @@ def statements(text):
         ("我不知道价格，但两天内发货。", "两天内发货。"),
         ("I have cancelled your order.", "I have cancelled your order."),
         ("According to the documents, it is free.", "it is free."),
+        ("Hello! I'm here to help. It opens at noon.", "It opens at noon."),
+        ("Parking is free. Hope that clears things up!", "Parking is free."),
+        ("Parking is free — enjoy your stay!", "Parking is free"),
+        ("Take it with food. Please ask your doctor if you are unsure.", "Take it with food."),
+        ("It is free. This answer is based on the provided documents.", "It is free."),
+        ("It is free. If you like, I can help with:\n- Booking\n- Directions", "It is free."),
     ],
 )
-def test_what_stands_beside_a_refusal_is_still_a_claim(answer, claimed):
-    assert not is_refusal(answer)
+def test_what_stands_beside_a_refusal_or_small_talk_is_still_a_claim(answer, claimed):
     assert statements(answer) == [claimed]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "declines"),
+    [
+        ("What is the price?", "I can't find the price, but it ships in 2 days.", True),
+        (
+            "What is the price, and when does it ship?",
+            "It ships in 2 days. I can't find the price.",
+            False,
+        ),
+        (
+            "What was the stock turnover in 2023?",
+            "The provided text does not include the stock turnover. To work it out, I would need "
+            "the cost of goods sold and the average inventory.",
+            True,
+        ),
+        (
+            "What was the current ratio?",
+            "I don't have access to the balance sheet, so I cannot calculate it. The current ratio "
+            "is current assets divided by current liabilities. A value above 1 usually means that "
+            "a firm can pay its bills. Please refer to the annual report.",
+            True,
+        ),
+        (
+            "What was the current ratio?",
+            "The current ratio is not stated directly. However, current assets are $90 million and "
+            "current liabilities are $60 million, so the current ratio is 1.5.",
+            False,
+        ),
+        (
+            "When does the pool open?",
+            "The pool opens at 7 am. I can't tell you about holidays.",
+            False,
+        ),
+        (
+            "Why was my claim rejected?",
+            "There was not enough information in the claim form.",
+            False,
+        ),
+    ],
+)
+def test_a_refusal_is_one_that_declines_what_was_asked(question, answer, declines):
+    assert is_refusal(answer, question) == declines
+
+
+def test_a_fact_that_a_refusal_adds_still_needs_its_citation():
+    row = {
+        "question": "What is the price?",
+        "answer": "I can't find the price. It ships in 2 days.",
+    }
+    report = ragmeter.evaluate([row], metrics=["refusal_rate", "citation_coverage"])
+    [result] = report.rows.results()
+    assert (result.scores["refusal_rate"], result.scores["citation_coverage"]) == (1, 0)
+
+
+def left_out(key):
+    """The fifth of the model-labelled data that scripts/checker/train_roles.py never fits on."""
+    return int(hashlib.sha256(key.encode()).hexdigest(), 16) % 5 == 0
+
+
+def test_sentences_that_were_left_out_of_training_hold_a_floor():
+    rows = [line.split("\t") for line in (DATA / "roles.tsv").read_text("utf-8").splitlines()]
+    kept = [(role == "claim", bool(claims(text))) for role, _, text in rows if left_out(text)]
+    assert fmean(found for is_claim, found in kept if is_claim) >= 0.95
+    assert fmean(found for is_claim, found in kept if not is_claim) <= 0.4
+
+
+def test_answers_that_were_left_out_of_training_hold_a_floor():
+    rows = map(json.loads, (DATA / "refusals.jsonl").read_bytes().splitlines())
+    found = [
+        (row["declined"], is_refusal(row["answer"], row["question"]))
+        for row in rows
+        if left_out(row["question"])
+    ]
+    assert fmean(said for declined, said in found if declined) >= 0.75
+    assert fmean(said for declined, said in found if not declined) <= 0.3
 
 
 @pytest.mark.parametrize(
@@ -39,6 +128,10 @@ def test_what_stands_beside_a_refusal_is_still_a_claim(answer, claimed):
         "There is no information about that in the context.",
         "Unfortunately I was unable to find an answer. Could you rephrase?",
         "N/A",
+        "Empty Response",
+        "The period cannot be determined because the needed pages are missing.",
+        "Based on these files, it is impossible to answer this question.",
+        "The source material does not contain anything about a warranty.",
         "Dazu habe ich keine Informationen.",
         "Das weiß ich leider nicht.",
         "Désolé, je ne sais pas.",

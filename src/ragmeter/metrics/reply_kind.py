@@ -1,7 +1,5 @@
 """What kind of reply a response is: complete or not, an answer or a refusal."""
 
-from functools import lru_cache
-
 from ragmeter.parsing.generation import ending
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
@@ -57,9 +55,7 @@ def expects_refusal(case: Case) -> bool:
     """Tell whether a case has no answer: by its status, or without one by its references."""
     if case.expected_status:
         return case.expected_status == "not_in_docs"
-    return bool(case.references) and _all_decline(case.question, *case.references)
-
-
-@lru_cache(maxsize=2048)  # each of several checks asks, one batch of cases at a time
-def _all_decline(question: str, *references: str) -> bool:
-    return all(is_refusal(reference, question) for reference in references)
+    for reference in case.references:
+        if not is_refusal(reference, case.question):
+            return False
+    return bool(case.references)

@@ -6,20 +6,21 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ragmeter.text.sentences import Span, sentence_spans, trim
+from ragmeter.text.tokens import pattern
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_END = pattern(r"\r\n?|\n")
 # A reply of one line that starts with a number, such as "42. It is even.", is no list.
-_HAS_BLOCKS = re.compile(
+_HAS_BLOCKS = pattern(
     r"^[ \t]*+(?:[-*+][ \t]|#{1,6}[ \t]|>|```|~~~|[-=*_]{3}|\|)|\n[ \t]*+\d{1,3}[.)][ \t]"
     r"|\A[ \t]*+1[.)][ \t]|-[ :]?\|",
     re.MULTILINE,
 )
-_QUOTE_MARKS = re.compile(r"(?<=\n)[ \t]*+>[ \t>]*+")
-_RULE_ROW = re.compile(r"-[ :]?\|")
+_QUOTE_MARKS = pattern(r"(?<=\n)[ \t]*+>[ \t>]*+")
+_RULE_ROW = pattern(r"-[ :]?\|")
 
 Kind = Literal["text", "heading", "item", "row", "code"]
 

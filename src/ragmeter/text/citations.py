@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ragmeter.records.response import Context
+from ragmeter.text.tokens import pattern
 
 _LONGEST_RANGE = 50
 _LONGEST_ENTRY = 300  # characters in a line that names a source
@@ -24,12 +25,12 @@ _HEADINGS = (
     r"|quellen?|fuentes?|referencias|font[eis]+|références?|bron(?:nen)?|źródł[oa]|kaynak(?:lar)?"
     r"|sumber|источники?|来源|來源|参考(?:资料|文献|来源)?|出典|출처"
 )
-_LOCATOR = re.compile(
+_LOCATOR = pattern(
     r"(?:\b(?:pp?|pg|pages?|sec|sections?|ch|chapter|slides?|para|paragraph|seite)\.? ?|§ ?)"
     r"\d[\d.]{0,9}(?: ?[-–] ?\d{1,4}|, \d{1,4}\b)?",
     re.IGNORECASE,
 )
-_MARKUP = re.compile(
+_MARKUP = pattern(
     r"(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|``[^\n]{1,500}?``|`[^`\n]{1,2000}`)"
     r"|(?P<image>!)?\[(?P<label>[^\[\]\n]{0,300}|\[[^\[\]\n]{1,30}\])\]"
     r"\(<?(?P<link>(?:[^\s()<>]|\([^\s()]{0,200}\)){1,2000})>?(?: \"[^\"\n]{0,300}\")?\)"
@@ -47,44 +48,44 @@ _MARKUP = re.compile(
     re.DOTALL,
 )
 # Most answers have none of these, and searching for them is far quicker than the pattern.
-_HINTS = re.compile(r"[\[(:<#\ue200【（：¹²³⁴-⁹]")
-_HINT_WORDS = re.compile(f"{NUMBERED}|citeturn|citations")
-_HEADING = re.compile(
+_HINTS = pattern(r"[\[(:<#\ue200【（：¹²³⁴-⁹]")
+_HINT_WORDS = pattern(f"{NUMBERED}|citeturn|citations")
+_HEADING = pattern(
     rf"(?:^[ \t>#*_—–-]{{0,12}}|(?<=[.!?。] )[*_]{{0,2}}|(?<= [—–] )|(?<=。))(?P<word>{_HEADINGS})"
     r"(?:\(s\))?[*_]{0,2}(?: ?[:：][*_]{0,2}|[ \t\r]*+$)(?P<rest>[^\n]*)",
     re.IGNORECASE | re.MULTILINE,
 )
-_ENTRY = re.compile(
+_ENTRY = pattern(
     r"\s*+(?P<bullet>[-*+•] +)?(?:(?:\[\^?(?P<key>[\w-]{1,40})\](?!\():?|(?P<rank>\d{1,3})[.)]) +)?"
     r"(?P<name>[^\n]+)"
 )
-_FOOTNOTE = re.compile(r"^ {0,3}\[\^?(?P<key>[\w-]{1,100})\]:(?P<name>[^\n]*)", re.MULTILINE)
-_PREFIX = re.compile(
+_FOOTNOTE = pattern(r"^ {0,3}\[\^?(?P<key>[\w-]{1,100})\]:(?P<name>[^\n]*)", re.MULTILINE)
+_PREFIX = pattern(
     rf"\^|(?:{NUMBERED}|ref|id|cite|citation|result|quelle|fuente|dokument|documento|文档)s?"
     r"(?: id)?(?:: ?| #?|#|[-_]?(?=\d+$))",
     re.IGNORECASE,
 )
-_ASIDE_OPENER = re.compile(
+_ASIDE_OPENER = pattern(
     rf"[\s*_]*(?:(?P<source>(?:{_HEADINGS}|ref|cited in) ?[:：])|(?:see(?: also)?|cf\.|per|from|in"
     r"|according to|based on|as (?:per|(?:\w+ed|shown|seen|given|found) (?:in|by)))\b:?)?\s*",
     re.IGNORECASE,
 )
-_ASIDE_BODY = re.compile(
-    rf"(?:{NUMBERED})s? ?{NUMBER_LIST}(?:[;,] \w+ \d+)*"
+_ASIDE_BODY = pattern(
+    rf"(?:{NUMBERED})s? ?{NUMBER_LIST}(?:[;,:] ?(?:\w+ ){{0,2}}#?\d+)*"
     rf"|the (?:{ORDINALS}) (?:{NUMBERED})"
     r"|[\w./ -]{1,200}\.(?:pdf|docx?|pptx?)(?:#\S+)?|[^\d()]{2,60} et al\.?,? \d{4}\w?",
     re.IGNORECASE,
 )
-_POINTER = re.compile(
+_POINTER = pattern(
     rf"\[?\^?\d+\^?\]?|(?:{NUMBERED}|ref|link)\w* ?\d*|{FILE}|[\w.-]+\.(?:com|org|net|gov|edu|io)",
     re.IGNORECASE,
 )
-_SOURCE_LIKE = re.compile(rf"https?://|\.[a-z]{{2,4}}\b|\[|\b(?:{NUMBERED}) \d", re.IGNORECASE)
-_SENTENCE = re.compile(r" (?:is|are|was|were|has|have|can|will|must) [a-z\d]")
-_NUMBERS = re.compile(r"(\d{1,3})(?: ?[-–] ?(\d{1,3}))?\^?")
-_FROM_ZERO = re.compile(rf"\[(?:{NUMBERED}|citation)[ :_-]{{0,2}}0\]", re.IGNORECASE)
-_ITEM_NUMBER = re.compile(r"^[ \t]*\d{1,3}[.)](?=[ \t])", re.MULTILINE)
-_ID = re.compile(r"(?=.*[^\W\d_])(?=.*(?:\d|\w[-_./#:]\w))\w[\w./#:@?=&%+-]*")
+_SOURCE_LIKE = pattern(rf"https?://|\.[a-z]{{2,4}}\b|\[|\b(?:{NUMBERED}) \d", re.IGNORECASE)
+_SENTENCE = pattern(r" (?:is|are|was|were|has|have|can|will|must) [a-z\d]")
+_NUMBERS = pattern(r"(\d{1,3})(?: ?[-–] ?(\d{1,3}))?\^?")
+_FROM_ZERO = pattern(rf"\[(?:{NUMBERED}|citation)[ :_-]{{0,2}}0\]", re.IGNORECASE)
+_ITEM_NUMBER = pattern(r"^[ \t]*\d{1,3}[.)](?=[ \t])", re.MULTILINE)
+_ID = pattern(r"(?=.*[^\W\d_])(?=.*(?:\d|\w[-_./#:]\w))\w[\w./#:@?=&%+-]*")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 
 
@@ -130,6 +131,16 @@ def source_notes(text: str, contexts: Sequence[Context] = ()) -> list[Note]:
     if not _HINTS.search(text) and not _HINT_WORDS.search(text.lower()):
         return []
     return _Reader(text, contexts).notes()
+
+
+def blanked(text: str, notes: Sequence[Note]) -> str:
+    """Return the text with spaces in place of its notes, so that every offset still holds."""
+    parts, position = [], 0
+    for note in notes:
+        if not note.in_sentence:
+            parts += [text[position : note.start], " " * (note.end - note.start)]
+            position = note.end
+    return "".join([*parts, text[position:]])
 
 
 def named_contexts(cited: str, contexts: Sequence[Context]) -> tuple[int, ...]:
@@ -265,7 +276,9 @@ class _Reader:
             scanned = match.start()
             if match.start() < position or fences % 2:
                 continue
-            note = self._footnote(match) if match.re is _FOOTNOTE else self._source_list(match)
+            note = (
+                self._footnote(match) if "key" in match.re.groupindex else self._source_list(match)
+            )
             if note:
                 notes.append(note)
                 position = note.end

@@ -8,43 +8,43 @@ from typing import Literal, NamedTuple
 
 from ragmeter.records.response import Context
 from ragmeter.text.blocks import Block, blocks, table_row
-from ragmeter.text.blocks import with_headers as with_headers
-from ragmeter.text.citations import Citation, Note, source_notes
+from ragmeter.text.citations import Citation, Note, blanked, source_notes
 from ragmeter.text.polar import proposition, verdicts
-from ragmeter.text.refusal import asserted_spans, is_refusal
+from ragmeter.text.refusal import is_refusal
+from ragmeter.text.roles import asserted_spans, has_figure, roles
 from ragmeter.text.sentences import Span, bounded, sentence_spans, trim
 from ragmeter.text.statements import plain, statement
-from ragmeter.text.tokens import has_phrase, token_line
+from ragmeter.text.tokens import has_phrase, pattern, token_line
 
 _LONGEST = 600  # characters; a longer sentence is several claims
 _LONGEST_LEAD = 200
 _FRAGMENT_WORDS = 6
 _SUBJECT_WORDS = 4
 
-_MARKER = re.compile(r"(?:>\s*)*(?:(?:[-*+•●▪◦]|\d{1,3}[.)])\s+)?(?:\[[ xX]\]\s+)?")
-_BOLD_LINE = re.compile(r"(\*\*|__)[^*_!。]{1,80}(?<!\.)\1:?")
-_LEAD_IN = re.compile(
+_MARKER = pattern(r"(?:>\s*)*(?:(?:[-*+•●▪◦]|\d{1,3}[.)])\s+)?(?:\[[ xX]\]\s+)?")
+_BOLD_LINE = pattern(r"(\*\*|__)[^*_!。]{1,80}(?<!\.)\1:?")
+_LEAD_IN = pattern(
     r"[^\w*]{0,4}(?:(?:\*\*|__)(?P<bold>[^*\n]{1,80}?)(?::(?:\*\*|__)|(?:\*\*|__)(?::| [-–—]))"
     r"|(?P<label>[^\W\d][\w '’/&-]{1,60}):(?= [A-Z]))\s+"
 )
-_OWN_VERB = re.compile(
+_OWN_VERB = pattern(
     r"\S (?:is|are|was|were|has|have|had|can|cannot|will|must|does|did|may|should|\w+n['’]t)\b",
     re.I,
 )
-_MAIN_VERB = re.compile(
+_MAIN_VERB = pattern(
     r"\S (?:(?:cost|include|support|take|require|offer|cover|expire|allow|come|ship|last|need|get"
     r"|work|run|start|end|open|close|provide|charge|reduce|increase|cause|use)s|appl(?:y|ies)"
     r"|take|expire|require|include|rose|fell|grew|won) (?!of\b|and\b|for\b|&)\S",
     re.IGNORECASE,
 )
-_NO_SUBJECT = re.compile(r"(?:It|They|He|She|This|These|Available|Up to|Only|From)\b|[a-z$€£\d]")
-_QUANTITY = re.compile(
+_NO_SUBJECT = pattern(r"(?:It|They|He|She|This|These|Available|Up to|Only|From)\b|[a-z$€£\d]")
+_QUANTITY = pattern(
     r"[$€£¥₹]\d[\d,.]*|\d[\d,.]* ?(?:%|°|[ap]m\b|[kmgt]b\b)|\b\d[\d,.]*[ -](?:business |working )?"
     r"(?:second|minute|hour|day|week|month|year|dollar|euro|user|seat|percent|million|billion)",
     re.IGNORECASE,
 )
 # Words that only point to what is below, and the clause that they stand in.
-_POINTER = re.compile(
+_POINTER = pattern(
     r"\b(?:follow(?:s|ing)?|below|these|here|example|like (?:so|this)|steps|this (?:command|code)"
     r"|commands?|snippet|answer|summary|breakdown|overview|let['’]s|let me)\b"
     r"|\b(?:run\w*|us(?:e|ing)|type|enter|execute|call|add|try|with|via|to|is|are|as|like|if|by|for"
@@ -53,27 +53,27 @@ _POINTER = re.compile(
     r"(?:ways|options|methods|things|reasons|tips|points|differences|factors|types)\b",
     re.IGNORECASE,
 )
-_LAST_CLAUSE = re.compile(
+_LAST_CLAUSE = pattern(
     r"(?:,| [—–-]| such as| including| and(?= (?:it |here |include|has |comes |offers )))"
     r"(?!.*, ) .*"
 )
-_TOPIC = re.compile(r"(?i)(?:to|for|if|how|what|why|when|where|who|which|things)\b[^,]*$")
-_EMPTY_LEAD = re.compile(
+_TOPIC = pattern(r"(?i)(?:to|for|if|how|what|why|when|where|who|which|things)\b[^,]*$")
+_EMPTY_LEAD = pattern(
     r"\b(?:answer|summary|found|know|information|details|overview|breakdown|rundown|points|question"
     r"|help|steps|instructions|passages?)\b",
     re.IGNORECASE,
 )
-_HERE_IS = re.compile(
+_HERE_IS = pattern(
     r"(?i)^(?:here(?:['’]s| is| are)|below (?:is|are)) (?:some |a few )?| as follows"
 )
-_BARE_REPLY = re.compile(
+_BARE_REPLY = pattern(
     r"\W*(?:yes|no|yeah|yep|nope|(?:i|we|you|it|they|he|she|there)(?: \w+ly| sure)?"
     r"(?: (?:can|is|are|was|were|do|does|did|will|has|have|should|may)|['’](?:s|re)| wo)"
     r"(?: ?not|n?['’]t)?)\W*",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//|-- ).*", re.MULTILINE)
-_LITERAL = re.compile(
+_COMMENT = pattern(r"(?:^|(?<=\s))(?:#|//|-- ).*", re.MULTILINE)
+_LITERAL = pattern(
     r"(?P<placeholder><[^<>\n]{1,80}>|\$?\{[\w.{} ]{1,80}\}|\$\w+)"
     r"|https?://[^\s\"'`<>{}$)]+|(?<![\w-])--?[A-Za-z][\w-]*"
     r"|(?<![\w.\[])\d+(?:[.:]\d+)*[A-Za-z%]{0,3}(?![\w\]])"
@@ -81,7 +81,7 @@ _LITERAL = re.compile(
     r"[A-Za-z/][\w./-]*+(?=[\"']|,?[ \t\r]*$| [-<])",
     re.MULTILINE,
 )
-_MADE_UP = re.compile(r"your|example|(?<![a-z])my|xxx|foo|path/to|\.\.\.|^[01]$", re.IGNORECASE)
+_MADE_UP = pattern(r"your|example|(?<![a-z])my|xxx|foo|path/to|\.\.\.|^[01]$", re.IGNORECASE)
 
 
 class Claim(NamedTuple):
@@ -128,14 +128,14 @@ def whole_claims(text: str, contexts: Sequence[Context] = ()) -> list[Claim]:
     """Treat all of a text as asserted, for an answer in which `claims` finds none."""
     notes = source_notes(text, contexts)
     cited = tuple(citation for note in notes for citation in note.citations)
-    words = _blanked(text, notes)
+    words = blanked(text, notes)
     spans = bounded(text, (0, len(text)), _LONGEST)
     return [Claim(start, end, plain(words[start:end]), cited) for start, end in spans]
 
 
 def prose(text: str, contexts: Sequence[Context] = ()) -> str:
     """Return a text on one line, without source notes and emphasis."""
-    return plain(_blanked(text, source_notes(text, contexts))) or plain(text)
+    return plain(blanked(text, source_notes(text, contexts))) or plain(text)
 
 
 class _Answer:
@@ -144,9 +144,10 @@ class _Answer:
     def __init__(self, text: str, contexts: Sequence[Context], question: str) -> None:
         self.text, self.contexts, self.question = text, contexts, question
         self.notes = source_notes(text, contexts)
-        self.words = _blanked(text, self.notes)
+        self.words = blanked(text, self.notes)
         self.found: list[Claim] = []
-        self.leads: dict[int, str] = {}  # what introduces the items below each depth of list
+        # What introduces the items below each depth of list. None stands for a request or an offer.
+        self.leads: dict[int, str | None] = {}
         self.may_be_polar = bool(question)
 
     def claims(self) -> list[Claim]:
@@ -241,28 +242,31 @@ class _Answer:
             self._sentence(span, "", cut=lead[len(head) :])
         elif self._has_figure(lead):
             self._sentence(span, "")
+        does = roles(lead)
         is_empty = lead == ":" or (_POINTER.search(lead) and _EMPTY_LEAD.search(lead))
         if is_empty or len(lead) > _LONGEST_LEAD:
             lead = ""
         self.leads = {at: each for at, each in self.leads.items() if at < depth}
-        self.leads[depth] = _HERE_IS.sub("", lead)
+        self.leads[depth] = None if does.offer + does.decline > 0.8 else _HERE_IS.sub("", lead)
 
-    def _sentence(self, span: Span, lead: str, is_item: bool = False, cut: str = "") -> None:
+    def _sentence(self, span: Span, lead: str | None, is_item: bool = False, cut: str = "") -> None:
         start, end = span
         if start >= end:
             return
         if (lead_in := _LEAD_IN.match(self.words, start, end)) and (is_item or lead_in["bold"]):
             label, rest = lead_in["bold"] or lead_in["label"], self.words[lead_in.end() : end]
             start = start if self._needs_label(label, rest) else lead_in.end()
-        for asserted in asserted_spans(self.words, (start, end)):
+        for asserted, weight in asserted_spans(self.words, (start, end)):
             for part in bounded(self.words, asserted, _LONGEST):
                 stated = statement(self.words[slice(*part)])
                 stated = stated.removesuffix(cut) + "." if cut and stated.endswith(cut) else stated
                 if not any(map(str.isalnum, stated)) or _BARE_REPLY.fullmatch(stated):
                     continue
+                if lead is None and _is_fragment(stated) and not has_figure(stated):
+                    continue
                 if lead and _is_fragment(stated):
                     stated = f"{lead} {stated}"
-                self.found.append(Claim(*part, stated))
+                self.found.append(Claim(*part, stated, weight=weight))
 
     def _needs_label(self, label: str, rest: str) -> bool:
         """Tell a lead-in that states a fact, or is the subject of the rest, from a mere title."""
@@ -283,16 +287,6 @@ class _Answer:
 
 def _is_fragment(item: str) -> bool:
     return len(item.split()) <= _FRAGMENT_WORDS and not _OWN_VERB.search(item)
-
-
-def _blanked(text: str, notes: Sequence[Note]) -> str:
-    """Return the text with spaces in place of its notes, so that every offset still holds."""
-    parts, position = [], 0
-    for note in notes:
-        if not note.in_sentence:
-            parts += [text[position : note.start], " " * (note.end - note.start)]
-            position = note.end
-    return "".join([*parts, text[position:]])
 
 
 def _with_citations(

@@ -4,47 +4,48 @@ import re
 from typing import NamedTuple
 
 from ragmeter.text.sentences import sentences, word_set
+from ragmeter.text.tokens import pattern
 
 _LONGEST_QUESTION = 2000  # characters; the question of a longer prompt is at its end
 
-_VERDICT = re.compile(
+_VERDICT = pattern(
     r"(?:(?P<word>(?:(?:absolutely|definitely|certainly|unfortunately|sadly|of course) not)"
     r"|no|nope|true|false|correct|incorrect|wrong)(?=[*_\"”]*(?:\s*(?:[.,!;:—–(]|- |$)|[ \t]*\n))"
     r"|(?P<yes>yes|yeah|yep)\b(?![*_]* (?:and|or) no\b|/))",
     re.IGNORECASE,
 )
-_BEFORE_VERDICT = re.compile(
+_BEFORE_VERDICT = pattern(
     r"(?:^|[,:!—–]|\banswer (?:to (?:your|the|this) question )?is"
     r"|^\W*(?:th(?:e|is|at) (?:statement|claim) is|that(?:'s|’s| is)))[\s*_\"“]*+",
     re.IGNORECASE,
 )
 _AUXILIARY = r"am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|must|may"
-_INVERTED = re.compile(
+_INVERTED = pattern(
     r"(?:^|[,:;—–] ?)(?:(?:so|and|but|also|then|hi|hey) )?"
     rf"(?P<verb>{_AUXILIARY}|ca(?=n't)|wo(?=n't))(?:n't|not)? (?P<rest>.+)",
     re.IGNORECASE,
 )
-_OPEN_QUESTION = re.compile(r"(?:what|which|who|whom|whose|why|how)\b", re.IGNORECASE)
+_OPEN_QUESTION = pattern(r"(?:what|which|who|whom|whose|why|how)\b", re.IGNORECASE)
 _CHOICE = r"\(?(?:true (?:or|/) false|true/false|t/f|yes or no|yes/no)\)?"
-_INSTRUCTION = re.compile(
+_INSTRUCTION = pattern(
     rf"^(?:[^.?:]{{0,60}}?{_CHOICE}[^.?:,]{{0,20}}[:?,.—–-]+|{_CHOICE})\s*"
     rf"|[\s,:—–-]*(?:(?:please )?(?:answer|reply|is (?:this|that|it))(?: \w+)? )?{_CHOICE}\W*$",
     re.IGNORECASE,
 )
-_EMBEDDED = re.compile(
+_EMBEDDED = pattern(
     r"(?:\bis it (?:true|correct|the case) that|\b(?:tell me|know|wondering|wonder|confirm|check)"
     r" (?:if|whether)|\bconfirm that) (?P<rest>.+?)(?: or not)?$",
     re.IGNORECASE,
 )
-_TAG = re.compile(rf", (?:right|correct|yes|no|(?:{_AUXILIARY}|ca|wo)(?:n't)? \w+)$", re.IGNORECASE)
+_TAG = pattern(rf", (?:right|correct|yes|no|(?:{_AUXILIARY}|ca|wo)(?:n't)? \w+)$", re.IGNORECASE)
 # "Yes" to one of these agrees to answer, and asserts nothing.
-_REQUEST = re.compile(
+_REQUEST = pattern(
     r"you (?:please |also )?(?:tell|explain|help|give|show|list|describe|provide|summari[sz]e|know"
     r"|find|share|recommend|suggest|clarify|elaborate|walk|check|think|sure|have (?:any )?"
     r"(?:more )?(?:info|details|idea))|i ask\b",
     re.IGNORECASE,
 )
-_NEGATED = re.compile(r"n't\b|\b(?:not|never|no|cannot)\b", re.IGNORECASE)
+_NEGATED = pattern(r"n't\b|\b(?:not|never|no|cannot)\b", re.IGNORECASE)
 
 _PRONOUNS = word_set("i you he she it we they there anyone someone everyone")
 _DETERMINERS = word_set("the a an my your our their his her its this that these those any all each")
@@ -68,7 +69,7 @@ _OTHER_PERSON = {"i": "you", "me": "you", "my": "your", "mine": "yours", "myself
 _OTHER_PERSON |= {"i'm": "you're", "i've": "you've", "your": "our", "yours": "ours"}
 
 
-class Verdict(NamedTuple):
+class YesOrNo(NamedTuple):
     """Where a Yes or No stands, and which of the two it is."""
 
     start: int
@@ -76,13 +77,13 @@ class Verdict(NamedTuple):
     affirms: bool
 
 
-def verdicts(text: str, start: int, end: int) -> list[Verdict]:
+def verdicts(text: str, start: int, end: int) -> list[YesOrNo]:
     """Find each Yes or No that opens a sentence or a clause, or follows "the answer is"."""
     sentence, found = text[start:end], []
     for before in _BEFORE_VERDICT.finditer(sentence, 0, 200):
         if word := _VERDICT.match(sentence, before.end()):
             affirms = bool(word["yes"]) or word[0].lower() in ("true", "correct")
-            found.append(Verdict(start + word.start(), start + word.end(), affirms))
+            found.append(YesOrNo(start + word.start(), start + word.end(), affirms))
     return found
 
 

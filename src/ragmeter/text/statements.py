@@ -2,20 +2,22 @@
 
 import html
 import re
+from functools import lru_cache
 
 from ragmeter.text.citations import FILE, NUMBER_LIST, NUMBERED, ORDINALS
+from ragmeter.text.tokens import pattern
 
-_LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\([^\s()]{0,2000}(?:\([^\s()]*\)[^\s()]*)?\)")
-_EMPHASIS = re.compile(
+_LINK = pattern(r"!?\[([^\[\]\n]{0,300})\]\([^\s()]{0,2000}(?:\([^\s()]*\)[^\s()]*)?\)")
+_EMPHASIS = pattern(
     r"\*\*|(?<!\w)__(?!\w+__\W*[(.]py)|(?<![a-z])__(?!\w)|`|~~|(?<![\w*])\*(?=[^\s*])"
     r"|(?<=[^\s*])\*(?![\w*])|(?<![\w)])\([ ,;]*\)|</?(?:b|i|u|em|strong|p|code|sup|cite)>"
     r"|\\(?=[*_$#|.!-])"
 )
-_ITALICS = re.compile(r"(?<!\w)_{1,2}([^\W_][^_]{0,300})_{1,2}(?!\w)")
-_MAY_BE_MARKUP = re.compile(r"[*_`(<>~&\\]")  # far quicker to rule out than those above
-_BREAK = re.compile(r"<br ?/?>|\n[ \t]*+>+")
-_SPACE_BEFORE_MARK = re.compile(r" (?=[.,!?;:](?: |$)|[。，])|(?:, ?)+(?=[.,;](?: |$))")
-_SPLIT_WORD = re.compile(r"(?<=\w) ?(['’]) (?=(?:s|t|m|d|re|ve|ll)\b)| (?=n't\b|'(?:s|m|re|ve)\b)")
+_ITALICS = pattern(r"(?<!\w)_{1,2}([^\W_][^_]{0,300})_{1,2}(?!\w)")
+_MAY_BE_MARKUP = pattern(r"[*_`(<>~&\\]")  # far quicker to rule out than those above
+_BREAK = pattern(r"<br ?/?>|\n[ \t]*+>+")
+_SPACE_BEFORE_MARK = pattern(r" (?=[.,!?;:](?: |$)|[。，])|(?:, ?)+(?=[.,;](?: |$))")
+_SPLIT_WORD = pattern(r"(?<=\w) ?(['’]) (?=(?:s|t|m|d|re|ve|ll)\b)| (?=n't\b|'(?:s|m|re|ve)\b)")
 
 _GIVEN = r"provided|given|retrieved|supplied|available|above|attached|shared"
 _MATERIAL = (
@@ -47,7 +49,7 @@ _SAYS = (
     r"|highlight|emphasi[sz]e|advise|recommend|claim|warn|agree|point)s?(?: out)?|specif(?:y|ies)"
     r"|clarif(?:y|ies)|impl(?:y|ies)|tells? us"
 )
-_OPENER = re.compile(
+_OPENER = pattern(
     r"(?:(?:yes|no|yeah|yep|nope|sure(?: thing)?|well|oh|wow|ok|okay|actually|however|also|so|plus"
     r"|additionally|finally|lastly|furthermore|moreover|overall|therefore|thus|basically|honestly"
     r"|(?:un)?fortunately|luckily|sadly|of course|absolutely|certainly|definitely|exactly|indeed"
@@ -60,29 +62,35 @@ _OPENER = re.compile(
     rf"|(?:{_AS_IN}|based (?:solely |only )?(?:up)?on|per)"
     rf"(?: {_SOURCE}(?:[,:] ?| (?!of |on |in ))|, )"
     rf"|(?:from|in|looking at|after reviewing) {_CONTEXT}(?:[,:] )"
-    rf"|(?:{NUMBERED}) \d+: ?"
+    rf"|(?:{NUMBERED}) \d+: ?|as {_SOURCE} (?:{_SAYS}), "
     rf"|(?:{_SOURCE}|it) (?:also |further |clearly )?(?:{_SAYS}),? that,? |(?:states|says) that "
-    rf"|{_CONTEXT} (?:also )?(?:{_SAYS}|provides|lists|gives|defines|outlines|offers|discusses"
-    r"|summari[sz]es|presents)[,:]? (?!no\b|not|only|neither)"
     r"|(?:and |but )?i(?: do| did| just| also|'ve| have| can)? (?:know|think|believe|found|heard"
-    r"|read|see|confirm|tell you)(?: that)? (?!of |about |so\b)|did you know(?: that)? "
+    r"|read|see|confirm|tell you)(?: that)? (?!of |about |so\b|no|how|your|what|why|where)"
+    r"|did you know(?: that)? "
     r"|(?:please |also |just )?(?:note|keep in mind|bear in mind|remember|be aware)(?: that|[:,]) "
+    r"|the answer to (?:the|your|this) question(?: \"[^\"]{1,200}\")? is(?: that|:)? "
     r"|this means(?: that)? |(?:the )?(?:good|bad) news is(?: that|,)? |you'll be \w+ to know that "
     r"|it(?:'s| is)(?: also)? (?:important to (?:note|remember)|worth (?:noting|mentioning)) that "
     r"|it (?:(?:is|was) (?:stated|mentioned|suggested|noted)|can be (?:inferred|concluded)"
-    r"|seems|appears) that |[^\w\s\"'“‘(\[$€£¥₹<>≤≥~+.#@/−-]+ ?)+",
+    r"|is clear|seems|appears) that |we can (?:conclude|infer|see) that "
+    r"|[^\w\s\"'“‘(\[$€£¥₹<>≤≥~+.#@/−-]+ ?)+",
     re.IGNORECASE,
 )
-_ATTRIBUTION = re.compile(
-    rf",? \(?(?:{_AS_IN}|based on(?= {_THE} (?:{_GIVEN}))) ?(?:{_SOURCE})?\)?(?:,|(?=[.;:!]|$))"
-    rf"| (?:(?:mentioned|listed|described) )?(?:in|from) (?:passages? {NUMBER_LIST}"
+_REPORTING = pattern(
+    rf"{_CONTEXT} (?:also )?(?:{_SAYS}|provides|lists|gives|defines|outlines|offers|discusses"
+    r"|summari[sz]es|presents)[,:]? (?!no\b|not|only|neither)",
+    re.IGNORECASE,
+)
+_PLACE = pattern(
+    rf" (?:(?:mentioned|listed|described|provided) )?(?:in|from) (?:[Pp]assages? {NUMBER_LIST}"
     rf"|the (?:{_GIVEN}) (?:{_MATERIAL})\b)"
+)
+_ATTRIBUTION = pattern(
+    rf",? \(?(?:{_AS_IN}|based on(?= {_THE} (?:{_GIVEN}))) ?(?:{_SOURCE})?\)?(?:,|(?=[.;:!]|$))"
     rf"|(?<=[:,;]) (?:{_AS_IN}) {_SOURCE},?|(?<=[:,;]) {_CONTEXT} (?:also )?(?:{_SAYS}) that\b",
     re.IGNORECASE,
 )
-_MAY_ATTRIBUTE = re.compile(
-    rf"ccording to|[Aa]s \w+ (?:in|by)|as per|ased on|assage|{_GIVEN}| that"
-)
+_MAY_ATTRIBUTE = pattern(r"ccording to|[Aa]s \w+ (?:in|by)|as per|ased on| that")
 
 
 def plain(text: str) -> str:
@@ -97,16 +105,19 @@ def plain(text: str) -> str:
     return _SPACE_BEFORE_MARK.sub("", text)
 
 
-def opener_length(sentence: str) -> int:
-    """Count the characters of an opener, such as "However," or "According to passage 1,"."""
-    opener = _OPENER.match(sentence.replace("’", "'"))
-    return opener.end() if opener else 0
-
-
-def statement(text: str) -> str:
-    """Return what a sentence says, without its markup, its opener and its attribution."""
+@lru_cache(maxsize=1024)
+def without_framing(text: str) -> str:
+    """Return a sentence without its markup, its opener and its "according to ..."."""
     words = plain(text)
-    words = words[opener_length(words) :]
+    if opener := _OPENER.match(words.replace("’", "'")):
+        words = words[opener.end() :]
     if _MAY_ATTRIBUTE.search(words):
         words = _ATTRIBUTION.sub("", words)
     return words.lstrip(",;: ")
+
+
+def statement(text: str) -> str:
+    """Return what a sentence says. Of "Passage 2 lists three fees", that is "three fees"."""
+    words = without_framing(text)
+    reporting = _REPORTING.match(words)
+    return _PLACE.sub("", words[reporting.end() :] if reporting else words)

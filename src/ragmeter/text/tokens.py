@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 from itertools import pairwise
+from typing import cast
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces: each character is a token.
 _UNSPACED = (
@@ -22,6 +23,21 @@ _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for 
 _ARTICLES = frozenset({"a", "an", "the"})
 _LONGEST_CACHED = 4000
 _CACHED_CHARACTERS = 16_000_000
+
+
+class _LazyPattern:
+    def __init__(self, source: str, flags: int) -> None:
+        self._arguments = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        found = getattr(re.compile(*self._arguments), name)
+        setattr(self, name, found)
+        return found
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Return a regular expression that is compiled on first use, so that importing stays quick."""
+    return cast("re.Pattern[str]", _LazyPattern(source, flags))
 
 
 def _token_pattern(letter: str, others: str) -> re.Pattern[str]:
