@@ -104,6 +104,7 @@ def score_arguments(parser: argparse.ArgumentParser) -> None:
     add("--qrels", type=Path, metavar="FILE", help="TREC judgments, in place of FILE")
     add("--trec-run", type=Path, metavar="FILE", help="the TREC run to score against them")
     add("--responses", type=Path, metavar="FILE", help="the responses, if FILE holds only cases")
+    add("--sample", type=flags.positive, metavar="N", help="only a seeded sample of FILE's rows")
     flags.add_config(parser)
     add("--name", help="the run's name")
     flags.add_metrics(parser)
@@ -116,12 +117,14 @@ def score_command(args: argparse.Namespace) -> int:
     given = (args.file is not None, args.qrels is not None, args.trec_run is not None)
     if given not in ((True, False, False), (False, True, True)):
         raise InputError("score", None, "give either FILE, or both --qrels and --trec-run.")
+    if args.sample and args.file is None:
+        raise InputError("--sample", None, "is for FILE, not for TREC files.")
     config, options = flags.read_config(args), _options_of(args)
     check_out(args.out, resume=args.resume)
     if args.file is None:
         plan = plan_trec(config, args.qrels, args.trec_run)
     else:
-        plan = plan_rows(config, args.file)
+        plan = plan_rows(config, args.file, sample=args.sample)
     return _show_report(run_plan(plan, options), args)
 
 

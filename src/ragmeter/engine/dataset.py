@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from hashlib import sha256
+from heapq import nsmallest
+from itertools import count, islice
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +13,7 @@ from typing import TypeVar
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError
 from ragmeter.inputs.reader import ReadNotes, read_rows
+from ragmeter.inputs.state import CaseAndRecord
 from ragmeter.metrics.base import FieldsPresent
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
@@ -82,13 +85,37 @@ def read_cases(config: Config, source: object = None) -> Dataset:
     return dataset
 
 
-def read_answered(config: Config, source: object) -> tuple[Dataset, RowFile[Record]]:
-    """Read rows that each hold a case and its response."""
+def read_answered(
+    config: Config, source: object, sample: int | None = None
+) -> tuple[Dataset, RowFile[Record]]:
+    """Read rows that each hold a case and its response, or a sample of that many of them."""
     notes = ReadNotes()
     rows = read_rows(source, answers=True, columns=config.columns, notes=notes, options=config.read)
-    dataset, records = freeze_answered(rows)
+    if sample is None:
+        dataset, records = freeze_answered(rows)
+    else:
+        chosen, total = _sampled(rows, sample, config.seed or 0)
+        dataset, records = freeze_answered(chosen)
+        if total > sample:
+            dataset.notes.append(f"This is a random sample of {sample:,} of {total:,} rows.")
     dataset.describe(source, notes)
     return dataset, records
+
+
+def _sampled(
+    rows: Iterable[CaseAndRecord], size: int, seed: int
+) -> tuple[list[CaseAndRecord], int]:
+    """Return a sample in the rows' order, and their number. Only the sample is held in memory.
+
+    The seed and a case's id decide, so two files of the same cases give samples that pair.
+    """
+    numbers = count()
+    ranked = (
+        (sha256(f"{seed} {row[0].twin_of or row[0].id}".encode()).digest(), next(numbers), row)
+        for row in rows
+    )
+    chosen = sorted(nsmallest(size, ranked), key=lambda each: each[1])
+    return [row for _, _, row in chosen], next(numbers)
 
 
 def read_trec(qrels: Path, trec_run: Path) -> tuple[Dataset, RowFile[Record]]:

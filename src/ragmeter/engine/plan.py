@@ -242,10 +242,13 @@ def make_plan(
 
 
 def plan_rows(
-    config: Config, source: object, metrics: Sequence[Wanted] | None = None
+    config: Config,
+    source: object,
+    metrics: Sequence[Wanted] | None = None,
+    sample: int | None = None,
 ) -> CollectedPlan:
     """Plan to score rows that each hold a case and its response. Held-out rows are scored too."""
-    dataset, records = read_answered(config, source)
+    dataset, records = read_answered(config, source, sample)
     return plan_collected(config, dataset, records, _chosen(config, dataset, metrics))
 
 

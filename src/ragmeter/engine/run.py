@@ -4,7 +4,7 @@ Every run takes this path. Plans differ only in where their records come from: c
 or responses that exist already (collected answers, TREC files, a saved run).
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -95,11 +95,15 @@ def seal(draft: Draft, config: Config, options: Options) -> Report:
 
 
 def save_scored(
-    scoring: Scoring, rows: Sequence[tuple[Case, Record, Result]], out: Path | None = None
+    scoring: Scoring,
+    rows: Iterable[tuple[Case, Record, Result]],
+    out: Path | None = None,
+    amend: Callable[[Run], Run] = lambda run: run,
 ) -> Report:
     """Make an ordinary run of rows that `scoring.score` has scored, with one trial for each case.
 
-    No score is computed again, and `scoring` stays open for more batches.
+    The rows are read twice. No score is computed again, and `scoring` stays open for the next run's
+    batches. `amend` may add to the summary, or write into `out`, before the run is sealed.
     """
     dataset, records = freeze_answered((case, record) for case, record, _ in rows)
     plan = plan_collected(scoring.config, dataset, records, scoring.selected)
@@ -107,7 +111,8 @@ def save_scored(
         writer = RunWriter(out, plan.info({}), dataset.cases)
         recording = plan.record(writer)
         tally = scoring.take_scored(writer, rows)
-        run = scoring.summarise(writer, dataset, recording, tally)
+        run = amend(scoring.summarise(writer, dataset, recording, tally))
+        scoring.forget_remarks()
         draft = Draft(run, writer, plan.code | scoring.archive)
         return seal(draft, plan.config, Options(out=out, gated=False))
 

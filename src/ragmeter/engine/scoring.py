@@ -4,6 +4,7 @@ import platform
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from time import thread_time
 from typing import TYPE_CHECKING
@@ -26,6 +27,7 @@ from ragmeter.records.run import CHECKER, Run
 from ragmeter.records.score import PASS_RATE, MetricInfo, Result
 from ragmeter.records.summary import Summary
 from ragmeter.records.version import VERSION
+from ragmeter.store.rows import BLOCK_ROWS
 from ragmeter.store.run_folder import RunWriter
 from ragmeter.summary.tally import Tally
 from ragmeter.text.safe import counted
@@ -91,8 +93,21 @@ class Scoring:
         return self._context.findings.archive
 
     def score(self, cases: Sequence[Case], records: Sequence[Record]) -> list[Result]:
-        """Score one record for each case, in this process."""
-        return self._scorer.score(cases, records)
+        """Score one record for each case, here or on the cluster."""
+        if self._cluster is None:
+            return self._scorer.score(cases, records)
+        ((_, done),) = self._cluster.scored([(list(cases), list(records))])
+        return self._scorer.score(cases, records, done)
+
+    @property
+    def uses_models(self) -> bool:
+        return bool(self._context.findings.models)
+
+    def forget_remarks(self) -> None:
+        """Drop the metrics' notes and warnings that count cases, once a run has reported them."""
+        for remarks in (self._context.findings.notes, self._context.findings.warnings):
+            for message in [message for message, cases in remarks.items() if cases]:
+                del remarks[message]
 
     def score_run(self, writer: RunWriter) -> Tally:
         """Score the writer's records into its results, waiting for more until they are complete."""
@@ -152,13 +167,14 @@ class Scoring:
             wait([scored], _PAID_GRACE_S if self._is_paid else _GRACE_S)
             raise
 
-    def take_scored(self, writer: RunWriter, rows: Sequence[tuple[Case, Record, Result]]) -> Tally:
+    def take_scored(self, writer: RunWriter, rows: Iterable[tuple[Case, Record, Result]]) -> Tally:
         """Do what `score_run` does, with results that `score` gave earlier."""
-        cases, records, results = zip(*rows, strict=True)
-        writer.results.add_all(list(results))
+        tally, stream = Tally(writer.info.trials, self.config.slices), iter(rows)
+        while batch := list(islice(stream, BLOCK_ROWS)):
+            cases, records, results = zip(*batch, strict=True)
+            writer.results.add_all(list(results))
+            tally.add(cases, records, results, self._scorer.infos)
         writer.results.complete()
-        tally = Tally(writer.info.trials, self.config.slices)
-        tally.add(cases, records, results, self._scorer.infos)
         return tally
 
     def summarise(
