@@ -56,8 +56,7 @@ def add_metrics(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading files")
+def add_map(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--map",
         type=_pair,
@@ -65,6 +64,11 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         metavar="FIELD=COLUMN",
         help="take a field from a column",
     )
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files")
+    add_map(group)
     group.add_argument("--encoding", metavar="NAME", help="such as cp1251")
     group.add_argument("--delimiter", metavar="CHAR", help='between the cells of a row, or "tab"')
     group.add_argument(

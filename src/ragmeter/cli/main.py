@@ -33,6 +33,7 @@ GROUPS = {
             "sweep": "run several variants and compare quality with cost",
         },
     ),
+    "watch": ("in production", {"watch": "score live traffic, and say when it gets worse"}),
     "report": (
         "show runs",
         {

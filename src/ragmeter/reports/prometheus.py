@@ -47,6 +47,10 @@ def suite_of(run: Run) -> str:
     return (run.info.name or run.info.cases_name or "default").replace("\r", " ")
 
 
+def suite_label(suite: str) -> str:
+    return f'suite="{suite.translate(_ESCAPES)}"'
+
+
 def exposition(runs: Iterable[Run]) -> str:
     """Return the series of some runs, each of another suite."""
     families: dict[str, list[str]] = {name: [] for name in _HELP}
