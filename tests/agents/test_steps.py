@@ -153,6 +153,11 @@ def test_steps_that_mean_something_else_are_kept_and_fail_nothing(value):
     assert "was not read as steps" in found.warnings
 
 
+def test_a_count_of_calls_names_no_tool():
+    found = read([{"question": "Q", "answer": "A", "tool_calls": count} for count in (3, "3")])
+    assert [response.steps for response in found.responses] == [None, None]
+
+
 def test_a_column_that_became_a_field_is_still_metadata():
     columns = {"tool_calls": [OPENAI_CALL], "expected_tools": ["find"], "must_not_contain": ["x"]}
     for answers in (True, False):
@@ -166,7 +171,7 @@ def test_a_spreadsheet_names_tools_and_bans_in_plain_cells(tmp_path):
     path = tmp_path / "cases.csv"
     path.write_text(
         "question,expected_tools,must_not_contain\n"
-        f'A,"find, refund",secret; internal\nB,[],\nC,,\nD,"{calls}",\n'
+        f'A,"find, refund",secret; internal\nB,[],\nC,n/a,\nD,"{calls}",\n'
     )
     found = read(path, answers=False)
     assert [case.expected_tools for case in found.cases] == [

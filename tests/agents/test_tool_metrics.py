@@ -28,7 +28,7 @@ def result_of(expected, made, **tools):
         ([], [], None),
         (["a", "b"], [call("b"), call("a", x=1)], None),
         ([call("a", x=2, y={"z": [1]})], [call("a", y={"z": [1.0], "w": 0}, n=5, x=2.0)], None),
-        ([call("a", x=None)], [call("a")], None),
+        ([call("a", x=None, y=None)], [call("a", y=1)], None),
         (["a", call("a", x=1)], [call("a", x=1), call("a", x=2)], None),
         (["a"], [call("a") | {"error": "busy"}, call("a")], None),
         ([], [call("a") | {"error": "busy"}], None),

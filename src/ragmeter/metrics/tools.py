@@ -149,9 +149,11 @@ def _differences(wanted: Any, given: Any, path: str) -> Iterator[str]:
     if isinstance(wanted, dict) and isinstance(given, dict):
         for key, value in wanted.items():
             inner = f"{path}.{key}" if path else key
+            if value is None:  # a data frame fills in every row's keys
+                continue
             if key in given:
                 yield from _differences(value, given[key], inner)
-            elif value is not None:
+            else:
                 yield f"no {inner}, expected {_written(value)}"
     elif isinstance(wanted, list) and isinstance(given, list) and len(wanted) == len(given):
         for at, (one, other) in enumerate(zip(wanted, given, strict=True)):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ragmeter.parsing.fields import normal_name
 from ragmeter.parsing.values import (
-    LiteralError,
+    MISSING,
     as_list,
     as_milliseconds,
     as_name,
@@ -126,7 +126,7 @@ def _listed(value: object) -> list[Any] | None:
     items = as_list(value)
     if isinstance(value, str) and items == [value]:
         names = [name.strip() for name in _BETWEEN_NAMES.split(value.strip().strip("[]"))]
-        return None if names in (["nan"], ["NaN"]) else [name for name in names if name]
+        return None if value.strip().lower() in MISSING else [name for name in names if name]
     return None if items is None else plain(items)
 
 
@@ -139,7 +139,7 @@ class _StepLog:
 
     def read(self, item: Any) -> None:
         match item:
-            case str() if item.strip():
+            case str() if any(map(str.isalpha, item)):  # and no count of calls
                 self.steps.append(Step(name=item.strip()))
             case [dict() as action, observation]:  # LangChain's intermediate steps
                 self._add_call(_normal(action) | {"output": observation})
@@ -264,7 +264,7 @@ def _arguments(value: Any) -> Any:
     except (ValueError, RecursionError):
         try:
             return parse_literal(value)
-        except (LiteralError, ValueError):
+        except ValueError:
             return value
 
 
