@@ -36,7 +36,7 @@ outputs:
     value: ${{ steps.gate.outputs.verdict }}
   exit-code:
     description: 0, 1 if the gate failed, 2 for bad input, or 3 if the run could not measure.
-    value: ${{ steps.gate.outputs.code }}
+    value: ${{ steps.gate.outputs.code || steps.run.outputs.code }}
   junit:
     description: The JUnit file, with a test for each rule of the gate.
     value: ${{ steps.gate.outputs.junit }}
@@ -52,6 +52,7 @@ runs:
 
     # A run that has just finished goes on to the gate, which decides the job.
     - name: Run the cases
+      id: run
       shell: bash
       env:
         CONFIG: ${{ inputs.config }}
@@ -59,9 +60,15 @@ runs:
       run: |
         if [ -e "$OUT" ]; then
           echo "::error::The folder given as the input 'out' already exists."
+          echo "code=2" >> "$GITHUB_OUTPUT"
           exit 2
         fi
-        ragmeter run -c "$CONFIG" --out "$OUT" --common-cases || test -f "$OUT/manifest.json"
+        code=0
+        ragmeter run -c "$CONFIG" --out "$OUT" --common-cases || code=$?
+        if [ ! -f "$OUT/manifest.json" ]; then
+          echo "code=$code" >> "$GITHUB_OUTPUT"
+          exit "$code"
+        fi
 
     - name: Gate and report
       id: gate

@@ -1,10 +1,12 @@
 """The workflow that `init` writes and the composite action: linted, and their scripts run."""
 
+import importlib.metadata
 import json
 import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -82,8 +84,50 @@ def test_the_action_fails_a_regression_and_sets_its_outputs(command):
     command("run --out main")
     write_system("wrong", 10)
     inputs = {"CONFIG": "ragmeter.toml", "OUT": "a run", "BASELINE": "main", "KEY": "ragmeter"}
-    names = ["Run the cases", "Gate and report", "Run the cases"]
-    assert run_steps(ACTION["runs"]["steps"], names, **inputs) == [0, 1, 2]
+    steps = ACTION["runs"]["steps"]
+    assert run_steps(steps, ["Run the cases", "Gate and report"], **inputs) == [0, 1]
     outputs = dict(line.split("=") for line in Path("outputs.txt").read_text().splitlines())
     assert (outputs["code"], outputs["verdict"]) == ("1", "fail")
     assert "<failure" in Path(outputs["junit"]).read_text()
+    assert run_steps(steps, ["Run the cases"], **inputs) == [2]
+
+
+@needs_bash
+def test_the_action_gives_exit_code_2_for_a_bad_config():
+    Path("ragmeter.toml").write_text("cases = ")
+    inputs = {"CONFIG": "ragmeter.toml", "OUT": "run"}
+    assert run_steps(ACTION["runs"]["steps"], ["Run the cases"], **inputs) == [2]
+    assert Path("outputs.txt").read_text() == "code=2\n"
+
+
+def test_the_workflow_installs_a_wheel_that_init_wrote_and_needs_no_variable(command):
+    command("init .")
+    assert "vars." not in WORKFLOW.read_text()
+    (wheel,) = Path(".github").glob("ragmeter-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall("site")
+    (installed,) = importlib.metadata.distributions(path=["site"])
+    assert installed.entry_points["ragmeter"].group in ("console_scripts", "pytest11")
+    for file in installed.files:
+        assert file.size in (None, file.locate().stat().st_size)
+    script = "import ragmeter.cli.main as main; print(main.__file__); main.main(['plan'])"
+    environment = os.environ | {"PYTHONPATH": "site"}
+    out = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert Path(out.splitlines()[0]).resolve() == Path("site/ragmeter/cli/main.py").resolve()
+    assert "answer_match" in out
+
+
+def test_init_keeps_git_from_converting_a_runs_line_ends(command):
+    Path(".gitattributes").write_text("* text=auto")
+    command("init .")
+    subprocess.run(["git", "init", "-q"], check=True)
+    asked = ["git", "check-attr", "text", "runs/baseline/scores.jsonl", "cases.jsonl"]
+    assert subprocess.check_output(asked, text=True).split()[2::3] == ["unset", "auto"]
+
+
+def test_a_run_with_converted_line_ends_is_refused_with_the_cause(scored, command):
+    scored("++", "base")
+    scores = Path("base/scores.jsonl")
+    scores.write_bytes(scores.read_bytes().replace(b"\n", b"\r\n"))
+    code, _, err = command("report base")
+    assert (code, ".gitattributes" in err) == (2, True)

@@ -5,15 +5,24 @@ from pathlib import Path
 import msgspec
 
 from ragmeter.errors import InputError
-from ragmeter.store.files import write_atomic
+from ragmeter.project.wheel import own_wheel
+from ragmeter.store.files import write_atomic, writing
 
 TEMPLATES = Path(__file__).parent / "templates"
 _PAGES = ("billing.md", "restore.md", "teams.md")
 _UNANSWERABLE = "android-app"
+_ATTRIBUTES = b"""# A ragmeter run is hashed, so git must leave its line ends alone.
+**/runs/** -text
+**/baseline/** -text
+"""
 
 
 def write_starter(folder: Path) -> list[Path]:
-    """Write the starter files and return their paths. If any exists already, write none."""
+    """Write the starter files and return their paths. If any exists already, write none.
+
+    Only .gitattributes, which many repositories have, is added to.
+    """
+    wheel_name, wheel = own_wheel()
     files = {
         folder / "ragmeter.toml": (TEMPLATES / "ragmeter.toml").read_bytes(),
         folder / "cases.jsonl": _sample_cases(),
@@ -22,6 +31,7 @@ def write_starter(folder: Path) -> list[Path]:
             for page in _PAGES
         },
         folder / ".github/workflows/ragmeter.yml": (TEMPLATES / "workflow.yml").read_bytes(),
+        folder / ".github" / wheel_name: wheel,
     }
     for path in files:
         if path.exists() or path.is_symlink():
@@ -30,7 +40,10 @@ def write_starter(folder: Path) -> list[Path]:
             )
     for path, content in files.items():
         write_atomic(path, content)
-    return list(files)
+    attributes = folder / ".gitattributes"
+    with writing(attributes), attributes.open("ab") as file:
+        file.write(b"\n" + _ATTRIBUTES if file.tell() else _ATTRIBUTES)
+    return [*files, attributes]
 
 
 def _sample_cases() -> bytes:

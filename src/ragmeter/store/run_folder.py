@@ -34,6 +34,10 @@ SOURCE = "source"
 MANIFEST = "manifest.json"
 LOCK = ".lock"
 REVIEW_FILES = ("human-review.json", "human-review.csv")  # people edit these, so no hash holds them
+_LINE_ENDS = (
+    " Its lines end in CRLF, as when git converts them. Mark the run's files `-text` in "
+    ".gitattributes, and check them out again."
+)
 
 
 class Manifest(msgspec.Struct):
@@ -96,7 +100,7 @@ def open_run(path: str | os.PathLike[str], *, verify: bool = True) -> Run:
         _verify(folder)
     info = read_json(folder / INFO, RunInfo)
     summary = read_json(folder / SUMMARY, Summary)
-    return Run(info, summary, SavedRows(folder), folder)
+    return Run(info, summary, SavedRows(folder.absolute()), folder)
 
 
 def _why_not_a_run(folder: Path) -> str:
@@ -123,6 +127,9 @@ def _verify(folder: Path) -> None:
             raise InputError(folder / name, None, "is missing from the run.")
         if sha256_of_file(folder / name) != expected:
             cause = f"was edited after the run finished: its hash is not the one in {MANIFEST}."
+            with (folder / name).open("rb") as file:
+                if file.readline().endswith(b"\r\n"):
+                    cause += _LINE_ENDS
             raise InputError(folder / name, None, cause)
 
 

@@ -16,23 +16,29 @@ jobs:
   evaluate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
 
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
 
+      # `ragmeter init` wrote this wheel, so a fork's pull request needs no variable or credential.
       # Also install your own system here, and start it if it is a service.
       - name: Install ragmeter
-        env:
-          # A repository variable with anything that pip can install: a git URL, a wheel or a path.
-          SOURCE: ${{ vars.RAGMETER_SOURCE }}
-        run: pip install "${SOURCE:?Set the repository variable RAGMETER_SOURCE}"
+        run: pip install .github/ragmeter-*.whl
+
+      - name: Restore the local models
+        id: models
+        uses: actions/cache/restore@v5
+        with:
+          path: ~/.cache/huggingface
+          key: ragmeter-models-${{ hashFiles('ragmeter.toml', '.github/ragmeter-*.whl') }}
+          restore-keys: ragmeter-models-
 
       - name: Restore the baseline
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: runs/baseline
           key: ragmeter-baseline-${{ github.event.pull_request.base.sha || github.sha }}-
@@ -41,7 +47,17 @@ jobs:
       # Pass the variables that ragmeter.toml reads, such as RAG_TOKEN, with `env:`.
       # A finished run goes on to the gate, which decides the job.
       - name: Run the cases
-        run: ragmeter run --out runs/candidate --common-cases || test -f runs/candidate/manifest.json
+        run: |
+          code=0
+          ragmeter run --out runs/candidate --common-cases || code=$?
+          test -f runs/candidate/manifest.json || exit "$code"
+
+      - name: Save the local models
+        if: ${{ steps.models.outputs.cache-hit != 'true' }}
+        uses: actions/cache/save@v5
+        with:
+          path: ~/.cache/huggingface
+          key: ${{ steps.models.outputs.cache-primary-key }}
 
       # With --common-cases, a pull request that adds or edits a question is judged on the rest.
       - name: Gate
@@ -61,7 +77,7 @@ jobs:
 
       - name: Keep the run
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: ragmeter
           path: |
@@ -79,7 +95,7 @@ jobs:
 
       - name: Save the baseline
         if: ${{ !cancelled() && steps.promote.outcome == 'success' }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: runs/baseline
           key: ragmeter-baseline-${{ github.sha }}-${{ github.run_id }}-${{ github.run_attempt }}
