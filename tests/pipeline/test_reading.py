@@ -169,3 +169,12 @@ def test_chunk_ids_stay_as_released_because_labels_name_them():
         "a.md#08c5149dc85b",
         "a.md#ffc02adf8a1a",
     ]
+
+
+def test_unclosed_tags_and_a_title_of_spaces_are_read_in_one_pass(tmp_path):
+    """At these sizes, a search from every tag or space would not end."""
+    (tmp_path / "a.html").write_text("<p>Tea &amp; milk</p>" + "<a " * 100_000)
+    (tmp_path / "b.md").write_text(f"---\ntitle: 'Tea{' ' * 400_000}time'  \n---\nHot.")
+    page, note = read_corpus(tmp_path).documents
+    assert page.text.split()[:4] == ["Tea", "&", "milk", "<a"]
+    assert note.text.split() == ["#", "Tea", "time", "Hot."]

@@ -7,6 +7,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from html import unescape
 from html.parser import HTMLParser
 from os import PathLike
 from pathlib import Path
@@ -23,7 +24,7 @@ StrPath = str | PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20  # of one document; a JSONL file may be any size
 
 _FRONT_MATTER = re.compile(r"\A---\n(?P<fields>[\w-]+:.*?)\n---\n", re.DOTALL)
-_TITLE = re.compile(r"""^title:[ \t]*["']?(?P<title>.+?)["']?[ \t]*$""", re.MULTILINE)
+_TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
 _HEAD_BYTES = 2048  # where a page declares its encoding
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "nav", "svg"})
 _PARAGRAPHS = word_set(
@@ -196,15 +197,17 @@ def markdown_text(data: bytes) -> str:
     front = _FRONT_MATTER.match(text)
     if not front:
         return text
-    title = _TITLE.search(front["fields"])
-    return (f"# {title['title']}\n\n" if title else "") + text[front.end() :].lstrip("\n")
+    found = _TITLE.search(front["fields"])
+    title = found and re.sub(r"""\A["']|["']\Z""", "", found[1].strip(" \t"))
+    return (f"# {title}\n\n" if title else "") + text[front.end() :].lstrip("\n")
 
 
 def html_text(data: bytes) -> str:
     """Return what a reader sees, with headings, list items and table rows marked as in Markdown."""
     page = _HtmlText()
-    page.feed(plain_text(data, any_specified_encoding(data, _HEAD_BYTES)))
-    page.close()
+    page.feed(plain_text(data, any_specified_encoding(data, _HEAD_BYTES)) + "\n")
+    # What follows a tag that never ends is text. `close` would search it again for every "<".
+    page.handle_data(unescape(page.rawdata))
     lines = (line.strip() for line in "".join(page.parts).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
 
