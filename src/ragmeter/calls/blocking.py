@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from threading import Thread
 from typing import Any, TypeVar
@@ -21,10 +22,13 @@ class BackgroundLoop:
 
     def _serve(self) -> None:
         async def until_closed() -> None:
-            await self._closing
+            await asyncio.wait([self._closing])
 
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(until_closed())
+            while not self._closing.done():
+                # A task that raises one of these has it as its result, but also stops the loop.
+                with suppress(SystemExit, KeyboardInterrupt):
+                    runner.run(until_closed())
 
     def submit(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
@@ -33,6 +37,12 @@ class BackgroundLoop:
         """Cancel what still runs, and wait for it to clean up."""
         self._loop.call_soon_threadsafe(self._closing.set_result, None)
         self._thread.join(wait_s)
+
+
+def is_cancelled() -> bool:
+    """Tell whether this task was told to end, as opposed to meeting another's CancelledError."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:

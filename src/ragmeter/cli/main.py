@@ -107,21 +107,48 @@ def _overview() -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
-    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    return _run(sys.argv[1:] if argv is None else argv, own_process=False)
+
+
+def _run(argv: Sequence[str], *, own_process: bool) -> int:
+    words = list(argv) or ["--help"]
     args = build_parser(words[0]).parse_args(words)
     from ragmeter.cli.output import run_command
 
-    return run_command(args.function, args)
+    return run_command(args.function, args, own_process=own_process)
+
+
+def _end_on_sigterm() -> None:
+    """Let SIGTERM, which CI sends to cancel a job, end a run as cleanly as Ctrl-C does.
+
+    A child that users' code forks gets Python's usual handlers back. The signal is held meanwhile,
+    or a child that is terminated at once would lose it.
+    """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    if not hasattr(os, "register_at_fork"):
+        return
+
+    def hold() -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+
+    def release() -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    def restore() -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        release()
+
+    os.register_at_fork(before=hold, after_in_parent=release, after_in_child=restore)
 
 
 def entry() -> None:
     """Run as a process of our own."""
-    # SIGTERM, which CI sends to cancel a job, ends a run as cleanly as Ctrl-C does.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    _end_on_sigterm()
     # Rows hold no cycles, so looking for them every 700 objects only costs time.
     gc.set_threshold(50_000)
-    code = main()
+    code = _run(sys.argv[1:], own_process=True)
     gc.freeze()  # spares the exit a last collection
     threading = sys.modules.get("threading")
     if code == 3 and threading and threading.active_count() > 1:

@@ -3,6 +3,7 @@
 import argparse
 import codecs
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterable
@@ -10,24 +11,46 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from shutil import get_terminal_size
 from time import monotonic
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from ragmeter.errors import InputError, RagmeterError, StoppedError
 from ragmeter.reports.blocks import WIDTH, Block, to_markdown, to_text
-from ragmeter.store.files import pretty_json, writing
+from ragmeter.store.files import from_folder, pretty_json, writing
 from ragmeter.text.safe import Secrets, printable, printable_json
 
 _BAR_AFTER_S = 0.5
 _LINE_EVERY_S = 15.0
 
-# The running command's real standard output, and what it must never show.
-_results: list[TextIO] = []
+_STANDARD_OUTPUT = (Path("/dev/stdout"), Path("/dev/fd/1"))
+# GitHub Actions runs what follows either of these in a job's log as a command.
+_LOG_COMMAND = re.compile(r"(^[^\S\n]*|##)((?<!#)::|(?<=##)\[)", re.MULTILINE)
+
+
+class _Start(NamedTuple):
+    """How things stood when a command began, whatever users' code has done since."""
+
+    stdout: TextIO
+    columns: int
+    folder: Path
+
+
+_started: list[_Start] = []
+# What the running command must never show.
 secrets: list[Secrets] = []
 
 
-def run_command(command: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
-    """Run a command, turning an error into one message. What users' code prints goes to stderr."""
-    _results.append(sys.stdout)
+def run_command(
+    command: Callable[[argparse.Namespace], int],
+    args: argparse.Namespace,
+    *,
+    own_process: bool = False,
+) -> int:
+    """Run a command, turning an error into one message. What users' code prints goes to stderr.
+
+    In a process of our own, so does what its subprocesses and C libraries print.
+    """
+    width, folder = columns(), Path.cwd()
+    _started.append(_Start(_take_stdout() if own_process else sys.stdout, width, folder))
     try:
         with redirect_stdout(sys.stderr):
             try:
@@ -40,22 +63,48 @@ def run_command(command: Callable[[argparse.Namespace], int], args: argparse.Nam
         return _fail(str(error), error.exit_code, args)
     except KeyboardInterrupt:
         return _fail(_with_resume_advice("interrupted.", args), 3, args)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     finally:
-        _results.pop()
+        started = _started.pop()
         secrets.clear()
+        if own_process:
+            with suppress(OSError):  # a failed write has been reported
+                started.stdout.close()
+
+
+def _take_stdout() -> TextIO:
+    """Return standard output under a new descriptor, and point the old one at standard error."""
+    own = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
+    return own
+
+
+def _discard(stream: TextIO) -> None:
+    """Send the rest of a stream nowhere once its reader, such as `head`, has seen enough."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def columns() -> int:
+    """Return the width of the terminal that results go to."""
+    return _started[-1].columns if _started else get_terminal_size((WIDTH, 24)).columns
+
+
+def home() -> Path:
+    """Return the folder that the command's paths start at."""
+    return _started[-1].folder if _started else Path.cwd()
 
 
 def _with_resume_advice(message: str, args: argparse.Namespace) -> str:
     out = getattr(args, "out", None)
-    if not (out and hasattr(args, "resume") and Path(out).is_dir()) or "--resume" in message:
+    if not (out and hasattr(args, "resume") and (home() / out).is_dir()) or "--resume" in message:
         return message
     return f"{message.rstrip('.')}. To go on, repeat the command with --out {out} --resume."
 
 
 def _fail(message: str, code: int, args: argparse.Namespace) -> int:
+    from ragmeter.config.credentials import with_environment
+
+    secrets.append(with_environment(Secrets()))
     say(f"ragmeter: {message}")
     if code == 3 and getattr(args, "json", False):
         emit_json({"format": 1, "stopped": _hidden(message)})
@@ -71,9 +120,20 @@ def _hidden(text: str) -> str:
 def say(message: str) -> None:
     """Write a line to standard error."""
     progress.close()
+    _to_stderr(_inert(printable(_hidden(message))))
+
+
+def _to_stderr(line: str) -> None:
     with suppress(OSError):
-        sys.stderr.write(printable(_hidden(message)) + "\n")
-        sys.stderr.flush()
+        try:
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+        except BrokenPipeError:
+            _discard(sys.stderr)
+
+
+def _inert(text: str) -> str:
+    return _LOG_COMMAND.sub(r"\1\\\2", text) if "::" in text or "##[" in text else text
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -86,23 +146,27 @@ def write(chunks: Iterable[str | bytes], path: Path | None = None, *, bom: bool 
     progress.close()
     data = (chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks)
     mark = codecs.BOM_UTF8 if bom else b""
-    if path is not None:
+    if path is not None and path not in _STANDARD_OUTPUT:
+        path = from_folder(home(), path)
         protect(path)
-        with writing(path):
+        with suppress(BrokenPipeError), writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as file:
                 file.write(mark)
                 file.writelines(data)
         return
-    stream = _results[-1] if _results else sys.stdout
+    stream = _started[-1].stdout if _started else sys.stdout
     stream.flush()
     if not hasattr(stream, "buffer"):
         stream.writelines(chunk.decode() for chunk in data)
         return
-    with writing("standard output"):
-        stream.buffer.write(mark if mark and _is_file(stream) else b"")
-        stream.buffer.writelines(data)
-        stream.buffer.flush()
+    try:
+        with writing("standard output"):
+            stream.buffer.write(mark if mark and _is_file(stream) else b"")
+            stream.buffer.writelines(data)
+            stream.buffer.flush()
+    except BrokenPipeError:  # the command goes on to its own exit code
+        _discard(stream)
 
 
 def protect(path: Path) -> None:
@@ -125,7 +189,7 @@ def _is_file(stream: TextIO) -> bool:
 
 def emit(text: str, path: Path | None = None) -> None:
     """Write text that is already safe to show, and a newline."""
-    write([text, "\n"], path)
+    write([_inert(text), "\n"], path)
 
 
 def emit_json(value: Any, path: Path | None = None) -> None:
@@ -138,8 +202,7 @@ def emit_blocks(
     if markdown:
         emit(to_markdown(blocks), path)
     else:
-        columns = WIDTH if path else get_terminal_size((WIDTH, 24)).columns
-        emit(to_text(blocks, min(max(columns, 60), 160)), path)
+        emit(to_text(blocks, WIDTH if path else min(max(columns(), 60), 160)), path)
 
 
 class _ProgressDisplay:
@@ -167,7 +230,7 @@ class _ProgressDisplay:
             self._bar = tqdm(desc=doing, total=total, initial=done, unit="", leave=False)
         elif waited > _LINE_EVERY_S:
             self._since = monotonic()
-            sys.stderr.write(f"{doing}: {done:,} of {total:,}\n")
+            _to_stderr(f"{doing}: {done:,} of {total:,}")
 
     def close(self) -> None:
         bar, self._bar, self._doing, self._unfinished = self._bar, None, None, False

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Any
 
 from ragmeter.cli import flags, output
@@ -186,14 +185,16 @@ def sweep_command(args: argparse.Namespace) -> int:
         rows = _planned_rows(planned)
         _show_sweep({"format": 1, "variants": rows}, [Table("Planned variants", rows)], args)
         return 0
-    options = Options(out=args.out, resume=args.resume, gated=False, progress=output.progress)
+    options = Options(
+        out=args.out, resume=args.resume, gated=False, progress=output.progress, home=output.home()
+    )
     with _precise_timing(planned.plans):
         sweep = run_sweep(planned, options, confirm=args.confirm, starting=output.say)
     output.warn(sweep.warnings)
     if args.format == "html":
         output.write(sweep_page(sweep), args.output)
     else:
-        narrow = args.output is not None or get_terminal_size().columns < _UNFOLDED_WIDTH
+        narrow = args.output is not None or output.columns() < _UNFOLDED_WIDTH
         blocks = sweep_blocks(sweep, folded=narrow and args.format == "text")
         _show_sweep(sweep.to_dict(), blocks, args)
     output.say(f"Saved in {args.out}, with an ordinary run for each variant.")
@@ -261,6 +262,7 @@ def _options_of(args: argparse.Namespace) -> Options:
         common_cases=getattr(args, "common_cases", False),
         scheduler=args.scheduler,
         progress=output.progress,
+        home=output.home(),
     )
 
 

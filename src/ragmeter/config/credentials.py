@@ -45,14 +45,18 @@ def hide_credentials(value: Any, found: Secrets, keys: tuple[str, ...] = ()) -> 
     return value
 
 
+def with_environment(secrets: Secrets) -> Secrets:
+    """Return these secrets with the values of the variables that are named like one."""
+    named = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name))
+    return Secrets([*secrets, *named])
+
+
 def hide_foreign_credentials(text: str) -> str:
     """Hide what a user's code may have sent without our config: in a URL, or from the environment.
 
     This guesses, so it suits an error's text and not an answer, whose score it could change.
     """
-    found = Secrets(
-        value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)
-    )
+    found = with_environment(Secrets())
     for url in _URL.findall(text):
         _hide_in_url(url, found)
     found.add(*_BEARER.findall(text))

@@ -1,8 +1,13 @@
-"""Finding and importing the Python code that a config names, as "module:name" or "file.py:name"."""
+"""Finding and importing the Python code that a config names, as "module:name" or "file.py:name".
+
+That code is a guest: whatever it raises becomes a message, through `describe_fault`.
+"""
 
 import ast
 import importlib
 import inspect
+import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,13 +15,31 @@ from importlib.machinery import PathFinder
 from importlib.util import cache_from_source
 from pathlib import Path
 
+from ragmeter.config.credentials import hide_foreign_credentials
 from ragmeter.config.root import Config
 from ragmeter.errors import InputError, describe
+
+_DRIVE = re.compile(r"\A[A-Za-z]:[\\/]")
+
+
+def describe_fault(error: BaseException, pid: int) -> str:
+    """Return what users' code raised as a message without secrets. Ctrl-C is raised again.
+
+    `pid` is the process that called the code. A child that the code forked ends here, since it
+    would otherwise go on with the run beside its parent.
+    """
+    if os.getpid() != pid:
+        code = error.code if isinstance(error, SystemExit) else 1
+        os._exit(code if isinstance(code, int) else int(code is not None))
+    if isinstance(error, KeyboardInterrupt):
+        raise error
+    return hide_foreign_credentials(describe(error))
 
 
 def _locate(spec: str, config: Config) -> tuple[Path, str, str]:
     """Return the folder to import from, the module's name and the attribute, if any."""
-    module, _, attribute = spec.rpartition(":") if ":" in spec[2:] else (spec, "", "")
+    names_attribute = ":" in _DRIVE.sub("", spec)
+    module, _, attribute = spec.rpartition(":") if names_attribute else (spec, "", "")
     if module.endswith(".py"):
         file = config.folder / module
         return file.parent, file.stem, attribute
@@ -30,6 +53,7 @@ def import_object(spec: str, config: Config, key: str) -> object:
         sys.path.remove(str(folder))
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
+    pid = os.getpid()
     try:
         _forget_namesake(module, folder)
         if module not in sys.modules:
@@ -38,8 +62,8 @@ def import_object(spec: str, config: Config, key: str) -> object:
         found: object = importlib.import_module(module)
         for name in filter(None, attribute.split(".")):
             found = getattr(found, name)
-    except (Exception, SystemExit) as error:
-        cause = config.secrets.hide(f'"{spec}" cannot be loaded: {describe(error)}')
+    except BaseException as error:
+        cause = config.secrets.hide(f'"{spec}" cannot be loaded: {describe_fault(error, pid)}')
         raise InputError(config.origin, key, cause) from None
     return found
 

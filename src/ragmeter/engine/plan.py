@@ -1,5 +1,6 @@
 """The plan: everything about a run that can be known, and refused, without a call."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -28,7 +29,7 @@ from ragmeter.records.response import Record, Usage
 from ragmeter.records.run import Run, RunInfo
 from ragmeter.records.summary import Calls
 from ragmeter.records.target import Target
-from ragmeter.store.files import sha256_of
+from ragmeter.store.files import from_folder, sha256_of
 from ragmeter.store.rows import RowFile
 from ragmeter.store.run_folder import RunWriter
 from ragmeter.targets import make_target
@@ -49,7 +50,8 @@ class Options:
     `gated` applies the config's gate, against `baseline` if one is given. `lenient` marks a metric
     whose model cannot be had as not run, even though it was named. `progress` is told what is being
     done, how much of it is done, and how much there is. The target is called on `loop`, which runs
-    in another thread, if one is given. Setting `stop` ends the run as Ctrl-C does.
+    in another thread, if one is given. Setting `stop` ends the run as Ctrl-C does. Relative paths
+    start at `home`, wherever users' code has moved the working folder since.
     """
 
     out: Path | None = None
@@ -63,6 +65,14 @@ class Options:
     progress: Callable[[str, int, int], None] = lambda _doing, _done, _total: None
     loop: "AbstractEventLoop | None" = None
     stop: Event = field(default_factory=Event)
+    home: Path = field(default_factory=Path.cwd)
+
+    def from_here(self) -> "Options":
+        """Return the options with paths that are right in the present working folder."""
+        out, baseline = (
+            each and from_folder(self.home, each) for each in (self.out, self.baseline)
+        )
+        return dataclasses.replace(self, out=out, baseline=baseline)
 
 
 class Recording(Struct, frozen=True):

@@ -56,7 +56,8 @@ def plan_retry(config: Config, folder: Path) -> TargetPlan:
         earlier = open_run(folder).info
     else:
         earlier = read_json(folder / INFO, RunInfo)
-    dataset = freeze(SavedRows(folder).cases())
+    place = folder.absolute()  # the target may change the working folder
+    dataset = freeze(SavedRows(place).cases())
     if not finished and dataset.cases.sha256 != earlier.cases_sha256:
         cause = "does not hold all of the run's cases. Go on with --resume, which rewrites it."
         raise InputError(folder / CASES, None, cause)
@@ -65,9 +66,9 @@ def plan_retry(config: Config, folder: Path) -> TargetPlan:
 
     def good_records() -> Iterator[Record | None]:
         if finished:
-            records: Iterator[Record | None] = SavedRows(folder).records()
+            records: Iterator[Record | None] = SavedRows(place).records()
         else:
-            records = map(LedgerState(folder, plan.calls).record, range(plan.calls))
+            records = map(LedgerState(place, plan.calls).record, range(plan.calls))
         return (each if each and each.response.error is None else None for each in records)
 
     return replace(plan, retry=Retry(folder, good_records, _plan_changes(earlier, plan)))

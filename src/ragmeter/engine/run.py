@@ -44,6 +44,7 @@ def run_plan(plan: Plan, options: Options) -> Report:
 @contextmanager
 def record_and_score(plan: Plan, options: Options) -> Iterator[Draft]:
     """Do all the work of a run, and keep its folder locked until the block ends."""
+    options = options.from_here()
     out = options.out
     check_out(out, resume=options.resume)
     earlier = resumed_info(out, plan) if out and options.resume else None
@@ -54,8 +55,9 @@ def record_and_score(plan: Plan, options: Options) -> Iterator[Draft]:
         from ragmeter.engine.compare import check_baseline
 
         check_baseline(plan, options)
+    out = out and out.absolute()  # from here on, users' code may change the working folder
     # Whatever can be refused is refused before the folder is made or a call is paid for.
-    scoring = Scoring(plan.config, plan.selected, options, plan.dataset.cases)
+    scoring = Scoring(plan.config, plan.selected, replace(options, out=out), plan.dataset.cases)
     with ExitStack() as lock:
         with closing(scoring), _open_source(plan, options) as source:
             info = continued(plan.info(source.models), earlier)
@@ -77,9 +79,10 @@ def record_and_score(plan: Plan, options: Options) -> Iterator[Draft]:
 
 def seal(draft: Draft, config: Config, options: Options) -> Report:
     """Apply the gate, and write the summary and the manifest."""
-    run, hide = draft.run, config.secrets.hide
+    run, options = draft.run, options.from_here()
     if draft.writer is None:
         return Report.of(run)
+    hide = config.secrets.hide
     files = {f"{SOURCE}/{name}": hide(text).encode() for name, text in draft.code.items()}
     gated = None
     try:
@@ -91,7 +94,7 @@ def seal(draft: Draft, config: Config, options: Options) -> Report:
             files[GATE] = pretty_json(config.secrets.hide_in(gated.to_dict()))
     finally:  # a baseline that cannot be compared must not cost the run
         run = draft.writer.finish(run.info, run.summary, files)
-    return Report.of(replace(run, gate=gated))
+    return Report.of(replace(run, path=options.out, gate=gated))
 
 
 def save_scored(

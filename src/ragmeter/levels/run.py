@@ -170,7 +170,7 @@ def _runs_near(config: Config, out: Path | None) -> Iterator[Run]:
 def run_level(plan: TargetPlan, options: Options) -> Report:
     """Carry out the result of `level_plan`."""
     assert isinstance(plan, LevelPlan)
-    out = options.out
+    out = options.from_here().out
     resumes_calls = out and (out / INFO).exists() and read_json(out / INFO, RunInfo).kind == "run"
     reused = reusable_run(plan, out) if plan.level == "deep" and not resumes_calls else None
     earlier = None if reused is None else open_run(reused)

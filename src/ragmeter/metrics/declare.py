@@ -1,15 +1,16 @@
 """The `@metric` decorator, and finding the metrics that modules and packages declare with it."""
 
 import inspect
+import os
 import re
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from math import isfinite
 from numbers import Real
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from ragmeter.config.root import Config
-from ragmeter.config.user_code import import_object
-from ragmeter.errors import InputError, StoppedError, describe
+from ragmeter.config.user_code import describe_fault, import_object
+from ragmeter.errors import InputError, StoppedError
 from ragmeter.metrics.base import (
     BatchScorer,
     FieldsPresent,
@@ -169,20 +170,28 @@ def _scorer(function: Callable[..., Any], batch: bool, concurrency: int) -> Batc
     is_async = inspect.iscoroutinefunction(function)
 
     def score_together(samples: Sequence[Sample], scoring: ScoringContext) -> Iterable[Value]:
-        values = function([each.case for each in samples], [each.response for each in samples])
-        return list(_wait_for(values, scoring) if is_async else values)
+        pid = os.getpid()
+        try:
+            values = function([each.case for each in samples], [each.response for each in samples])
+            return list(_wait_for(values, scoring) if is_async else values)
+        except StoppedError:
+            raise
+        except BaseException as error:
+            return [failed(describe_fault(error, pid))] * len(samples)
 
     def score_concurrently(samples: Sequence[Sample], scoring: ScoringContext) -> Iterable[Value]:
         return _wait_for(_gather(function, samples, concurrency), scoring)
 
-    def score_in_turn(samples: Sequence[Sample], _scoring: ScoringContext) -> Iterator[Value]:
+    def score_in_turn(samples: Sequence[Sample], _scoring: ScoringContext) -> Iterable[Value]:
+        values, pid = [], os.getpid()
         for sample in samples:
             try:
-                yield function(sample.case, sample.response)
+                values.append(function(sample.case, sample.response))
             except StoppedError:
                 raise
-            except Exception as error:
-                yield failed(error)
+            except BaseException as error:
+                values.append(failed(describe_fault(error, pid)))
+        return values
 
     if batch:
         return score_together
@@ -193,15 +202,21 @@ async def _gather(
     function: Callable[..., Any], samples: Sequence[Sample], concurrency: int
 ) -> list[Value]:
     """Return an async function's value for each sample, with some calls under way at once."""
+    from ragmeter.calls.blocking import is_cancelled
     from ragmeter.calls.pool import Pool
 
     values: list[Value] = [None] * len(samples)
+    pid = os.getpid()
 
     async def work(place: int) -> None:
         try:
             values[place] = await function(samples[place].case, samples[place].response)
-        except Exception as error:
-            values[place] = failed(error)
+        except KeyboardInterrupt:
+            raise StoppedError("scoring was interrupted.") from None
+        except BaseException as error:
+            if is_cancelled():
+                raise
+            values[place] = failed(describe_fault(error, pid))
 
     pool = Pool(min(concurrency, len(samples)) or 1)
     try:
@@ -268,11 +283,11 @@ def installed_metrics() -> list[Metric]:
     """Load the metrics that installed packages offer as entry points."""
     from importlib.metadata import entry_points
 
-    found = []
+    found, pid = [], os.getpid()
     for point in entry_points(group=ENTRY_POINT_GROUP):
         try:
             found += metrics_in(point.load())
-        except Exception as error:
-            place = f"entry point {point.name}"
-            raise InputError(point.value, place, f"cannot be loaded: {describe(error)}") from None
+        except BaseException as error:
+            cause = f"cannot be loaded: {describe_fault(error, pid)}"
+            raise InputError(point.value, f"entry point {point.name}", cause) from None
     return found

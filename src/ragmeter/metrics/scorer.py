@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from ragmeter.config.credentials import with_environment
 from ragmeter.errors import UnavailableError
 from ragmeter.metrics.base import Metric, Sample, ScoringContext, failed
 from ragmeter.metrics.columns import ScoreCell, ScoreColumn, score_columns
@@ -135,6 +136,9 @@ class Scorer:
         self._on_contexts = [
             metric for metric in self.metrics if metric.stage != "reply" and reads_contexts(metric)
         ]
+        self._secrets = scoring.config.secrets
+        if any(metric.function for metric in every):  # which may quote a key that it read itself
+            self._secrets = with_environment(self._secrets)
         self._prices = scoring.config.target.prices if scoring.config.target else None
 
     def score(
@@ -249,7 +253,7 @@ class Scorer:
                 draft.failures.append((metric, reason))
 
     def _result(self, case: Case, record: Record, draft: _Draft) -> Result:
-        hide = self._scoring.config.secrets.hide_in
+        hide = self._secrets.hide_in
         latency_ms = usage = cost = None
         if not record.cached:
             latency_ms, usage = record.latency_ms, record.response.usage

@@ -188,7 +188,10 @@ def _as_answer(value: object) -> str | dict[str, Any] | None:
         return _fields_of(plain(value))
     if reply_fields(value):
         return _fields_of(value)
-    return as_text(message_text(value) if is_blocks(value) else value)
+    text = as_text(message_text(value) if is_blocks(value) else value)
+    if not isinstance(value, int | float) and text == repr(value):  # it has no text of its own
+        raise ValueError(f"must be text, not of the type {type(value).__name__}")
+    return text
 
 
 def build_response(fields: dict[str, Any]) -> Response:

@@ -6,6 +6,7 @@ from datetime import datetime
 from ragmeter.records.run import Run
 from ragmeter.records.score import PASS_RATE_INFO
 from ragmeter.records.summary import Timing
+from ragmeter.text.safe import printable
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 LABELS = frozenset(
@@ -36,7 +37,7 @@ _HELP = {
     "reviews_pending": "Sampled responses that no person has judged yet.",
 }
 _PERCENTILES = ("50", "95", "99")
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": " "})
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 # A series' name, its labels and its value.
 _Point = tuple[str, dict[str, str], float | None]
@@ -44,7 +45,7 @@ _Point = tuple[str, dict[str, str], float | None]
 
 def suite_of(run: Run) -> str:
     """Return the label that stays the same from run to run, and so joins them into a series."""
-    return (run.info.name or run.info.cases_name or "default").replace("\r", " ")
+    return printable((run.info.name or run.info.cases_name or "default").replace("\r", " "))
 
 
 def suite_label(suite: str) -> str:
@@ -58,13 +59,17 @@ def exposition(runs: Iterable[Run]) -> str:
         for name, labels, value in _points(run):
             if value is not None:
                 pairs = ({"suite": suite_of(run)} | labels).items()
-                listed = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in pairs)
+                listed = ",".join(f'{key}="{_label(text)}"' for key, text in pairs)
                 families[name].append(f"ragmeter_{name}{{{listed}}} {value:.15g}\n")
     return "".join(
         f"# HELP ragmeter_{name} {_HELP[name]}\n# TYPE ragmeter_{name} gauge\n{''.join(lines)}"
         for name, lines in families.items()
         if lines
     )
+
+
+def _label(text: str) -> str:
+    return printable(text.replace("\r", " ")).translate(_ESCAPES)
 
 
 def _points(run: Run) -> Iterator[_Point]:

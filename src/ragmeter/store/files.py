@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from errno import EDQUOT, EFBIG, ENOSPC
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,14 @@ from ragmeter.errors import InputError, StoppedError
 StrPath = str | os.PathLike[str]
 
 NO_ROOM = (ENOSPC, EDQUOT, EFBIG)
+
+
+def from_folder(home: Path, path: Path) -> Path:
+    """Return a path that was given in `home`, in full if users' code has changed folder since."""
+    with suppress(FileNotFoundError):  # it may have removed that folder, too
+        if Path.cwd() == home:
+            return path
+    return home / path
 
 
 def sha256_of(value: Any) -> str:

@@ -60,8 +60,9 @@ def run_sweep(
 
     `starting` is told of each run before it begins.
     """
-    out = options.out
-    assert out is not None
+    assert options.out is not None
+    out = options.home / options.out  # a variant's code may change the working folder
+    options = replace(options, out=out)
     if (out / INFO).exists():
         raise InputError(out, None, "holds a run, not a sweep. Choose another folder.")
     if confirm and not planned.cases.splits["held_out"]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
@@ -10,12 +11,12 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.calls.blocking import shared_loop
+from ragmeter.calls.blocking import is_cancelled, shared_loop
 from ragmeter.config.credentials import hide_foreign_credentials
 from ragmeter.config.root import Config
 from ragmeter.config.target import PythonConfig
-from ragmeter.config.user_code import function_source, import_object, source_files
-from ragmeter.errors import CallError, InputError, describe
+from ragmeter.config.user_code import describe_fault, function_source, import_object, source_files
+from ragmeter.errors import CallError, InputError
 from ragmeter.parsing.messages import finished_reply
 from ragmeter.parsing.values import plain
 from ragmeter.records.target import Ask, Reply, Target, TargetFacts
@@ -68,7 +69,7 @@ class PythonTarget(Target):
         return TargetFacts()
 
     async def call(self, ask: Ask) -> Reply:
-        named = dict(ask.metadata)
+        named, pid = dict(ask.metadata), os.getpid()
         if ask.history:
             named["history"] = msgspec.to_builtins(ask.history)
 
@@ -76,14 +77,14 @@ class PythonTarget(Target):
             try:
                 return self._function(ask.question, **named)
             except BaseException as error:  # sys.exit() in a target must not end the run
-                raise _failure(error) from error
+                raise _failure(error, pid) from error
 
         if inspect.iscoroutinefunction(self._function):
             value = start()
         else:
             value = await asyncio.wrap_future(self._threads.submit(start))
         if inspect.isawaitable(value):
-            pending = _finish(value)
+            pending = _finish(value, pid)
             if self._on_this_loop:
                 value = await pending
             else:
@@ -109,20 +110,23 @@ def _check_signature(function: Callable[..., Any], metadata: list[str]) -> None:
     signature.bind("question", **dict.fromkeys([*metadata, *history]))
 
 
-async def _finish(value: Awaitable[Any]) -> Any:
+async def _finish(value: Awaitable[Any], pid: int) -> Any:
     try:
         return await value
-    except (Exception, SystemExit) as error:
-        raise _failure(error) from error
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        if is_cancelled():
+            raise
+        raise _failure(error, pid) from error
 
 
-def _failure(error: BaseException) -> BaseException:
-    if isinstance(error, KeyboardInterrupt):
-        return error
+def _failure(error: BaseException, pid: int) -> CallError:
     import traceback
 
+    cause = describe_fault(error, pid)
     raw = {"traceback": hide_foreign_credentials("".join(traceback.format_exception(error)))}
-    return CallError(hide_foreign_credentials(describe(error)), raw=raw, retryable=True)
+    return CallError(cause, raw=raw, retryable=True)
 
 
 class _DaemonPool:

@@ -1,7 +1,7 @@
 """Making users' text safe to show, and keeping secrets out of what is saved."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -71,6 +71,9 @@ class Secrets:
             )
             for value in sorted(known, key=lambda value: (-len(value), value))
         }
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._known)
 
     def __bool__(self) -> bool:
         return bool(self._known)
