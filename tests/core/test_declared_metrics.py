@@ -132,6 +132,8 @@ def test_an_overview_in_any_capitals_is_judged_by_its_sources(category):
     row = {**ROW, "references": ["8080"], "relevant_sources": ["a"], "category": category}
     [result] = results([row], metrics=["answer_match"])
     assert result["checks"] == {"expected_status": True, "source_coverage": True}
+    notes = ragmeter.evaluate([row], metrics=["answer_match"]).summary.notes
+    assert any('1 case of the category "overview", source_coverage' in note for note in notes)
 
 
 LABELLED = {**ROW, "expected_route": "sql", "labels": {"route": "sql"}}

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -358,3 +359,33 @@ def test_a_case_that_failed_before_is_listed_when_its_scores_fall(scored):
     comparison = ragmeter.compare(base, run, texts=True)
     assert comparison.broke.count == 0
     assert [(each.metric, each.question) for each in comparison.fell] == [("mrr", "Question 1?")]
+
+
+@pytest.mark.parametrize("at_hand", [True, False])
+def test_scores_from_different_checkers_are_never_compared(at_hand):
+    """A metric whose checker, named by a model of the config, gives every answer one score."""
+    installed = {"lenient": 1.0, "strict": 0.25}
+
+    def load(scoring):
+        name = scoring.config.models.entailment
+        scoring.findings.models["checker"] = name if name in installed else "lenient"
+
+    def score(samples, scoring):
+        return [installed[scoring.findings.models["checker"]]] * len(samples)
+
+    checked = graded("checked")
+    checked.ragmeter_metric = replace(checked.ragmeter_metric, score=score, prepare=load)
+    base, run = (
+        grades([0] * 8, checked, config={"models": {"entailment": name}}) for name in installed
+    )
+    if not at_hand:
+        del installed["strict"]
+    comparison = ragmeter.compare(base, run)
+    if at_hand:
+        assert (comparison.metrics["checked"].base, comparison.metrics["checked"].difference) == (
+            0.25,
+            0,
+        )
+        assert "scored again with the candidate's checker" in comparison.notes[0]
+    else:
+        assert comparison.not_compared == {"checked": "the runs scored it with different checkers"}

@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -184,3 +185,32 @@ def test_no_silence_turns_a_failing_gate_into_a_pass():
                 failing += 1
                 assert not ragmeter.gate(after, **rules), (shape, rules, kinds)
     assert failing > 100
+
+
+@pytest.mark.parametrize(
+    ("passage", "rate"),
+    [
+        ("It is right.", 0.5),
+        ("Der Dienst ist auf dem Port zu erreichen, und das ist nicht neu.", 1),
+    ],
+)
+def test_an_answer_that_the_checker_skipped_counts_unless_the_case_is_unreadable(passage, rate):
+    def score(samples, _scoring):
+        unread = ragmeter.Score(None, "the checker does not read it", missing="skipped")
+        return [1.0 if each.response.answer == "right" else unread for each in samples]
+
+    def checker(): ...
+
+    checker.ragmeter_metric = replace(quoted.ragmeter_metric, score=score, function=None)
+    run = run_of([RIGHT, {"answer": "juste", "contexts": [passage]}], False, metrics=[checker])
+    assert run.summary.pass_rate.mean == rate
+    assert not ragmeter.gate(run, min={"quoted": 0.6}, bound="mean")
+
+
+def test_yes_and_no_say_whether_a_case_is_answerable():
+    table = [
+        {"question": word, "expected_status": word, **SILENCES["a refusal"]}
+        for word in ("Yes", "no")
+    ]
+    run = ragmeter.evaluate(table, metrics=["expected_status"])
+    assert [result.outcome for result in run.rows.results()] == ["failed", "passed"]

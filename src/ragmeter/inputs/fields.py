@@ -181,7 +181,9 @@ CASE_READERS: dict[str, Reader] = {
     "evidence": as_texts,
     "passages": _as_passages,
     "evidence_match": _one_of(name_table({"phrase": "", "overlap": ""})),
-    "expected_status": _one_of(name_table({"answered": "", "not_in_docs": "unanswerable"})),
+    "expected_status": _one_of(
+        name_table({"answered": "answerable yes true", "not_in_docs": "unanswerable no false"})
+    ),
     "expected_keywords": as_texts,
     "expected_entities": as_texts,
     "expected_labels": _as_expected_labels,
