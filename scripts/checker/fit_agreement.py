@@ -1,9 +1,10 @@
 """Fit the weights of `correctness` to people's labels, and measure them on rows left out.
 
-    python scripts/checker/fit_agreement.py DATA [--model NAME] [--rows N] [--write]
+    python scripts/checker/fit_agreement.py DATA [--model NAME] [--rows N] [--write] [--long]
 
 DATA holds correct/evouna-nq.jsonl: rows of a case, a response and a `human` verdict.
-With --write, the weights fitted on everything go into the package. Needs scipy.
+With --write, the weights fitted on everything go into the package. With --long, those for long
+answers are fitted to rag/clapnq.jsonl and printed. Needs scipy.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import yaml
@@ -21,10 +23,12 @@ from scipy.special import expit
 
 from ragmeter.config.root import Config
 from ragmeter.config.sections import ModelsConfig
-from ragmeter.local.agreement import Attempt, agreement_signals
-from ragmeter.local.encoders import Entailment, load_entailment
+from ragmeter.local.agreement import Attempt, agreement_signals, fact_signals
+from ragmeter.local.encoders import Embedder, Entailment, load_embedder, load_entailment
+from ragmeter.local.terms import terms
 from ragmeter.text.claims import prose
 from ragmeter.text.refusal import is_refusal
+from ragmeter.text.sentences import sentences
 
 EXAMPLES = Path(__file__).with_name("data") / "examples.yaml"
 WEIGHTS = Path(__file__).parents[2] / "src/ragmeter/local/agreement.json"
@@ -67,19 +71,22 @@ def balanced(labels: np.ndarray, chosen: np.ndarray | bool = True) -> np.ndarray
     return (yes / max(yes.sum(), 1) + no / max(no.sum(), 1)) / 2
 
 
-def fit(parts: list[tuple[Rows, np.ndarray | bool]], examples: Rows) -> np.ndarray:
+def fit(parts: list[tuple[Rows, np.ndarray | bool]], examples: Rows | None = None) -> np.ndarray:
     """Minimise the log loss over the chosen rows of each part, with the parts weighted equally."""
-    shares = [(1 - EXAMPLES_SHARE) / len(parts)] * len(parts) + [EXAMPLES_SHARE]
-    terms = [
+    shares = [1 / len(parts)] * len(parts)
+    if examples is not None:
+        shares = [share * (1 - EXAMPLES_SHARE) for share in shares] + [EXAMPLES_SHARE]
+        parts = [*parts, (examples, True)]
+    losses = [
         (rows, np.where(labels := rows.column("human"), -1, 1), share * balanced(labels, chosen))
-        for (rows, chosen), share in zip([*parts, (examples, True)], shares, strict=True)
+        for (rows, chosen), share in zip(parts, shares, strict=True)
     ]
 
     def loss(weights: np.ndarray) -> float:
-        errors = (w @ np.logaddexp(0, sign * rows.logits(weights)) for rows, sign, w in terms)
+        errors = (w @ np.logaddexp(0, sign * rows.logits(weights)) for rows, sign, w in losses)
         return sum(errors) + PENALTY * weights[1:] @ weights[1:]
 
-    return minimize(loss, np.full(len(examples.names), 0.1), method="L-BFGS-B").x
+    return minimize(loss, np.full(len(parts[0][0].names), 0.1), method="L-BFGS-B").x
 
 
 def measure(chances: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> str:
@@ -126,6 +133,55 @@ def agreement_rows(rows: list[dict], entailment: Entailment) -> Rows:
     return Rows.of(rows, signals, np.maximum)
 
 
+def long_answers(data: Path) -> Iterator[dict]:
+    """Yield the answers that CLAPNQ's raters found faithful and relevant, as right ones.
+
+    The wrong ones are made by rule: another question's answer, and the sentences of the passage
+    that have least in common with the reference.
+    """
+    rows = [
+        row
+        for row in read(data / "rag/clapnq.jsonl")
+        if row["answerability"] == "ANSWERABLE" and row["system"] != "target"
+        if row["human"] and median(row["relevance"]) >= 3 and not is_refusal(row["answer"])
+    ]
+    yield from rows
+    by_question = list({row["group"]: row for row in rows}.values())
+    for row, other in zip(by_question, [*by_question[1:], by_question[0]], strict=True):
+        yield {**row, "answer": other["answer"], "human": False}
+        words = set(terms(row["references"][0])) - set(terms(row["question"]))
+        aside = [
+            sentence
+            for sentence in sentences(row["contexts"][0])
+            if len(own := set(terms(sentence))) > 5 and len(own & words) < 0.35 * len(own)
+        ]
+        if aside:
+            yield {**row, "answer": " ".join(aside[:3]), "human": False}
+
+
+def fact_rows(rows: list[dict], embedder: Embedder) -> Rows:
+    attempts = [(Attempt(row["question"], row["answer"], ()), row["references"][0]) for row in rows]
+    return Rows.of(rows, [[fact_signals(*each, embedder)[0]] for each in attempts], np.maximum)
+
+
+def fit_facts(data: Path, embedder: Embedder) -> dict[str, float]:
+    written = example_rows("correct", "right", "wrong")
+    examples = [row for row in written if len(sentences(row["references"][0])) > 1]
+    rows = fact_rows(list(long_answers(data)), embedder)
+    return fit_by_folds("each question left out", rows, fact_rows(examples, embedder))
+
+
+def fit_by_folds(title: str, rows: Rows, examples: Rows | None = None) -> dict[str, float]:
+    """Report accuracy with each fold left out in turn, and return the weights fitted on all."""
+    folds, labels = rows.folds(), rows.column("human")
+    chances = np.zeros(len(labels))
+    for fold in range(FOLDS):
+        weights = fit([(rows, folds != fold)], examples)
+        chances[folds == fold] = expit(rows.logits(weights))[folds == fold]
+    print(f"{title}, {len(labels)} rows: {measure(chances, labels, balanced(labels))}")
+    return dict(zip(rows.names, fit([(rows, True)], examples).round(3).tolist(), strict=True))
+
+
 def example_rows(kind: str, good: str, bad: str) -> Iterator[dict]:
     for group in yaml.safe_load(EXAMPLES.read_bytes())[kind]:
         for key in (good, bad):
@@ -143,8 +199,12 @@ def main() -> None:
     parser.add_argument("--model", default=ModelsConfig().entailment)
     parser.add_argument("--rows", type=int, help="use a sample of each file")
     parser.add_argument("--write", action="store_true")
+    parser.add_argument("--long", action="store_true", help="fit the weights for long answers")
     options = parser.parse_args()
     config = Config(models=ModelsConfig(entailment=options.model))
+    if options.long:
+        print(json.dumps(fit_facts(options.data, load_embedder(config))))
+        return
     entailment = load_entailment(config)
     rows = read(options.data / "correct/evouna-nq.jsonl", options.rows)
     examples = agreement_rows(list(example_rows("correct", "right", "wrong")), entailment)

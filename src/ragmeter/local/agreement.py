@@ -1,23 +1,44 @@
-"""Say how likely an answer is to agree with a reference, from a few fitted signals."""
+"""Say how likely an answer is to agree with a reference.
+
+A final figure or a Yes or No settles it where it can. Otherwise the entailment model reads short
+texts in full, and long ones are compared fact by fact.
+"""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from importlib.resources import files
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from ragmeter.config.sections import ModelsConfig
-from ragmeter.local.encoders import Entailment, Pair, log_odds
+from ragmeter.local.encoders import Embedder, Entailment, Pair, log_odds
+from ragmeter.local.evidence import Evidence
+from ragmeter.local.facts import Finding, facts_of, find_facts, is_phrase, yes_or_no
 from ragmeter.local.manifest import Signals, probability, weighted
 from ragmeter.local.terms import terms
+from ragmeter.local.values import same_value
+from ragmeter.records.facts import FOUND
 from ragmeter.text.claims import claims, prose
+from ragmeter.text.polar import proposition
 from ragmeter.text.tokens import tokens
 
 # Written by scripts/checker/fit_agreement.py: each entailment model's digest and weights.
 _FITTED: dict[str, Any] = json.loads(files(__package__).joinpath("agreement.json").read_bytes())
-_PHRASE_WORDS = 8  # a text up to this long is a phrase, such as a name or a date
+# Printed by the same script, for answers that are judged by their facts.
+_FACT_WEIGHTS = {
+    "bias": -3.55,
+    "stated": 1.943,
+    "first_stated": 0.075,
+    "backed": 1.148,
+    "best_backed": 3.5,
+}
+_SAME_VALUE = 0.95  # the probability where the final figure, or the Yes or No, agrees
+_DISPUTED = 0.3  # what is left of a probability when a fact is changed or contradicted
+# How many characters the entailment model reads: in all, of a long answer, and for flipped facts.
+_READ_IN_FULL, _EXCERPT, _READ_FOR_FLIPS = 1000, 360, 450
+_RESTATED = 0.5  # sentences that share fewer of their words can differ without a contradiction
 _REFERENCES_READ = 3
 _SETTLED = 0.9
 _SPELLING = 0.78  # how alike two spellings of a word are, at least
@@ -34,11 +55,15 @@ _OVERRULED = re.compile(
 
 
 class Attempt(NamedTuple):
-    """An answer as plain prose, with its question and the accepted answers."""
+    """An answer as plain prose, with its question and the accepted answers.
+
+    `written` is the answer with its layout, which shows what is working and what is the result.
+    """
 
     question: str
     answer: str
     references: Sequence[str]
+    written: str = ""
 
 
 class _Comparison(NamedTuple):
@@ -55,13 +80,102 @@ def fitted_weights(model: Entailment) -> Signals | None:
     return None
 
 
-def agreements(attempts: Sequence[Attempt], entailment: Entailment) -> list[tuple[float, str]]:
-    """Return how likely each answer is to agree with a reference, and with which one."""
+def agreements(
+    attempts: Sequence[Attempt], entailment: Entailment, embedder: Callable[[], Embedder]
+) -> list[tuple[float, str]]:
+    """Return how likely each answer is to agree with a reference, and with which one.
+
+    `embedder` is called only if an answer and its reference are long.
+    """
     weights = fitted_weights(entailment) or _FITTED[ModelsConfig().entailment]["weights"]
-    return [
-        max((probability(weighted(weights, signals)), reference) for reference, signals in each)
-        for each in agreement_signals(attempts, entailment)
+    found: list[list[tuple[float, str]]] = [[] for _ in attempts]
+    short: dict[int, Attempt] = {}
+    for place, attempt in enumerate(attempts):
+        found[place], unsettled = _by_value(attempt)
+        long = [each for each in unsettled if _is_long(attempt, each)]
+        found[place] += [
+            (_by_facts(attempt, each, entailment, embedder()), each)
+            for each in long[:_REFERENCES_READ]
+        ]
+        if rest := [each for each in unsettled if each not in long]:
+            short[place] = attempt._replace(references=rest)
+    for place, read in zip(short, agreement_signals([*short.values()], entailment), strict=True):
+        found[place] += [(probability(weighted(weights, signals)), each) for each, signals in read]
+    return list(map(max, found))
+
+
+def _by_value(attempt: Attempt) -> tuple[list[tuple[float, str]], list[str]]:
+    """Return the references that a figure or a Yes or No settles, and those left to read."""
+    answer = attempt.written or attempt.answer
+    settled = {each: same_value(attempt.question, answer, each) for each in attempt.references}
+    if agreeing := [each for each, agrees in settled.items() if agrees]:
+        return [(_SAME_VALUE, agreeing[0])], []
+    differing = [(1 - _SAME_VALUE, each) for each, agrees in settled.items() if agrees is False]
+    return differing, [each for each, agrees in settled.items() if agrees is None]
+
+
+def _is_long(attempt: Attempt, reference: str) -> bool:
+    """Tell whether reading every sentence against the other text would take the model too long."""
+    if is_phrase(reference := prose(reference)):
+        return False
+    comparison = _Comparison(attempt.question, attempt.answer, reference)
+    pairs = (pair for direction in _directions(comparison) for pair in direction)
+    return sum(len(premise) + len(hypothesis) for premise, hypothesis in pairs) > _READ_IN_FULL
+
+
+def _by_facts(
+    attempt: Attempt, reference: str, entailment: Entailment, embedder: Embedder
+) -> float:
+    """Judge by the facts that two long texts share. One that the answer disputes fails it."""
+    if (implied := _implied_verdict(attempt, reference, entailment)) is not None:
+        return _SAME_VALUE if implied else 1 - _SAME_VALUE
+    signals, stated = fact_signals(attempt, reference, embedder)
+    chance = probability(weighted(_FACT_WEIGHTS, signals))
+    if chance < 0.5:
+        return chance
+    if any(finding.changed for finding in stated.values()):
+        return chance * _DISPUTED
+    pairs = [
+        (finding.evidence[0].text, fact)
+        for fact, finding in stated.items()
+        if finding.credit >= FOUND and finding.evidence[0].text != fact
     ]
+    alike = {pair: min(_share(*pair), _share(*reversed(pair))) for pair in pairs}
+    read, room = [], _READ_FOR_FLIPS
+    for pair in sorted(pairs, key=alike.__getitem__, reverse=True):
+        if alike[pair] >= _RESTATED and (room := room - len(pair[0]) - len(pair[1])) >= 0:
+            read.append(pair)
+    flipped = any(contradicts >= _SETTLED for _, contradicts in entailment.judge(read))
+    return chance * _DISPUTED if flipped else chance
+
+
+def _implied_verdict(attempt: Attempt, reference: str, entailment: Entailment) -> bool | None:
+    """Tell whether an answer that says neither word comes to the reference's Yes or No."""
+    asked, wanted = proposition(attempt.question), yes_or_no(reference)
+    evidence = Evidence([attempt.answer])
+    if asked is None or wanted is None or not evidence.sentences:
+        return None
+    conclusion = evidence.within(
+        [*evidence.ranked(asked, "")[:1], len(evidence.sentences) - 1], _EXCERPT
+    )
+    [(entails, contradicts)] = entailment.judge([(evidence.premise(conclusion), asked)])
+    return (entails > contradicts) == wanted if max(entails, contradicts) >= _SETTLED else None
+
+
+def fact_signals(
+    attempt: Attempt, reference: str, embedder: Embedder
+) -> tuple[Signals, dict[str, Finding]]:
+    """Return the signals for a long answer, and what it says of each fact of the reference."""
+    answer, facts = attempt.written or attempt.answer, facts_of(reference)
+    stated = find_facts(facts, attempt.question, [answer], embedder)
+    backed = find_facts(facts_of(answer), attempt.question, [reference], embedder)
+    signals = {
+        "stated": fmean(each.credit for each in stated),
+        "first_stated": stated[0].credit,
+        "backed": fmean(each.credit for each in backed),
+        "best_backed": max(each.credit for each in backed),
+    }
+    return signals, dict(zip(facts, stated, strict=True))
 
 
 def agreement_signals(
@@ -100,7 +214,7 @@ def _signals(comparisons: Sequence[_Comparison], entailment: Entailment) -> Iter
     for (question, answer, reference), each in zip(comparisons, directions, strict=True):
         entails = max(fmean(verdicts[pair][0] for pair in direction) for direction in each)
         read = [pair for direction in each for pair in direction]
-        if _is_phrase(reference):
+        if is_phrase(reference):
             contradicts, undisputed = min(verdicts[pair][1] for pair in read), 1.0
         else:  # sentences can share nearly every word and still differ in the one that matters
             related = [pair for pair in read if _share(pair[1], pair[0]) >= _SAME_SUBJECT]
@@ -112,34 +226,37 @@ def _signals(comparisons: Sequence[_Comparison], entailment: Entailment) -> Iter
             "contradiction": contradicts,
             "recall": _share(reference, affirmed, question) * undisputed,
             "precision": _share(affirmed, reference, question) * undisputed,
-            "brief": float(_is_phrase(answer)),
+            "brief": float(is_phrase(answer)),
         }
 
 
 def _directions(comparison: _Comparison) -> list[list[Pair]]:
     """The answer may entail the reference. One that says less may instead follow from it."""
     question, answer, reference = comparison
-    forward = _pairs(question, answer, reference)
+    read = _excerpt(answer, reference, question) if is_phrase(reference) else answer
+    forward = _pairs(question, read, reference)
     # "Not Paris" follows from "London" too, but is no answer.
-    if _is_phrase(reference) and (not _is_phrase(answer) or _NEGATION.search(answer)):
+    if is_phrase(reference) and (not is_phrase(answer) or _NEGATION.search(answer)):
         return [forward]
     return [forward, _pairs(question, reference, answer)]
 
 
 def _pairs(question: str, premise: str, conclusion: str) -> list[Pair]:
-    if _is_phrase(conclusion):
+    if is_phrase(conclusion):
         hypotheses = [f"The answer is {conclusion.rstrip('.')}."]
     else:
         hypotheses = [claim.statement for claim in claims(conclusion)] or [conclusion]
     return [(f"Question: {question}? Answer: {premise}", each) for each in hypotheses]
 
 
-def _is_phrase(text: str) -> bool:
-    """Tell a name, a date or the like from one or more sentences."""
-    words = text.split()
-    if text.endswith((".", "。", "।")):
-        return len(words) <= _PHRASE_WORDS // 2 and len(tokens(text)) <= _PHRASE_WORDS
-    return len(words) <= _PHRASE_WORDS
+def _excerpt(answer: str, reference: str, question: str) -> str:
+    """Cut a long answer to its opening and the sentences that speak of the reference."""
+    if len(answer) <= _EXCERPT:
+        return answer
+    evidence = Evidence([answer])
+    ranked = evidence.ranked(reference, question)
+    wanted = [*evidence.covering(reference, question, 2), 0, len(ranked) - 1, *ranked]
+    return evidence.premise(evidence.within(wanted, _EXCERPT)) if ranked else answer
 
 
 def _share(text: str, other: str, given: str = "") -> float:

@@ -1,37 +1,76 @@
-"""Naming the first cause of a failure that a case's evidence shows."""
+"""Naming the first cause of a failure that a case's evidence shows.
 
-from collections.abc import Sequence
+Whether retrieval is to blame is decided by the case's labels, else by the reference's facts, else
+by the contexts' sufficiency. Where none of them tells, the diagnosis does not guess.
+"""
 
-from ragmeter.metrics.base import Metric
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from ragmeter.metrics.base import Metric, Sample
+from ragmeter.metrics.local.facts import trace_facts
 from ragmeter.metrics.overlap import has_short_reference
 from ragmeter.metrics.relevance import Judged, judge_finest
 from ragmeter.metrics.reply import expected_status_of
 from ragmeter.metrics.reply_kind import expects_refusal, refused
 from ragmeter.records.case import Case
+from ragmeter.records.facts import FOUND, TracedFact, found_of, saved_facts
 from ragmeter.records.response import Context, Response
-from ragmeter.records.score import DIAGNOSES, Diagnosis
-from ragmeter.text.safe import counted
+from ragmeter.records.score import DIAGNOSES, Diagnosis, saved_claims
+from ragmeter.text.safe import counted, one_line
+from ragmeter.text.sentences import sentence_spans
 from ragmeter.text.tokens import has_phrase
 
 _PASSAGE_LENGTH = 60
+_QUOTED = 120  # characters of a fact in a reason
 # A passage can settle a question without holding these words.
 _VERDICTS = frozenset({"yes", "no", "true", "false"})
 _ORDER = {name: place for place, name in enumerate(DIAGNOSES)}
+# The faults that contexts without the answer explain.
+_OF_THE_ANSWER = ("over_refusal", "unsupported_claim", "wrong_answer", "partial_answer")
+_FEW_FACTS = 0.4  # below this fact_recall, retrieval missed
+_INSUFFICIENT, _SUFFICIENT = 0.2, 0.5  # between these, context_sufficiency tells nothing
+_ON_THE_SUBJECT = 0.6  # the share of a question's or a claim's words that a context then holds
+
+
+class Measured(NamedTuple):
+    """A case's reported scores and their details, by metric."""
+
+    scores: Mapping[str, float | None]
+    details: Mapping[str, Mapping[str, Any]]
+
+
+class _Retrieval(NamedTuple):
+    """Whether retrieval missed, and what shows it."""
+
+    missed: bool
+    reason: str
 
 
 def diagnose(
-    case: Case, response: Response, failures: Sequence[tuple[Metric, str]]
+    sample: Sample, failures: Sequence[tuple[Metric, str]], measured: Measured
 ) -> tuple[Diagnosis, str]:
     """Return the cause and a one-line reason, given each failed check with its own reason.
 
-    Where retrieval plainly missed, that explains every fault that comes after it.
+    Where retrieval missed, that explains every fault that comes after it.
     """
+    case, response = sample.case, sample.response
     causes = [(_cause(metric, case), metric.priority, reason) for metric, reason in failures]
     cause, _, reason = min(causes, key=lambda each: (_ORDER[each[0]], -each[1]))
-    if _ORDER[cause] >= _ORDER["retrieval_miss"] and (miss := _retrieval_miss(case, response)):
-        return "retrieval_miss", miss
+    if _ORDER[cause] < _ORDER["retrieval_miss"]:
+        return cause, reason
+    if cause == "wrong_answer" and (left_out := _only_left_out(response, failures, measured)):
+        cause, reason = "partial_answer", left_out
+    retrieval = _retrieval(sample, cause, measured)
+    if retrieval and retrieval.missed:
+        return "retrieval_miss", retrieval.reason
     if cause == "over_refusal" and refused(response, case.question):
-        return cause, _over_refusal(case, response)
+        if retrieval is None:
+            return "unknown", f"it declined, and ragmeter cannot tell why: {_to_add(sample)}"
+        return cause, f"it declined {retrieval.reason}"
+    if cause == "unsupported_claim" and (origin := _origin(sample, measured)):
+        return cause, f"{reason}: {origin}"
     return cause, reason
 
 
@@ -42,27 +81,39 @@ def _cause(metric: Metric, case: Case) -> Diagnosis:
     return metric.diagnosis or "unknown"
 
 
-def _retrieval_miss(case: Case, response: Response) -> str | None:
-    contexts = response.ranking
-    if contexts is None or response.sql or expected_status_of(case) != "answered":
+def _retrieval(sample: Sample, cause: Diagnosis, measured: Measured) -> _Retrieval | None:
+    """Judge retrieval by the best evidence that there is, or return None."""
+    case, response = sample.case, sample.response
+    contexts, evidence = response.ranking, response.evidence
+    if (contexts is None and not evidence) or response.sql:
         return None
+    if expected_status_of(case) != "answered":
+        return None
+    if contexts is not None and (labelled := _by_labels(case, response, contexts)):
+        return labelled
+    if not contexts and not evidence:
+        return _Retrieval(True, "nothing was retrieved")
+    if cause not in _OF_THE_ANSWER:
+        return None
+    return _by_facts(sample, cause, measured) or _by_sufficiency(measured)
+
+
+def _by_labels(case: Case, response: Response, contexts: Sequence[Context]) -> _Retrieval | None:
     judged = judge_finest(case, contexts)
-    if isinstance(judged, Judged):
-        if judged.hits:
-            return _wrong_part(case, response, contexts)
-        full = judge_finest(case, response.retrieved or [])
-        if isinstance(full, Judged) and full.hits:
-            return f"the relevant passage ranked {full.hits[0][0]}, but was cut from the contexts"
-    if not contexts:
-        return "nothing was retrieved"
-    if isinstance(judged, Judged):
-        return f"nothing relevant is in the {counted(len(contexts), 'context')}"
-    # Without labels, declining is retrieval's fault only if the answer was plainly not there.
-    texts = [context.text for context in contexts if context.text]
-    held = any(has_phrase(text, wanted) for text in texts for wanted in case.references)
-    if texts and not held and has_short_reference(case) and refused(response, case.question):
-        return "it declined, and no context holds the reference"
-    return None
+    if not isinstance(judged, Judged):
+        return None
+    if judged.hits:
+        if wrong_part := _wrong_part(case, response, contexts):
+            return _Retrieval(True, wrong_part)
+        return _Retrieval(False, f"with a relevant passage at rank {judged.hits[0][0]}")
+    full = judge_finest(case, response.retrieved or [])
+    if isinstance(full, Judged) and full.hits:
+        reason = f"the relevant passage ranked {full.hits[0][0]}, but was cut from the contexts"
+    elif contexts:
+        reason = f"nothing relevant is in the {counted(len(contexts), 'context')}"
+    else:
+        reason = "nothing was retrieved"
+    return _Retrieval(True, reason)
 
 
 def _wrong_part(case: Case, response: Response, contexts: Sequence[Context]) -> str | None:
@@ -81,8 +132,133 @@ def _wrong_part(case: Case, response: Response, contexts: Sequence[Context]) -> 
     return "the right source was retrieved, but not the part that holds the reference"
 
 
-def _over_refusal(case: Case, response: Response) -> str:
-    judged = judge_finest(case, response.ranking or [])
-    if isinstance(judged, Judged) and judged.hits:
-        return f"it declined with a relevant passage at rank {judged.hits[0][0]}"
-    return "it declined a question that has an answer"
+def _by_facts(sample: Sample, cause: Diagnosis, measured: Measured) -> _Retrieval | None:
+    case, texts = sample.case, [context.text for context in sample.response.evidence or ()]
+    if not case.references or not any(texts):
+        return None
+    if (judged := measured.scores.get("judge_fact_recall")) is not None:
+        return _by_score("judge_fact_recall", judged, judged < _FEW_FACTS)
+    if has_short_reference(case) and cause != "partial_answer":
+        quotable = [
+            each for each in case.references if each.casefold().strip(" .") not in _VERDICTS
+        ]
+        if any(has_phrase(text, wanted) for text in texts for wanted in quotable):
+            return _Retrieval(False, "although a context holds the reference")
+    facts = saved_facts(measured.details.get("fact_recall")) or max(
+        trace_facts(sample, None), key=_recall
+    )
+    if facts[0].retrieved is None:
+        return None
+    held = f"the contexts hold {found_of([fact.retrieved or 0 for fact in facts])}"
+    lost = [fact for fact in facts if fact.fate in ("not_retrieved", "cut")]
+    if cause == "partial_answer":
+        missed = 2 * len(lost) > sum(fact.fate != "stated" for fact in facts)
+    else:
+        missed = _recall(facts) < _FEW_FACTS
+    if not missed:
+        return _Retrieval(False, f"although {held}")
+    if cut := [fact for fact in lost if fact.fate == "cut"]:
+        rank = cut[0].evidence[0].context + 1
+        return _Retrieval(True, f"{held}; a passage with more ranked {rank}, but was cut")
+    if len(facts) == 1 and _may_be_worked_out(facts[0].text, case.question, texts):
+        return None
+    return _Retrieval(True, held)
+
+
+def _recall(facts: Sequence[TracedFact]) -> float:
+    return fmean(fact.retrieved or 0 for fact in facts)
+
+
+def _may_be_worked_out(fact: str, question: str, texts: Sequence[str]) -> bool:
+    """A sum or a ratio is in no passage, although what it is computed from may be."""
+    from ragmeter.local.quantities import new_quantities
+
+    if not new_quantities(fact, question):
+        return False
+    return sum(len(new_quantities(text, question)) for text in texts) > 1 and (
+        _share_held(question, " ".join(texts)) >= _ON_THE_SUBJECT / 2
+    )
+
+
+def _share_held(text: str, context: str) -> float:
+    from ragmeter.local.terms import terms
+
+    wanted = set(terms(text))
+    return len(wanted.intersection(terms(context))) / (len(wanted) or 1)
+
+
+def _by_sufficiency(measured: Measured) -> _Retrieval | None:
+    for name in ("judge_context_sufficiency", "context_sufficiency"):
+        value = measured.scores.get(name)
+        if value is not None and not _INSUFFICIENT <= value < _SUFFICIENT:
+            return _by_score(name, value, value < _INSUFFICIENT)
+    return None
+
+
+def _by_score(name: str, value: float, missed: bool) -> _Retrieval:
+    verdict = "the contexts lack" if missed else "although the contexts seem to hold"
+    return _Retrieval(missed, f"{verdict} the answer: {name} is {value:.2f}")
+
+
+def _to_add(sample: Sample) -> str:
+    if not any(context.text for context in sample.response.evidence or ()):
+        return "return the contexts, with their text"
+    if sample.case.references:
+        return "label the relevant passages, or write the facts into the reference"
+    return "add a reference, or label the relevant passages"
+
+
+def _only_left_out(
+    response: Response, failures: Sequence[tuple[Metric, str]], measured: Measured
+) -> str | None:
+    """Say what is missing from an answer in which every sentence is a fact of the reference."""
+    facts = saved_facts(measured.details.get("completeness"))
+    missing = [fact for fact in facts if (fact.stated or 0) < FOUND]
+    if not missing or any(fact.in_answer for fact in missing):
+        return None
+    if any(each.diagnosis == "wrong_answer" and each.name != "correctness" for each, _ in failures):
+        return None
+    starts = [start for fact in facts if (fact.stated or 0) == 1 for start, _ in fact.in_answer]
+    spans = sentence_spans(response.answer or "")
+    if not all(any(start <= each < end for each in starts) for start, end in spans):
+        return None
+    found = found_of([fact.stated or 0 for fact in facts])
+    return f'the answer states {found}; "{one_line(missing[0].text, _QUOTED)}" is missing'
+
+
+def _origin(sample: Sample, measured: Measured) -> str | None:
+    """Say whether the weakest claim was invented, or which context it was taken from."""
+    failing = [each for each in saved_claims(measured.details) if each.verdict != "supported"]
+    texts = [context.text for context in sample.response.evidence or ()]
+    if not failing or not any(texts):
+        return None
+    claim = min(failing, key=lambda each: each.score or 0)
+    shares = [_share_held(claim.text, text) for text in texts]
+    rank = shares.index(max(shares)) + 1
+    if claim.verdict == "contradicted" and claim.evidence:
+        rank = claim.evidence[0].context + 1
+    elif max(shares) < _ON_THE_SUBJECT:
+        return "it was invented"
+    relevant = _relevant_ranks(sample, measured)
+    if relevant is not None and rank not in relevant:
+        return f"it came from context {rank}, which is irrelevant"
+    return f"it misstates context {rank}"
+
+
+def _relevant_ranks(sample: Sample, measured: Measured) -> Sequence[int] | None:
+    """Return the ranks of the contexts that bear on the question, if anything tells."""
+    case, contexts = sample.case, sample.response.contexts or []
+    outputs = range(len(contexts) + 1, len(sample.response.evidence or ()) + 1)
+    if case.relevant or case.evidence:
+        if isinstance(judged := judge_finest(case, contexts), Judged):
+            return [*(rank for rank, _ in judged.hits), *outputs]
+    elif sources := case.relevant_sources:
+        ranks = [at for at, each in enumerate(contexts, 1) if sources.get(each.source or "", 0) > 0]
+        if ranks:
+            return [*ranks, *outputs]
+    for name in ("judge_context_precision", "context_precision"):
+        if name in measured.details:
+            return [*measured.details[name]["relevant_ranks"], *outputs]
+    facts = saved_facts(measured.details.get("fact_recall"))
+    held = [span.context + 1 for fact in facts if fact.fate != "cut" for span in fact.evidence]
+    return held or None

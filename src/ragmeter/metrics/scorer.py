@@ -12,7 +12,7 @@ from ragmeter.errors import UnavailableError
 from ragmeter.metrics.base import Metric, Sample, ScoringContext, failed
 from ragmeter.metrics.columns import ScoreCell, ScoreColumn, score_columns
 from ragmeter.metrics.declare import NAME
-from ragmeter.metrics.diagnosis import diagnose
+from ragmeter.metrics.diagnosis import Measured, diagnose
 from ragmeter.metrics.registry import BUILT_IN, MetricSelection
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.metrics.silence import Gap, lacks_contexts, reads_contexts, silence_of
@@ -101,7 +101,8 @@ class _Draft(Struct, gc=False):
             self.reason = reason
         elif self.failures:
             self.outcome = "failed"
-            self.diagnosis, self.reason = diagnose(sample.case, response, self.failures)
+            measured = Measured(self.scores, self.details)
+            self.diagnosis, self.reason = diagnose(sample, self.failures, measured)
         elif self.checks:
             self.outcome = "passed"
         sample.outcome = self.outcome

@@ -1,6 +1,6 @@
 """Scores, the stages and diagnoses that they belong to, and the result of one case."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -23,6 +23,7 @@ Diagnosis = Literal[
     "over_refusal",
     "unsupported_claim",
     "wrong_answer",
+    "partial_answer",
     "bad_citation",
     "unknown",
 ]
@@ -99,6 +100,9 @@ DIAGNOSES: dict[Diagnosis, DiagnosisInfo] = {
     "wrong_answer": DiagnosisInfo(
         "answering", "Send fewer and better passages, or try a stronger model or prompt."
     ),
+    "partial_answer": DiagnosisInfo(
+        "answering", "Ask for full answers, allow longer ones, or put the best passage first."
+    ),
     "bad_citation": DiagnosisInfo(
         "citing", "Show each passage's id in the prompt, and ask for the one that was used."
     ),
@@ -158,6 +162,15 @@ class Checker(Protocol):
 def claim_details(claims: Iterable[CheckedClaim]) -> dict[str, Any]:
     """Return the details of a score that rests on claims. `Result.claims` reads them."""
     return {"claims": to_builtins(list(claims))}
+
+
+def saved_claims(details: Mapping[str, Mapping[str, Any]]) -> list[CheckedClaim]:
+    """Return the claims of the first metric that checked any, from a case's details."""
+    for each in details.values():
+        with suppress(ValidationError):  # a user's metric may keep anything under that key
+            if claims := convert(each.get("claims", []), list[CheckedClaim]):
+                return claims
+    return []
 
 
 class MetricInfo(Struct, frozen=True):
@@ -228,8 +241,4 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def claims(self) -> list[CheckedClaim]:
         """Return the claims of the first metric that checked any."""
-        for details in self.details.values():
-            with suppress(ValidationError):  # a user's metric may keep anything under that key
-                if claims := convert(details.get("claims", []), list[CheckedClaim]):
-                    return claims
-        return []
+        return saved_claims(self.details)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value
 from ragmeter.metrics.declare import metric
-from ragmeter.metrics.local.loading import entailment, in_steps, warn_of_languages
+from ragmeter.metrics.local.loading import embedder, entailment, in_steps, warn_of_languages
 from ragmeter.metrics.overlap import has_one_answer
 from ragmeter.metrics.reply_kind import refused
 from ragmeter.records.score import Score
@@ -12,6 +12,15 @@ from ragmeter.text.claims import prose
 from ragmeter.text.safe import one_line
 
 _QUOTED = 120  # characters of a reference in a reason
+
+
+def prepare(scoring: ScoringContext) -> None:
+    """Load the embedding model only if some reference is long enough to need it."""
+    from ragmeter.local.facts import is_phrase
+
+    entailment(scoring)
+    if not all(is_phrase(each) for case in scoring.cases() for each in case.references):
+        embedder(scoring)
 
 
 @metric(
@@ -28,7 +37,7 @@ _QUOTED = 120  # characters of a reference in a reason
     default=True,
     aliases=("answer_correctness",),
     takes_samples=True,
-    prepare=entailment,
+    prepare=prepare,
     floor=Floor("answers", 0.7),
 )
 def correctness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
@@ -43,10 +52,12 @@ def correctness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[
                 sample.case.question,
                 prose(sample.response.answer or "", sample.response.contexts or ()),
                 sample.case.references,
+                sample.response.answer or "",
             )
             for sample in rest
         ]
-        judged = (_score(*agreement) for agreement in agreements(attempts, entailment(scoring)))
+        found = agreements(attempts, entailment(scoring), lambda: embedder(scoring))
+        judged = (_score(*agreement) for agreement in found)
         warn_of_languages(rest, scoring, "entailment")
         yield from (score or next(judged) for score in known)
 

@@ -1,0 +1,120 @@
+import pytest
+
+import ragmeter
+
+pytestmark = pytest.mark.models
+
+WINDOW = "You can return unused items within 30 days."
+POSTAGE = "Postage is paid by the customer."
+REFUND = "Refunds go to the original card."
+GIFTS = "Gift vouchers expire after a year."
+ROW = {
+    "question": "What is the returns policy?",
+    "references": [f"{WINDOW} {POSTAGE} {REFUND} {GIFTS}"],
+    "contexts": [f"Our shop opened in Leeds. {WINDOW}", POSTAGE],
+    "retrieved": [f"Our shop opened in Leeds. {WINDOW}", POSTAGE, REFUND],
+    "answer": "Unused items may be sent back within thirty days.",
+}
+FACT_METRICS = ["fact_recall", "completeness", "context_use"]
+
+
+def result_of(row, metrics=FACT_METRICS, **config):
+    [result] = ragmeter.evaluate([row], metrics=metrics, config=config).rows.results()
+    return result
+
+
+def test_each_fact_is_followed_to_where_it_was_lost():
+    result = result_of(ROW)
+    expected = {"fact_recall": 0.5, "completeness": 0.25, "context_use": 0.5}
+    assert result.scores == pytest.approx(expected, abs=0.03)
+    facts = result.details["completeness"]["facts"]
+    assert [fact["fate"] for fact in facts] == ["stated", "left_out", "cut", "not_retrieved"]
+    assert facts[0]["evidence"] == [{"context": 0, "start": 26, "end": 69}]
+    assert facts[2]["evidence"] == [{"context": 2, "start": 0, "end": 32}]
+
+
+@pytest.mark.parametrize(
+    "answer", [WINDOW.replace("30", "60"), WINDOW.replace("You can", "You cannot")]
+)
+def test_a_changed_fact_is_not_stated(answer):
+    result = result_of(ROW | {"answer": answer})
+    assert result.details["completeness"]["facts"][0]["fate"] == "changed"
+
+
+def test_a_refusal_states_nothing_and_a_case_that_expects_one_has_no_facts():
+    assert result_of(ROW | {"answer": "I don't know."}).scores["completeness"] == 0
+    unanswerable = result_of(ROW | {"expected_status": "not_in_docs"})
+    assert set(unanswerable.scores.values()) == {None}
+
+
+def test_completeness_decides_a_case_only_if_the_config_says_so():
+    seen = ROW | {"contexts": ROW["references"]}
+    assert result_of(seen).outcome == "passed"
+    assert result_of(seen, checks={"completeness": 0.8}).diagnosis == "partial_answer"
+    assert result_of(ROW, checks={"completeness": 0.8}).diagnosis == "retrieval_miss"
+
+
+def test_sufficiency_needs_no_label_and_reads_a_follow_up_with_its_history(score):
+    berlin = "About 3.7 million people live in Berlin, the capital of Germany."
+    history = [{"role": "user", "content": "What is Berlin?"}]
+    ask = {"question": "How many people live there?", "history": history}
+    assert score("context_sufficiency", **ask, contexts=["Tea is from China.", berlin])[0] > 0.5
+    assert score("context_sufficiency", **ask, contexts=["Many people live in Peru."])[0] < 0.2
+    assert score("context_sufficiency", **ask, contexts=[])[0] == 0
+
+
+def test_without_a_reference_sufficiency_decides_who_is_to_blame():
+    row = {"question": "How many people live in Berlin?", "expected_status": "answered"}
+    for context, diagnosis in (
+        ("Tea is from China.", "retrieval_miss"),
+        ("About 3.7 million people live in Berlin.", "over_refusal"),
+    ):
+        declined = row | {"answer": "I don't know.", "contexts": [context]}
+        result = result_of(declined, ["context_sufficiency"])
+        assert (result.diagnosis, "context_sufficiency is" in result.reason) == (diagnosis, True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "origin"),
+    [
+        ("The kettle is guaranteed against meteor strikes.", "it was invented"),
+        ("The toaster has a warranty of 9 years.", "it came from context 2, which is irrelevant"),
+        ("The kettle has a warranty of 9 years.", "it misstates context 1"),
+    ],
+)
+def test_an_unsupported_claim_says_where_it_came_from(answer, origin):
+    contexts = [
+        {"id": "kettle", "text": "The kettle has a warranty of 2 years."},
+        {"id": "toaster", "text": "The toaster has a warranty of 5 years."},
+    ]
+    row = {"question": "What warranty has the kettle?", "relevant": ["kettle"]}
+    result = result_of(row | {"answer": answer, "contexts": contexts}, ["grounded"])
+    assert (result.diagnosis, result.reason.rpartition(": ")[2]) == ("unsupported_claim", origin)
+
+
+LONG_REFERENCE = (
+    "The outage began when a certificate on the load balancer expired. The job that renews it had "
+    "been switched off during a migration. Every API request failed for 47 minutes. The team has "
+    "since added an alert for certificates that are about to expire."
+)
+LONG_ANSWER = (
+    "Sure! The load balancer's certificate expired, because its renewal job was disabled in a "
+    "migration. As a result, every API request failed for 47 minutes. There is now an alert that "
+    "warns before a certificate runs out. Let me know if you need more."
+)
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"),
+    [
+        (LONG_ANSWER, True),
+        (LONG_ANSWER.replace("47 minutes", "5 hours"), False),
+        (
+            "A flood in the data centre cut the power, and the generators would not start. " * 3,
+            False,
+        ),
+    ],
+)
+def test_a_long_answer_is_judged_by_its_facts(score, answer, right):
+    row = {"references": [LONG_REFERENCE], "answer": answer}
+    assert (score("correctness", "What caused the outage?", **row)[0] >= 0.5) is right
