@@ -42,6 +42,24 @@ def test_scores_are_computed_from_the_verdicts_of_one_call(server, judged):
     jsonschema.Draft202012Validator.check_schema(schema)
 
 
+def test_facts_and_sufficiency_are_judged_in_the_same_call(server, judged):
+    server.handler = judge(
+        fact_recall={"f2": False},
+        context_use={"f2": False, "f2_said": False},
+        context_sufficiency={"grade": 1},
+    )
+    report = judged([ROW], ["judge_fact_recall", "judge_context_use", "judge_context_sufficiency"])
+    assert list(scores(report).values()) == [0.5, 1, 0.5]
+    [request] = server.requests
+    assert shown(request)["facts"] == [{"f1": "It is in Paris.", "f2": "It is 330 metres tall."}]
+
+
+def test_the_judge_s_sufficiency_decides_who_is_to_blame_for_a_refusal(server, judged):
+    server.handler = judge(context_sufficiency={"grade": 0})
+    row = ROW | {"references": [], "expected_status": "answered", "answer": "I don't know."}
+    assert judged([row], ["judge_context_sufficiency"])["diagnoses"] == {"retrieval_miss": 1}
+
+
 def test_cases_of_every_shape_share_one_schema_which_the_replies_follow(server, judged):
     rows = [
         ROW,

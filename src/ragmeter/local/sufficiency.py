@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ragmeter.local.encoders import Embedder, Reranker
 from ragmeter.local.evidence import Evidence, earlier_turns
 from ragmeter.local.manifest import Signals, probability, weighted
 from ragmeter.local.terms import figures, terms
 from ragmeter.records.case import Turn
+
+if TYPE_CHECKING:
+    from ragmeter.local.encoders import Embedder, Reranker
 
 # Printed by scripts/checker/fit_sufficiency.py.
 _WEIGHTS = {
@@ -50,8 +52,8 @@ def sufficiency(
     question: str,
     history: Sequence[Turn],
     contexts: Sequence[str],
-    reranker: Reranker,
-    embedder: Embedder,
+    reranker: "Reranker",
+    embedder: "Embedder",
 ) -> Sufficiency:
     """Judge contexts of which at least one has text."""
     signals, best = sufficiency_signals(question, history, contexts, reranker, embedder)
@@ -62,8 +64,8 @@ def sufficiency_signals(
     question: str,
     history: Sequence[Turn],
     contexts: Sequence[str],
-    reranker: Reranker,
-    embedder: Embedder,
+    reranker: "Reranker",
+    embedder: "Embedder",
 ) -> tuple[Signals, int]:
     """Return the signals, and the index of the best context."""
     query, evidence = whole_question(question, history), Evidence(contexts)

@@ -43,7 +43,8 @@ _RESULT = re.compile(
 )
 _WORKING = re.compile(r"(?i)^\s*(?:[-*•|] |\d\d?[.)] |\W*step\b)")
 _AFTERTHOUGHT = re.compile(
-    r"(?i)\W*(?:note|for (?:comparison|reference|context)|by (?:comparison|contrast)|if|otherwise)\b"
+    r"(?i)\W*(?:note|for (?:comparison|reference|context)|by (?:comparison|contrast)"
+    r"|if|otherwise)\b"
 )
 _OTHER_WORDS = 6  # a reference with more beside its figure says more than the figure
 _TIE = 0.5

@@ -10,6 +10,16 @@ from ragmeter.records.score import EvidenceSpan
 # "not_stated" is for a response without contexts, and "retrieved" for one without an answer.
 Fate = Literal["stated", "not_retrieved", "cut", "left_out", "changed", "not_stated", "retrieved"]
 
+FATES: dict[Fate, str] = {
+    "stated": "stated",
+    "not_retrieved": "never retrieved",
+    "cut": "retrieved, but cut by the budget",
+    "left_out": "seen and left out",
+    "changed": "stated differently",
+    "not_stated": "not stated",
+    "retrieved": "retrieved",
+}
+
 FOUND = 0.5  # the credit from which a fact counts as found
 FACT_METRICS = ("completeness", "fact_recall", "context_use")
 

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ragmeter.records.case import Case
+from ragmeter.records.facts import FACT_METRICS, FATES, saved_facts
 from ragmeter.records.response import Context, Record, Response
 from ragmeter.records.score import Result
 from ragmeter.records.summary import Table
@@ -27,6 +28,7 @@ def case_blocks(trials: Sequence[tuple[Case, Record, Result]]) -> list[Block]:
         if record.latency_ms is not None:
             lines.append(f"latency: {duration(record.latency_ms)}")
         blocks += [Heading(f"{trial}: {verdict}"), "\n".join(lines), *_score_tables(result)]
+        blocks += _fact_blocks(result, record.response)
         blocks += _step_blocks(record.response)
         blocks += _context_blocks(case, record.response)
     return blocks
@@ -59,6 +61,20 @@ def _score_tables(result: Result) -> Iterator[Table]:
     if claims := result.claims():
         listed = [{"verdict": c.verdict, "score": c.score, "text": c.text} for c in claims]
         yield Table("Claims", listed)
+
+
+def _fact_blocks(result: Result, response: Response) -> Iterator[Block]:
+    name = next((name for name in FACT_METRICS if name in result.details), "")
+    for place, fact in enumerate(saved_facts(result.details.get(name)), 1):
+        is_cut = fact.fate == "cut"
+        contexts = (response.retrieved if is_cut else response.evidence) or []
+        lines = [f"Fact {place}, {FATES[fact.fate]}: {_written(fact.text)}"]
+        for span in fact.evidence:
+            quote = _written(contexts[span.context].text[span.start : span.end])
+            lines.append(f"  {'retrieved' if is_cut else 'context'} {span.context + 1}: {quote}")
+        answer = response.answer or ""
+        lines += [f"  answer: {_written(answer[start:end])}" for start, end in fact.in_answer]
+        yield "\n".join(lines)
 
 
 def _step_blocks(response: Response) -> Iterator[Block]:

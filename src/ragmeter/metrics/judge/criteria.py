@@ -6,6 +6,7 @@ when no judge is needed. Raise its version whenever its wording or its scores ca
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from inspect import getdoc
 from statistics import fmean
 from typing import Any
@@ -41,6 +42,7 @@ _OWN_KNOWLEDGE = "judge_correctness rests on the judge's own knowledge where the
 _REFUSAL = Score(0.0, "the answer is a refusal")
 _NOTHING_CLAIMED = Score(None, "a refusal makes no claim")
 _NO_CONTEXT = Score(0.0, "no context was retrieved")
+_NO_ANSWER_EXPECTED = Score(None, "the case expects a refusal")
 _NO_TEXT = Score(None, "the contexts have no text")
 
 MakeTask = Callable[[PromptInputs], Task | Score]
@@ -186,7 +188,7 @@ def correctness(inputs: PromptInputs) -> Task | Score:
 @_criterion(
     version=3,
     needs=(REPLIED,),
-    diagnosis="wrong_answer",
+    diagnosis="partial_answer",
     reviewed_as="complete",
     advice="If the contexts hold what is missing, allow longer answers. If not, retrieve more.",
 )
@@ -229,6 +231,65 @@ def citation_support(inputs: PromptInputs) -> Task | Score:
     )
 
 
+@_criterion(
+    version=1,
+    needs=(_REFERENCES, _CONTEXTS),
+    stage="retrieval",
+    advice="Retrieve more, or check that the corpus holds the missing facts.",
+)
+def fact_recall(inputs: PromptInputs) -> Task | Score:
+    """The share of a reference's facts that the judge finds in the contexts."""
+    if expects_refusal(inputs.case):
+        return _NO_ANSWER_EXPECTED
+    return _without_contexts(inputs) or Task(
+        "for each fact, true if the contexts state it, or all that it is worked out from.",
+        ("contexts", "facts"),
+        partial(_best_covered, inputs.facts),
+        tuple(name for facts in inputs.facts for name in facts),
+    )
+
+
+@_criterion(
+    version=1,
+    needs=(_REFERENCES, _CONTEXTS, REPLIED),
+    diagnosis="partial_answer",
+    reviewed_as="complete",
+    advice="The generator saw facts and left them out: ask for full answers.",
+)
+def context_use(inputs: PromptInputs) -> Task | Score:
+    """Of a reference's facts that the judge finds in the contexts, the share in the answer."""
+
+    def score(verdicts: Verdicts) -> Scored:
+        held = [{name: each[name] for name in each if verdicts[name]} for each in inputs.facts]
+        stated = {name: verdicts[f"{name}_said"] for each in held for name in each}
+        return _best_covered(list(filter(None, held)), stated) if stated else (None, {})
+
+    if expects_refusal(inputs.case):
+        return _NO_ANSWER_EXPECTED
+    if not any(map(str.strip, inputs.contexts.values())):
+        return _NO_TEXT
+    return Task(
+        "for each fact, under its id, true if the contexts state it; under its id with _said, "
+        "true if the answer conveys it.",
+        ("contexts", "facts", "answer"),
+        score,
+        tuple(name + end for facts in inputs.facts for name in facts for end in ("", "_said")),
+    )
+
+
+@_criterion(
+    version=1,
+    needs=(_CONTEXTS,),
+    stage="retrieval",
+    advice="No passage answers the question: raise k, or check that the corpus covers it.",
+)
+def context_sufficiency(inputs: PromptInputs) -> Task | Score:
+    """The judge's grade for whether the contexts can answer the question. It needs no label."""
+    question = "how much of what the question asks for can be answered from the contexts alone?"
+    graded = _graded(question, ["none", "a part", "all"])
+    return _without_contexts(inputs) or graded._replace(shows=("contexts",))
+
+
 def rubrics(config: Config) -> list[Criterion]:
     """Return a criterion for each of the config's `[judge.rubrics.NAME]`."""
     if config.judge is None:
@@ -265,7 +326,7 @@ def _without_contexts(inputs: PromptInputs) -> Score | None:
 
 def _without_answer(inputs: PromptInputs) -> Score | None:
     if expects_refusal(inputs.case):
-        return Score(None, "the case expects a refusal")
+        return _NO_ANSWER_EXPECTED
     return _REFUSAL if inputs.refused else None
 
 
@@ -293,17 +354,20 @@ def _per_claim(
 
 
 def _per_reference_sentence(instruction: str, inputs: PromptInputs, against: str) -> Task:
+    ids = tuple(name for reference in inputs.references for name in reference)
+    return Task(
+        instruction, (against, "references"), partial(_best_covered, inputs.references), ids
+    )
+
+
+def _best_covered(references: Sequence[dict[str, str]], verdicts: Verdicts) -> Scored:
     """References are alternatives, so the best covered one counts."""
 
-    def score(verdicts: Verdicts) -> Scored:
-        def share(reference: dict[str, str]) -> float:
-            return fmean([verdicts[name] for name in reference])
+    def share(reference: dict[str, str]) -> float:
+        return fmean([verdicts[name] for name in reference])
 
-        best = max(inputs.references, key=share)
-        return share(best), {"missing": [text for name, text in best.items() if not verdicts[name]]}
-
-    ids = tuple(name for reference in inputs.references for name in reference)
-    return Task(instruction, (against, "references"), score, ids)
+    best = max(references, key=share)
+    return share(best), {"missing": [text for name, text in best.items() if not verdicts[name]]}
 
 
 @dataclass(frozen=True)

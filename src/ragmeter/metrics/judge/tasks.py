@@ -1,6 +1,7 @@
 """A task for the judge, and the parts of a sample that it can ask about."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ PROMPT_VERSION = 2
 GRADE = "grade"
 
 Verdicts = dict[str, int]
-Scored = tuple[float, dict[str, Any]]
+Scored = tuple[float | None, dict[str, Any]]
 
 
 class Task(NamedTuple):
@@ -65,6 +66,15 @@ class PromptInputs:
             self._claims = {f"a{number}": claim for number, claim in enumerate(found, 1)}
         return self._claims
 
+    @cached_property
+    def facts(self) -> list[dict[str, str]]:
+        """Each reference's facts, cut as for the local metrics."""
+        from ragmeter.local.facts import facts_of
+
+        numbers = count(1)
+        split = map(facts_of, self.case.references)
+        return [{f"f{next(numbers)}": fact for fact in facts} for facts in split]
+
     def citations(self) -> dict[str, list[str]]:
         """Return the contexts that each claim cites. Without markers, all cite `source_ids`."""
         cited = {
@@ -92,6 +102,8 @@ class PromptInputs:
             data["contexts"] = self.contexts
         if "references" in wanted:
             data["references"] = self.references
+        if "facts" in wanted:
+            data["facts"] = self.facts
         if "answer" in wanted:
             data["answer"] = self.response.answer or ""
         if "claims" in wanted:

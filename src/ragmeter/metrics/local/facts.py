@@ -198,9 +198,11 @@ def trace_facts(sample: Sample, model: "Embedder | None") -> list[list[TracedFac
 
 def _trace(reference: str, sample: Sample, model: "Embedder | None") -> list[TracedFact]:
     from ragmeter.local.facts import Finding, facts_of, find_facts, is_bare_verdict, yes_or_no
+    from ragmeter.local.sufficiency import whole_question
 
     response, facts = sample.response, facts_of(reference)
-    question, texts, said = sample.case.question, _texts(response), _said(sample)
+    question = whole_question(sample.case.question, sample.case.history)
+    texts, said = _texts(response), _said(sample)
     unknown: Sequence[Finding | None] = [None] * len(facts)
     if is_bare_verdict(facts[0]):
         agrees = Finding(float(yes_or_no(said or "") == yes_or_no(facts[0])))

@@ -61,9 +61,15 @@ def _without_model(sample: Sample, scoring: ScoringContext) -> Score | None:
 
 
 def _by_model(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Score]:
+    from ragmeter.local.sufficiency import whole_question
+
     model = reranker(scoring)
     warn_of_languages(samples, scoring, "reranker")
-    pairs = [[(s.case.question, c.text) for c in s.response.contexts or ()] for s in samples]
+    questions = [whole_question(sample.case.question, sample.case.history) for sample in samples]
+    pairs = [
+        [(question, context.text) for context in sample.response.contexts or ()]
+        for sample, question in zip(samples, questions, strict=True)
+    ]
     logits = iter(model.score([pair for each in pairs for pair in each]))
     for each in pairs:
         ranks = [rank for rank in range(1, len(each) + 1) if next(logits) >= _RELEVANT_LOGIT]

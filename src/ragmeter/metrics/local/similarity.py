@@ -32,7 +32,15 @@ TextPairs = tuple[Sequence[str], Sequence[str]]
 )
 def answer_relevance(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
     """Cosine of the question and the answer; at most 0.2 for a refusal."""
-    pairs = [([sample.response.answer or ""], [sample.case.question]) for sample in samples]
+    from ragmeter.local.sufficiency import whole_question
+
+    pairs = [
+        (
+            [each.response.answer or ""],
+            [each.case.question, whole_question(each.case.question, each.case.history)],
+        )
+        for each in samples
+    ]
     for sample, [cosine] in zip(samples, _best_cosines(pairs, samples, scoring), strict=True):
         if (
             refused(sample.response, sample.case.question)
