@@ -1,6 +1,5 @@
 """`ragmeter view`, in Chromium."""
 
-import json
 import threading
 
 import pytest
@@ -18,11 +17,6 @@ def viewer(tmp_path):
         yield viewer
 
 
-def reviews(folder):
-    saved = json.loads((folder / "human-review.json").read_bytes())
-    return {each["id"]: each for each in saved["reviews"]}
-
-
 def test_the_runs_are_listed_with_trends_and_any_two_are_compared(page, viewer, tmp_path):
     saved(tmp_path / "after", [ROWS[0] | {"answer": "Port 1."}, *ROWS[1:]])
     page.goto(viewer.url)
@@ -35,48 +29,6 @@ def test_the_runs_are_listed_with_trends_and_any_two_are_compared(page, viewer, 
     page.get_by_role("link", name="Which port?").click()
     expect(page.locator(".case .answer")).to_have_text(["Port 8080.", "Port 1."])
     assert all(url.startswith(viewer.url) for url in page.requested)
-
-
-def test_a_review_by_keyboard_is_saved_in_the_review_file(page, viewer, tmp_path):
-    page.goto(f"{viewer.url}#run=before&tab=review")
-    page.get_by_role("button", name="Draw a random sample").click()
-    first = page.locator(".case-id").inner_text()
-    criteria = list(reviews(tmp_path / "before")[first]["judgments"])
-    expect(page.locator(".criterion")).to_have_count(len(criteria))
-    expect(page.locator("main")).not_to_contain_text("answer_match")
-    assert_usable(page)
-    page.keyboard.press("t")
-    page.keyboard.type("Too terse, <b>no</b>?")
-    page.keyboard.press("Escape")
-    page.keyboard.type("n" + "y" * (len(criteria) - 1))
-    expect(page.locator(".case-id")).not_to_have_text(first)
-    expect(page.get_by_role("status")).to_have_text("All changes are saved.")
-    review = reviews(tmp_path / "before")[first]
-    assert review["judgments"] == dict.fromkeys(criteria, True) | {criteria[0]: False}
-    assert review["note"] == "Too terse, <b>no</b>?"
-    page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_text("Human reviews: 4 pending, 1 done.")).to_be_visible()
-
-
-def test_a_case_picked_in_the_browser_is_reviewed_apart_from_the_sample(page, viewer, tmp_path):
-    page.goto(f"{viewer.url}#run=before&case=price")
-    expect(page.locator(".case-id")).to_have_text("price")
-    page.keyboard.press("v")
-    expect(page.locator(".criterion").first).to_be_visible()
-    page.keyboard.press("u")
-    expect(page.get_by_role("status")).to_have_text("All changes are saved.")
-    review = reviews(tmp_path / "before")["price"]
-    assert (review["judgments"], review["picked"]) == ({"correct": "unsure"}, True)
-
-
-def test_a_review_that_cannot_be_saved_says_so_and_is_not_shown_as_given(page, viewer, tmp_path):
-    page.goto(f"{viewer.url}#run=before&case=price&tab=review")
-    expect(page.locator(".criterion").first).to_be_visible()
-    (tmp_path / "before" / "human-review.json").write_text("{broken")
-    page.keyboard.press("y")
-    expect(page.get_by_role("status")).to_contain_text("price was not saved")
-    expect(page.locator("[aria-pressed=true]")).to_have_count(0)
-    assert "400" in page.problems.pop()
 
 
 def test_a_run_is_followed_until_its_report_opens(page, viewer, tmp_path):

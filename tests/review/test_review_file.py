@@ -67,7 +67,7 @@ def test_every_report_says_how_many_reviews_are_pending(saved):
     ("name", "content", "message"),
     [
         ("json", '{"reviews": [\n{"id": "q0" "correct": true}]}', "line 2: this is not valid JSON"),
-        ("json", '{"format": 2, "reviews": 5}', "has format 2, and this ragmeter reads up to 1"),
+        ("json", '{"format": 3, "reviews": 5}', "has format 3, and this ragmeter reads up to 2"),
         ("json", "[" * 100_000, "is nested deeper"),
         ("json", '{"reviews": {}}', 'a list under "reviews"'),
         ("json", '{"rubric": 5, "reviews": []}', '"rubric" must be an object'),
@@ -78,11 +78,13 @@ def test_every_report_says_how_many_reviews_are_pending(saved):
         ("json", '[{"id": "q0", "correct": 0.7}]', 'review 1 (id "q0"): "correct" must be true'),
         ("json", '[{"id": "q0", "judgments": false}]', '"judgments" must be an object'),
         ("json", '[{"id": "q0", "judgments": {"corect": 1}}]', '"corect" is not in the rubric'),
+        ("json", '[{"id": "q0", "by_reviewer": {"a": {"correct": 7}}}]', 'reviewer "a": "correct"'),
+        ("json", '[{"id": "q0", "by_reviewer": {"a": {}, "A": {}}}]', 'the reviewer "a" twice'),
         ("csv", 'id,correct,note\nq0,y,"two\nlines"\nq1,x,', 'row 3 (id "q1"): "correct" must'),
         ("csv", 'id,correct\nq0,"yes', "row 2: a quoted cell is not closed"),
         ("csv", "case,correct\nq0,yes", 'row 1: has no column "id"'),
         ("csv", "id,correct,Correct\nq0,y,n", 'two columns are named "Correct"'),
-        ("csv", "id,correct,format\nq0,yes,2", "has format 2"),
+        ("csv", "id,correct,format\nq0,yes,3", "has format 3"),
     ],
     ids=lambda value: value[:30],
 )

@@ -52,8 +52,8 @@ def program(*names):
 
 
 @contextmanager
-def viewing(folder):
-    with Viewer(folder, 0) as viewer:
+def viewing(folder, port=0):
+    with Viewer(folder, port) as viewer:
         thread = threading.Thread(target=viewer.serve_forever, args=(0.01,))
         thread.start()
         try:

@@ -1,36 +1,31 @@
 """Using people's verdicts: `review`, `calibrate` and `feedback`."""
 
 import argparse
-from collections.abc import Collection, Sequence
+from collections import Counter
 from contextlib import suppress
 from math import isfinite
 from pathlib import Path
 from shlex import quote
-from shutil import get_terminal_size
 
 from msgspec.structs import asdict
 
 from ragmeter.cli import flags, output
 from ragmeter.config.load import config_from_dict
 from ragmeter.config.sections import ReadOptions
-from ragmeter.errors import RagmeterError
-from ragmeter.reports.blocks import WIDTH, to_text
+from ragmeter.errors import InputError
+from ragmeter.records.run import Run
+from ragmeter.reports.blocks import Block
 from ragmeter.reports.run_blocks import review_line
-from ragmeter.review.document import Judgment, Review, ReviewSet
-from ragmeter.review.file import count_reviews, read_reviews, save_judgments
+from ragmeter.review.document import Review, ReviewSet
+from ragmeter.review.file import count_reviews, import_reviews, read_reviews, set_aside
 from ragmeter.review.sample import SAMPLE_SIZE, draw_sample
 from ragmeter.store.run_folder import open_run
-from ragmeter.text.safe import counted, one_line
+from ragmeter.text.safe import counted
 
-_ANSWERS: dict[str, Judgment] = {
-    **dict.fromkeys(("y", "yes"), True),
-    **dict.fromkeys(("n", "no"), False),
-    **dict.fromkeys(("u", "unsure"), "unsure"),
-}
-_MOVES = {"s": 1, "skip": 1, "b": -1, "back": -1}
-_KEYS = (
-    "Type y (yes), n (no) or u (unsure), then any note, and Enter. Each answer is saved at once.\n"
-    "Also: s skips a question, b goes back, q quits."
+_TAKEN_BY_DEFAULT = 25
+_NONE_LEFT = (
+    "every response of the sample is judged, or is another reviewer's. "
+    "Raise --sample for new ones, or add --same for theirs."
 )
 
 
@@ -52,19 +47,51 @@ def review_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--format", choices=("json", "csv"), help="default: json, or that of the existing file")
     add("-i", "--interactive", action="store_true", help="ask for the judgments in the terminal")
+    add("--reviewer", metavar="NAME", help="whose judgments these are; each gets other responses")
+    add("--same", action="store_true", help="take responses that others have, to measure agreement")
+    add("--settle", action="store_true", help="decide in the terminal where reviewers differ")
+    add(
+        "--export", type=Path, metavar="FILE", help="write an HTML file for the reviewer to work in"
+    )
+    add(
+        "--take",
+        type=flags.positive,
+        metavar="N",
+        help=f"set this many responses aside for the reviewer; with --export, {_TAKEN_BY_DEFAULT}",
+    )
+    add(
+        "--import",
+        dest="imported",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="add the result of an exported file, or another review file",
+    )
     flags.add_json(parser)
 
 
 def review_command(args: argparse.Namespace) -> int:
+    _refuse_what_cannot_apply(args)
     saved = open_run(args.run)
+    reviewer = read_reviews(args.run).reviewer(args.reviewer)
     reviews = draw_sample(saved, args.sample, args.seed, args.criteria, args.format)
     size = sum(not review.picked for review in reviews.reviews)
     if args.sample and size != args.sample:
         why = "it never shrinks" if size > args.sample else "the run has no more to review"
         output.warn([f"the sample has {counted(size, 'response')}, because {why}."])
-    if args.interactive:
-        _interview(args.run, reviews, args.criteria or reviews.rubric)
-        reviews = read_reviews(args.run)
+    done = [_import(saved, args.run, source, args.reviewer) for source in args.imported]
+    if args.export or args.take:
+        done.append(_hand_out(saved, args, reviewer))
+    if args.interactive or args.settle:
+        from ragmeter.cli.interview import Interview
+
+        criteria = args.criteria or reviews.rubric
+        if not Interview(args.run, criteria, reviewer, args.same, args.settle).hold():
+            done.append(
+                f"Nothing to ask: {'no question is disputed.' if args.settle else _NONE_LEFT}"
+            )
+    reviews = read_reviews(args.run)
     counts = count_reviews(reviews)
     if args.json:
         head = {"format": 1, "path": reviews.path, "seed": reviews.seed, "rubric": reviews.rubric}
@@ -72,87 +99,67 @@ def review_command(args: argparse.Namespace) -> int:
         return 0
     name = quote(str(args.run))
     lines = [f"{reviews.path}: {counted(size, 'response')} to judge as {', '.join(reviews.asked)}."]
-    lines.append(review_line(counts))
-    if counts.pending or counts.partial:
-        lines.append(
-            f"Fill in that file, or answer here with: ragmeter review {name} --interactive"
-        )
+    lines += [review_line(counts), *done]
+    if (counts.pending or counts.partial) and not args.export:
+        own = f"{name} --reviewer {quote(reviewer)}" if reviewer else name
+        how = "Answer here" if reviewer else "Fill in that file, or answer here"
+        lines.append(f"{how} with: ragmeter review {own} --interactive")
     lines.append(f"Then check the metrics with: ragmeter calibrate {name}")
-    output.emit_blocks(["\n".join(lines)])
+    output.emit_blocks(["\n".join(lines), *_team_blocks(reviews, name)])
     return 0
 
 
-def _interview(folder: Path, reviews: ReviewSet, criteria: Collection[str]) -> None:
-    questions = [
-        (number, review, name)
-        for number, review in enumerate(reviews.reviews, 1)
-        for name in review.unanswered
-        if name in criteria
-    ]
-    at, on_screen = 0, None
-    if questions:
-        output.say(_KEYS)
-    while at < len(questions):
-        number, review, name = questions[at]
-        if review is not on_screen:
-            on_screen = review
-            _show_review(review, f"{number} of {len(reviews.reviews)}")
-        _say_wrapped(f"{name}: {reviews.rubric[name]}")
-        word, note = _typed("y/n/u> ")
-        if word in ("q", "quit"):
-            return
-        if word in _ANSWERS:
-            _save(folder, review, {name: _ANSWERS[word]}, note and f"{name}: {note}")
-            at += 1
-        elif word in _MOVES:
-            at = max(at + _MOVES[word], 0)
-        else:
-            output.say(_KEYS)
+def _refuse_what_cannot_apply(args: argparse.Namespace) -> None:
+    for flag, given in (("--export", args.export), ("--take", args.take)):
+        if given and args.reviewer is None:
+            raise InputError(flag, None, "needs --reviewer NAME, to say whose the responses are.")
+    if args.export and args.export.suffix.lower() not in (".html", ".htm"):
+        raise InputError(args.export, None, "must end in .html, so that a browser opens it.")
+    if args.same and not (args.interactive or args.export or args.take):
+        output.warn(["--same has no effect without --interactive, --export or --take."])
 
 
-def _typed(prompt: str) -> tuple[str, str]:
-    """Return the first word of a line, and the rest. The end of the input means quit."""
-    try:
-        word, _, rest = input(prompt).strip().partition(" ")
-    except EOFError:
-        output.say("")
-        return "q", ""
-    return word.lower().rstrip(",.:"), rest.strip()
+def _import(saved: Run, folder: Path, source: Path, reviewer: str | None) -> str:
+    answers = {(case.id, each.trial): each.response.answer for case, each, _ in saved.trials()}
+    added, replaced = import_reviews(folder, source, reviewer, answers)
+    output.warn(replaced)
+    return f"Took judgments or notes on {counted(added, 'response')} from {source}."
 
 
-def _save(folder: Path, review: Review, judgments: dict[str, Judgment], remark: str) -> None:
-    """Save an answer. If the file was broken meanwhile, hold the answer until it is mended."""
-    while True:
-        try:
-            save_judgments(folder, review.key, judgments, remark=remark)
-        except RagmeterError as error:
-            output.say(f"Your answer is not saved yet. {error}")
-            if _typed("Press Enter to try again, or q to quit> ")[0] in ("q", "quit"):
-                raise
-        else:
-            return
+def _hand_out(saved: Run, args: argparse.Namespace, reviewer: str) -> str:
+    """Set responses aside until the reviewer has enough open ones, and write their page."""
+    from ragmeter.review.page import review_page
+
+    def unfinished(reviews: ReviewSet) -> list[Review]:
+        own = [each for each in reviews.reviews if reviewer in each.by_reviewer]
+        return [r for r in own if any(reviewer not in r.votes(name) for name in r.judgments)]
+
+    wanted = (args.take or _TAKEN_BY_DEFAULT) - len(unfinished(read_reviews(args.run)))
+    reviews = set_aside(args.run, reviewer, max(wanted, 0), same=args.same)
+    if not (theirs := unfinished(reviews)):
+        raise InputError(args.run, None, _NONE_LEFT)
+    given = f"{counted(len(theirs), 'response')} set aside for {reviewer}"
+    if not args.export:
+        return f"{given}."
+    output.write(review_page(saved, reviews, reviewer, theirs), args.export)
+    back = f"ragmeter review {quote(str(args.run))} --import FILE"
+    return f"{given}, in {args.export}.\nWhen its result comes back: {back}"
 
 
-def _show_review(review: Review, place: str) -> None:
-    parts: dict[str, Sequence[str | None]] = {
-        "Earlier turns": review.history,
-        "Question": [review.question],
-        "Contexts": review.contexts,
-        "References": review.references,
-        "Expected status": [review.expected_status],
-        "SQL": [review.sql],
-        "Answer": [review.answer if review.answer != "" else "(empty)"],
-        "Note": [review.note],
-    }
-    output.say(f"\n--- {place}: {one_line(review.id, 60)} ---")
-    for title, texts in parts.items():
-        if lines := [f"  {line}" for text in texts if text for line in text.split("\n")]:
-            _say_wrapped("\n".join([title, *lines]))
-    output.say("")
+def _team_blocks(reviews: ReviewSet, run: str) -> list[Block]:
+    from ragmeter.review.calibration_blocks import called, reviewer_table
+    from ragmeter.review.team import disputes, pair_agreements
 
-
-def _say_wrapped(text: str) -> None:
-    output.say(to_text([text], min(get_terminal_size((WIDTH, 24)).columns, WIDTH)))
+    judged = Counter(
+        name for each in reviews.reviews for name, own in each.by_reviewer.items() if own.has_judged
+    )
+    lines = []
+    if any(judged):
+        lines.append(f"Judged by {', '.join(f'{called(k)}: {n:,}' for k, n in judged.items())}.")
+    if unsettled := len(disputes(reviews)):
+        differ = f"The reviewers differ on {counted(unsettled, 'question')}."
+        lines.append(f"{differ} Decide with: ragmeter review {run} --settle")
+    return [each for each in (reviewer_table(pair_agreements(reviews)), "\n".join(lines)) if each]
 
 
 def _criterion(text: str) -> tuple[str, str]:

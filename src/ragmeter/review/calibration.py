@@ -1,6 +1,5 @@
 """Checking a run's automatic scores against people's reviews, and correcting their means."""
 
-import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,16 +12,18 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from ragmeter.errors import InputError
+from ragmeter.gating.columns import estimates, metric_info
 from ragmeter.parsing.values import shown
 from ragmeter.records.case import Case
 from ragmeter.records.response import Response
 from ragmeter.records.run import Run
-from ragmeter.records.score import MetricInfo, Result
+from ragmeter.records.score import PASS_RATE, MetricInfo, Result
 from ragmeter.records.summary import Rate, ReviewCounts
 from ragmeter.review.criteria import applies, criterion_of
-from ragmeter.review.document import Review, ReviewSet
+from ragmeter.review.document import Review, ReviewSet, same_answer
 from ragmeter.review.file import count_reviews, read_reviews
 from ragmeter.review.sample import folder_of
+from ragmeter.review.team import Dispute, PairAgreement, disputes, pair_agreements, passed_over
 from ragmeter.stats.agreement import (
     area_under_curve,
     balanced_accuracy,
@@ -39,8 +40,6 @@ _ALL_OR_NOTHING = (
     *("faithfulness", "faithfulness_cosine", "judge_faithfulness"),
     *("citation_coverage", "citation_support", "judge_citation_support"),
 )
-# What a spreadsheet or an encoding may change in an answer.
-_UNSTABLE = re.compile(r"\\[xu][0-9a-f]+|[^A-Za-z0-9]")
 
 
 class Confusion(Struct, frozen=True):
@@ -98,6 +97,8 @@ class Calibration(Struct, frozen=True, kw_only=True):
     metrics: dict[str, MetricCalibration]
     not_calibrated: dict[str, str]
     warnings: list[str]
+    reviewers: list[PairAgreement] = []
+    disputes: list[Dispute] = []
 
 
 class ReviewedTrial(NamedTuple):
@@ -147,7 +148,7 @@ def calibrate(
     metrics = {}
     for metric, criterion in criteria.items():
         threshold = thresholds.get(metric, _threshold(metric, run, paired))
-        if found := _measure(metric, run.info.metrics[metric], criterion, threshold, paired):
+        if found := _measure(metric, metric_info(run, metric), criterion, threshold, paired):
             metrics[metric] = found
         else:
             left_out[metric] = f'no response that it scored has a yes or no for "{criterion}"'
@@ -156,7 +157,21 @@ def calibrate(
         metrics=metrics,
         not_calibrated=left_out,
         warnings=list(_warnings(reviews, paired)),
+        reviewers=pair_agreements(reviews),
+        disputes=disputes(reviews),
     )
+
+
+def judged_trials(
+    run: Run, criterion: str, source: Path | None = None
+) -> list[tuple[ReviewedTrial, bool]]:
+    """Return each response with a yes or no that counts for a criterion, in the run's order.
+
+    Left out are disputes that are not settled, "unsure", and reviews that show another answer.
+    """
+    reviewed = _pair(run, read_reviews(source or folder_of(run)), {}).reviewed
+    judged = ((each, each.review.judgments.get(criterion)) for each in reviewed)
+    return [(each, judgment) for each, judgment in judged if isinstance(judgment, bool)]
 
 
 def _check(
@@ -175,9 +190,9 @@ def _check(
         )
         raise InputError(reviews.path, None, cause)
     for flag, names, known, what in (
-        ("--against", against, run.summary.metrics, "the run's metrics"),
+        ("--against", against, estimates(run), "the run's metrics"),
         ("--against", against.values(), reviews.rubric, "the reviews' criteria"),
-        ("--threshold", thresholds, run.summary.metrics, "the run's metrics"),
+        ("--threshold", thresholds, estimates(run), "the run's metrics"),
     ):
         for name in names:
             if name not in known:
@@ -190,7 +205,9 @@ def _criteria(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Return each metric's criterion, and for the metrics without one the reason."""
     criteria, left_out = {}, {}
-    for metric in run.summary.metrics:
+    for metric, estimate in estimates(run).items():
+        if metric == PASS_RATE and estimate.mean is None:
+            continue
         own = metric if metric in reviews.rubric else criterion_of(metric, run)
         criterion = against.get(metric, own)
         if criterion is None:
@@ -208,7 +225,7 @@ def _threshold(metric: str, run: Run, paired: ScoresAndReviews) -> float:
         return run.summary.checks[metric]
     if metric in _ALL_OR_NOTHING:
         return 1.0
-    if value_range := run.info.metrics[metric].range:
+    if value_range := metric_info(run, metric).range:
         return sum(value_range) / 2
     scores = paired.scores[metric]
     return 0.0 if np.isnan(scores).all() else float(np.nanmedian(scores))
@@ -227,13 +244,15 @@ def _warnings(reviews: ReviewSet, paired: ScoresAndReviews) -> Iterator[str]:
             f"{counted(picked, 'review')} picked by hand: counted in the agreement, which that may "
             "bias, but not in the rates."
         )
-    pending = [review.pending for review in reviews.reviews if not review.picked]
-    while pending and pending[-1]:
-        pending.pop()
-    if any(pending):
+    if skipped := passed_over(reviews):
         yield (
-            f"{counted(sum(pending), 'review')} passed over. If they were the hard ones, the "
+            f"{counted(skipped, 'review')} passed over. If they were the hard ones, the "
             "figures are biased."
+        )
+    if unsettled := len(disputes(reviews)):
+        yield (
+            f"{counted(unsettled, 'question')} left out, on which the reviewers differ. Those are "
+            "often the hard ones, so settle them with `ragmeter review --settle`."
         )
 
 
@@ -249,7 +268,7 @@ def _pair(run: Run, reviews: ReviewSet, criteria: Mapping[str, str]) -> ScoresAn
         review = waiting.pop((case.id, record.trial), None)
         if case.twin_of is not None:
             continue
-        if review is not None and not _same_answer(review.answer, response.answer):
+        if review is not None and not same_answer(review.answer, response.answer):
             changed.append(review)
         elif review is not None:
             reviewed.append(ReviewedTrial(row, review, case, response, result))
@@ -259,16 +278,10 @@ def _pair(run: Run, reviews: ReviewSet, criteria: Mapping[str, str]) -> ScoresAn
         judged = review.judgments if review else ()
         possible = {name for name in asked if name in judged or applies(name, response)}
         for metric, criterion in criteria.items():
-            score = result.scores.get(metric) if criterion in possible else None
-            columns[metric].append(nan if score is None else score)
+            score = result.pass_value if metric == PASS_RATE else result.scores.get(metric)
+            columns[metric].append(nan if score is None or criterion not in possible else score)
     scores = {metric: np.asarray(column) for metric, column in columns.items()}
     return ScoresAndReviews(np.asarray(units), scores, reviewed, list(waiting.values()), changed)
-
-
-def _same_answer(seen: str | None, given: str | None) -> bool:
-    if not seen or not given:
-        return True
-    return _UNSTABLE.sub("", seen)[:2000] == _UNSTABLE.sub("", given)[:2000]
 
 
 def _measure(
@@ -354,7 +367,7 @@ def _disagreements(
             score=float(scores[row]),
             question=case.question,
             answer=response.answer,
-            reason=result.reasons.get(metric),
+            reason=result.reason if metric == PASS_RATE else result.reasons.get(metric),
             note=review.note,
         )
         for row, review, case, response, result in wrong

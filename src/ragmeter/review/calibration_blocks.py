@@ -8,6 +8,7 @@ from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block
 from ragmeter.reports.run_blocks import review_line
 from ragmeter.review.calibration import Calibration, MetricCalibration
+from ragmeter.review.team import Dispute, PairAgreement
 from ragmeter.text.safe import one_line
 
 _DISAGREEMENTS_IN_SHORT = 3
@@ -18,12 +19,57 @@ def calibration_blocks(calibration: Calibration, *, full: bool = False) -> list[
     metrics = calibration.metrics
     blocks = [
         review_line(calibration.reviews),
-        _agreement_table(metrics) if metrics else None,
-        _rate_table(metrics),
+        *figure_tables(calibration),
         _disagreement_table(metrics, None if full else _DISAGREEMENTS_IN_SHORT),
-        "\n".join(_remarks(calibration)),
+        _dispute_table(calibration.disputes, None if full else _DISAGREEMENTS_IN_SHORT),
+        "\n".join(remarks(calibration)),
     ]
     return [block for block in blocks if block]
+
+
+def figure_tables(calibration: Calibration) -> list[Table]:
+    metrics = calibration.metrics
+    tables = [
+        _agreement_table(metrics) if metrics else None,
+        _rate_table(metrics),
+        reviewer_table(calibration.reviewers),
+    ]
+    return [table for table in tables if table]
+
+
+def reviewer_table(pairs: list[PairAgreement]) -> Table | None:
+    rows = [
+        {
+            "reviewers": " and ".join(map(called, each.reviewers)),
+            "criterion": each.criterion,
+            "agree on": f"{each.agreed:,} of {each.shared:,}",
+            "kappa": _cell(each.kappa, each.kappa_interval),
+        }
+        for each in pairs
+    ]
+    note = "Where people differ from each other, a metric cannot agree with them all."
+    return Table("Agreement between reviewers", rows, note) if rows else None
+
+
+def called(reviewer: str) -> str:
+    return reviewer or "(no name)"
+
+
+def _dispute_table(disputes: list[Dispute], most: int | None) -> Table | None:
+    def saying(dispute: Dispute, judgment: bool) -> str:
+        return ", ".join(called(k) for k, each in dispute.judgments.items() if each is judgment)
+
+    rows = [
+        {
+            "case": each.id if each.trial == 1 else f"{each.id}, trial {each.trial}",
+            "criterion": each.criterion,
+            "yes": saying(each, True),
+            "no": saying(each, False),
+        }
+        for each in disputes[:most]
+    ]
+    note = f"--full lists all {len(disputes):,}." if len(disputes) > len(rows) else None
+    return Table("To settle", rows, note) if rows else None
 
 
 def _cell(value: float | None, ends: tuple[float, float] | None) -> dict[str, object] | None:
@@ -80,7 +126,7 @@ def _disagreement_table(metrics: dict[str, MetricCalibration], most: int | None)
     return Table("Disagreements, the widest first", rows, note) if rows else None
 
 
-def _remarks(calibration: Calibration) -> Iterator[str]:
+def remarks(calibration: Calibration) -> Iterator[str]:
     by_remark: dict[str, list[str]] = {}
     for name, metric in calibration.metrics.items():
         for remark in _caveats(metric):

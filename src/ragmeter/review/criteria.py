@@ -7,7 +7,7 @@ from ragmeter.metrics.registry import find_built_in
 from ragmeter.parsing.values import shown
 from ragmeter.records.response import Response
 from ragmeter.records.run import Run
-from ragmeter.records.score import STAGES
+from ragmeter.records.score import PASS_RATE, STAGES
 from ragmeter.review.document import RUBRIC
 
 _OF_CONTEXTS = ("sufficient", "focused")
@@ -18,6 +18,8 @@ def criterion_of(metric: str, run: Run) -> str | None:
     """Return the criterion that a metric stands in for, if any."""
     if metric in _judge_rubrics(run):
         return metric
+    if metric == PASS_RATE:
+        return "correct"
     info = run.info.metrics[metric]
     if info.criterion is not None:
         return info.criterion

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from ragmeter.errors import InputError, StoppedError
+from ragmeter.errors import InputError, RagmeterError, StoppedError
 from ragmeter.parsing.encoding import WINDOWS_1252, decode, encoding_of
 from ragmeter.parsing.values import shown
 from ragmeter.records.run import Run
@@ -21,22 +21,34 @@ from ragmeter.records.summary import ReviewCounts
 from ragmeter.review.document import (
     RUBRIC,
     Judgment,
+    Opinion,
     Review,
     ReviewDocument,
     ReviewEntry,
     ReviewSet,
     as_judgment,
+    joined_notes,
     key_of,
     merge,
     normalise,
+    opinion_of,
     review_set,
+    same_answer,
 )
-from ragmeter.review.formats import parse_csv, parse_json, render_csv, render_json
+from ragmeter.review.formats import WORDS, parse_csv, parse_json, render_csv, render_json
 from ragmeter.store.files import remove_drafts, write_atomic, writing
 from ragmeter.store.run_folder import REVIEW_FILES
 
 _STEM = "human-review"
 _LOCK_WAIT_S = 30
+
+
+class ChangedElsewhereError(RagmeterError):
+    """Saving would replace `current`, a judgment or a note that the writer has not seen."""
+
+    def __init__(self, what: str, current: Judgment | str) -> None:
+        super().__init__(f"{shown(what)} became {shown(WORDS.get(current, current))} elsewhere.")
+        self.current = current
 
 
 def read_reviews(place: Path) -> ReviewSet:
@@ -105,31 +117,128 @@ def save_judgments(
     note: str | None = None,
     *,
     remark: str = "",
+    reviewer: str | None = None,
+    settle: bool = False,
+    seen: Collection[Judgment | str] | None = None,
 ) -> ReviewSet:
-    """Save judgments for a case's id and trial. A judgment of None clears one.
+    """Save one reviewer's judgments for a case's id and trial. A judgment of None clears one.
 
-    `note` replaces the note, and `remark` adds a line to it. A response that is not in the file is
-    added as picked. The caller checks that the run has it.
+    `note` replaces their note, and `remark` adds a line to it. With `settle`, the judgments are
+    the last word. `seen` holds the values that the writer knows to have been there: replacing any
+    other raises ChangedElsewhereError. A response that is not in the file is added as picked. The
+    caller checks that the run has it.
     """
+
+    def refuse_unseen(what: str, current: Judgment | str, new: Judgment | str) -> None:
+        if seen is not None and current not in (None, "", new, *seen):
+            raise ChangedElsewhereError(what, current)
+
     with _editing(folder) as document:
-        entry = next((entry for entry in document.entries if key_of(entry) == key), None)
-        if entry is None:
-            entry = {"id": key[0], "trial": key[1], "judgments": {}, "note": "", "picked": True}
-            document.entries.append(entry)
-        rubric = document.head["rubric"]
-        for name, judgment in judgments.items():
-            if name not in rubric and name not in RUBRIC:
-                raise InputError(document.path, None, f"{shown(name)} is not in the rubric.")
-            rubric.setdefault(name, RUBRIC.get(name))
-            try:
-                entry["judgments"][name] = as_judgment(judgment)
-            except ValueError as error:
-                raise InputError(document.path, None, f"{shown(name)} {error}.") from None
+        name = review_set(document).reviewer(reviewer)
+        entry = _entry_at(document, key)
+        for criterion, typed in judgments.items():
+            judgment = _checked(document, criterion, typed)
+            entry["judgments"].setdefault(criterion, None)
+            if settle:
+                settled = entry.setdefault("settled_judgments", {})
+                refuse_unseen(criterion, settled.pop(criterion, {}).get("judgment"), judgment)
+                if judgment is not None:
+                    settled[criterion] = {"judgment": judgment, "reviewer": name}
+            else:
+                given = opinion_of(entry, name)["judgments"]
+                refuse_unseen(criterion, given.get(criterion), judgment)
+                given[criterion] = judgment
         if note is not None:
-            entry["note"] = note
+            refuse_unseen("note", opinion_of(entry, name)["note"], note)
+            opinion_of(entry, name)["note"] = note
         if remark:
-            entry["note"] = f"{entry['note']}\n{remark}".lstrip("\n")
+            opinion = opinion_of(entry, name)
+            opinion["note"] = f"{opinion['note']}\n{remark}".lstrip("\n")
     return review_set(document)
+
+
+def _entry_at(document: ReviewDocument, key: tuple[str, int]) -> ReviewEntry:
+    entry = next((entry for entry in document.entries if key_of(entry) == key), None)
+    if entry is None:
+        entry = {"id": key[0], "trial": key[1], "judgments": {}, "note": "", "picked": True}
+        document.entries.append(entry)
+    return entry
+
+
+def _checked(document: ReviewDocument, criterion: str, typed: Judgment) -> Judgment:
+    """Return a judgment. A built-in criterion joins the rubric when it is first used."""
+    rubric = document.head["rubric"]
+    if criterion not in rubric and criterion not in RUBRIC:
+        raise InputError(document.path, None, f"{shown(criterion)} is not in the rubric.")
+    rubric.setdefault(criterion, RUBRIC.get(criterion))
+    try:
+        return as_judgment(typed)
+    except ValueError as error:
+        raise InputError(document.path, None, f"{shown(criterion)} {error}.") from None
+
+
+def set_aside(folder: Path, reviewer: str, count: int, *, same: bool = False) -> ReviewSet:
+    """Give a reviewer up to `count` more responses: free ones, or with `same` others' too."""
+    from ragmeter.review.team import available  # it loads NumPy, which opening a run does not need
+
+    with _editing(folder) as document:
+        saved = review_set(document)
+        name = saved.reviewer(reviewer)
+        for review in available(saved, name, same=same)[:count]:
+            opinion_of(_entry_at(document, review.key), name)
+    return review_set(document)
+
+
+def give_back(folder: Path, reviewer: str, keys: Collection[tuple[str, int]]) -> None:
+    """Free those of these responses on which a reviewer has said nothing."""
+    with _editing(folder) as document:
+        for entry, review in zip(document.entries, review_set(document).reviews, strict=True):
+            own = review.by_reviewer.get(reviewer)
+            if review.key in keys and own and not own.has_judged and not own.note:
+                del entry["by_reviewer"][reviewer]
+                if not entry["by_reviewer"]:
+                    del entry["by_reviewer"]
+
+
+def import_reviews(
+    folder: Path, source: Path, reviewer: str | None, answers: Mapping[tuple[str, int], str | None]
+) -> tuple[int, list[str]]:
+    """Add the judgments and notes of another file. Those without a name become `reviewer`'s.
+
+    `answers` are the run's. Return how many responses had something to add, and a line for each
+    judgment that took the place of its reviewer's earlier one, which a backup keeps.
+    """
+    other, replaced, added = _read(source), list[str](), set[tuple[str, int]]()
+    with _editing(folder) as document:
+        saved = review_set(document)
+        document.head["rubric"] = other.head["rubric"] | document.head["rubric"]
+        for review, place in zip(review_set(other).reviews, other.places, strict=True):
+            where = f"{place} (id {shown(review.id)})"
+            if review.key not in answers or not same_answer(review.answer, answers[review.key]):
+                raise InputError(source, where, f"is of no answer in {folder}. Name its own run.")
+            for typed, opinion in review.by_reviewer.items():
+                if not opinion.has_judged and not opinion.note:
+                    continue
+                name, entry = saved.reviewer(typed or reviewer), _entry_at(document, review.key)
+                changes = _take_opinion(entry, name, opinion)
+                replaced += [f"{source}, {where}: {change}" for change in changes]
+                added.add(review.key)
+        if replaced:
+            _back_up(document.path)
+    return len(added), replaced
+
+
+def _take_opinion(entry: ReviewEntry, reviewer: str, opinion: Opinion) -> list[str]:
+    own, changes = opinion_of(entry, reviewer), []
+    for criterion, judgment in opinion.judgments.items():
+        if judgment is None:
+            continue
+        entry["judgments"].setdefault(criterion, None)
+        if (old := own["judgments"].get(criterion)) not in (None, judgment):
+            changes.append(f'"{criterion}" was {WORDS[old]}, and is now {WORDS[judgment]}.')
+        own["judgments"][criterion] = judgment
+    own["note"] = joined_notes(own["note"], opinion.note)
+    return changes
 
 
 @contextmanager

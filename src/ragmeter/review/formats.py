@@ -27,7 +27,8 @@ _INSTRUCTIONS = (
     "what each criterion asks. The order is random, so work from the top and stop anywhere."
 )
 _SHOWN = ("history", "question", "references", "expected_status", "contexts", "answer", "sql")
-_JUDGMENTS = {True: "yes", False: "no", None: "", "unsure": "unsure"}
+WORDS: dict[object, str] = {True: "yes", False: "no", None: "", "unsure": "unsure"}
+_BY = " @"
 _CRITERION = re.compile(r"^([^:\r\n]+): (.*\S)", re.MULTILINE)
 # Excel spills a longer cell into the next row.
 _LONGEST_CELL = 32_000
@@ -61,9 +62,15 @@ def parse_json(text: str, path: Path) -> ReviewDocument:
     return ReviewDocument(path, head, entries, [f"review {n}" for n in range(1, len(entries) + 1)])
 
 
+def _format_of(document: ReviewDocument) -> int:
+    """A file without reviewers' names stays in format 1, which older releases read."""
+    team = any("by_reviewer" in each or "settled_judgments" in each for each in document.entries)
+    return REVIEW_FORMAT if team else 1
+
+
 def render_json(document: ReviewDocument) -> bytes:
     head = {key: value for key, value in document.head.items() if value is not None}
-    whole = {"format": REVIEW_FORMAT, "instructions": _INSTRUCTIONS, **head}
+    whole = {"format": _format_of(document), "instructions": _INSTRUCTIONS, **head}
     text = json.dumps(whole | {"reviews": document.entries}, ensure_ascii=False, indent=2)
     return f"{text}\n".encode(errors="backslashreplace")
 
@@ -81,10 +88,24 @@ def parse_csv(text: str, path: Path) -> ReviewDocument:
         cells = {
             criteria[key.lower()]: row.pop(key) for key in list(row) if key.lower() in criteria
         }
+        opinions = _take_opinions(row, criteria)
         entry: ReviewEntry = {key: cell for key, cell in row.items() if cell or key not in OUR_KEYS}
-        document.entries.append(entry | {"judgments": cells})
+        document.entries.append(entry | {"judgments": cells, "by_reviewer": opinions})
         document.places.append(f"row {number}")
     return document
+
+
+def _take_opinions(row: dict[str, str], criteria: dict[str, str]) -> dict[str, ReviewEntry]:
+    """Take columns such as "correct @ana" out of a row. Whose are all n/a does not have it."""
+    opinions: dict[str, ReviewEntry] = {}
+    for column in list(row):
+        what, _, reviewer = column.partition(_BY)
+        if not reviewer or what.lower() not in (*criteria, "note"):
+            continue
+        cell = row.pop(column)
+        if cell != ("" if what.lower() == "note" else DOES_NOT_APPLY):
+            opinions.setdefault(reviewer, {})[criteria.get(what.lower(), "note")] = cell
+    return opinions
 
 
 def _rows(text: str, document: ReviewDocument) -> Iterator[tuple[int, dict[str, str]]]:
@@ -124,23 +145,33 @@ def _header(cells: list[str], path: Path) -> list[str]:
 def render_csv(document: ReviewDocument) -> bytes:
     rubric, entries = document.head["rubric"], document.entries
     keys = dict.fromkeys(key for entry in entries for key in entry)
+    reviewers = dict.fromkeys(name for each in entries for name in each.get("by_reviewer", ()))
     header = [
         *("id", "trial", *(key for key in _SHOWN if key in keys), *rubric, "note"),
-        *(key for key in keys if key == "picked" or (key not in OUR_KEYS and key not in rubric)),
+        *(f"{what}{_BY}{reviewer}" for reviewer in reviewers for what in (*rubric, "note")),
+        *(key for key in keys if key in ("picked", "settled_judgments")),
+        *(key for key in keys if key not in OUR_KEYS and key not in rubric),
         *("rubric", "seed", "format"),
     ]
     lines = [f"{name}: {' '.join(text.split())}" for name, text in rubric.items()]
     first_row = {"rubric": "\n".join([*lines, "Answer yes, no or unsure."])}
-    every_row = {"seed": document.head.get("seed"), "format": REVIEW_FORMAT}
+    every_row = {"seed": document.head.get("seed"), "format": _format_of(document)}
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=document.delimiter)
     writer.writerow(map(_escaped, header))
     for at, entry in enumerate(entries):
-        row = entry | every_row | ({} if at else first_row) | dict.fromkeys(rubric, DOES_NOT_APPLY)
-        row |= {name: _JUDGMENTS[judgment] for name, judgment in entry["judgments"].items()}
+        row = entry | every_row | ({} if at else first_row) | _cells(entry, rubric)
+        for reviewer in reviewers:
+            cells = _cells(entry.get("by_reviewer", {}).get(reviewer, {}), rubric)
+            row |= {f"{what}{_BY}{reviewer}": cell for what, cell in cells.items()}
         row |= {key: _for_reading(entry[key]) for key in _SHOWN if entry.get(key)}
         writer.writerow(_escaped(row.get(key)) for key in header)
     return buffer.getvalue().encode("utf-8-sig", errors="backslashreplace")
+
+
+def _cells(opinion: ReviewEntry, rubric: dict[str, str]) -> dict[str, str]:
+    given = {name: WORDS[each] for name, each in opinion.get("judgments", {}).items()}
+    return dict.fromkeys(rubric, DOES_NOT_APPLY) | given | {"note": opinion.get("note", "")}
 
 
 def _for_reading(value: Any) -> str:

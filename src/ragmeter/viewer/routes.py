@@ -13,9 +13,13 @@ from ragmeter.records.run import Run
 from ragmeter.reports.html.cases import FILE_LIMIT
 from ragmeter.reports.html.changes import changed_cases, changed_rows
 from ragmeter.reports.html.pages import PageData, browser_facts, comparison_document, run_document
+from ragmeter.review.calibration import calibrate
+from ragmeter.review.calibration_blocks import figure_tables, remarks
 from ragmeter.review.document import RUBRIC, Judgment, ReviewSet
-from ragmeter.review.file import read_reviews, save_judgments
+from ragmeter.review.file import ChangedElsewhereError, read_reviews, save_judgments, set_aside
+from ragmeter.review.page import own_view, settling_view
 from ragmeter.review.sample import draw_sample
+from ragmeter.review.team import available
 from ragmeter.store.run_folder import INFO, is_finished, open_run
 from ragmeter.sweep.result import open_sweep, sweep_document
 from ragmeter.viewer.case_index import Filters
@@ -36,9 +40,28 @@ class _Trial(_InRun):
     trial: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
 
 
+class _Sitting(_InRun):
+    """Whose view of the reviews is wanted. Without a reviewer, it is the judgments that count."""
+
+    reviewer: str | None = None
+    settle: bool = False
+
+
+class _Taking(_InRun):
+    reviewer: str
+    count: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
+    same: bool = False
+
+
 class _JudgmentsOfTrial(_Trial):
+    """`created` tells the run that was reviewed from a later one in the same folder."""
+
     judgments: dict[str, Judgment] = {}
     note: str | None = None
+    reviewer: str | None = None
+    settle: bool = False
+    seen: list[bool | str | None] | None = None
+    created: str | None = None
 
 
 def _home(served: ServedFolder, query: _UrlQuery) -> PageData:
@@ -122,30 +145,72 @@ def _sweep(served: ServedFolder, query: _UrlQuery) -> PageData:
 
 
 def _reviews(served: ServedFolder, query: _UrlQuery) -> PageData:
-    return _without_texts(read_reviews(served.find(query.get("run", ""))))
+    wanted = msgspec.convert(query, _Sitting, strict=False)
+    return _review_view(read_reviews(served.find(wanted.run)), wanted.reviewer, wanted.settle)
+
+
+def _take(served: ServedFolder, body: bytes) -> PageData:
+    wanted = msgspec.json.decode(body, type=_Taking)
+    path = served.find(wanted.run)
+    saved = read_reviews(path)
+    if available(saved, saved.reviewer(wanted.reviewer), same=wanted.same):
+        saved = set_aside(path, wanted.reviewer, wanted.count, same=wanted.same)
+    return _review_view(saved, wanted.reviewer)
+
+
+def _results(served: ServedFolder, query: _UrlQuery) -> PageData:
+    """Return everyone's judgments and notes, and what `calibrate` makes of them."""
+    path = served.find(query.get("run", ""))
+    saved = read_reviews(path)
+    listed = [
+        settling_view(each) | {"question": each.question}
+        for each in saved.reviews
+        if each.note or not each.pending
+    ]
+    if all(each.pending for each in saved.reviews):
+        return {"reviews": listed}
+    found = calibrate(served.run(path))
+    figures = {"tables": figure_tables(found), "remarks": list(remarks(found))}
+    return {"reviews": listed, "calibration": found, **figures}
 
 
 def _draw_sample(served: ServedFolder, body: bytes) -> PageData:
     wanted = msgspec.json.decode(body, type=_InRun)
-    return _without_texts(draw_sample(open_run(served.find(wanted.run))))
+    return _review_view(draw_sample(open_run(served.find(wanted.run))))
 
 
 def _save_review(served: ServedFolder, body: bytes) -> PageData:
     judged = msgspec.json.decode(body, type=_JudgmentsOfTrial)
     if served.index(judged.run).detail(judged.id, judged.trial) is None:
         raise NotFoundError(f'The run has no trial {judged.trial} of a case "{judged.id}".')
-    save_judgments(
-        served.find(judged.run), (judged.id, judged.trial), judged.judgments, judged.note
-    )
+    path = served.find(judged.run)
+    if judged.created not in (None, served.run(path).info.created):
+        raise NotFoundError(f"{judged.run} now holds another run than the one that was reviewed.")
+    try:
+        save_judgments(
+            path,
+            (judged.id, judged.trial),
+            judged.judgments,
+            judged.note,
+            reviewer=judged.reviewer,
+            settle=judged.settle,
+            seen=judged.seen,
+        )
+    except ChangedElsewhereError as error:
+        return {"changed_elsewhere": error.current}
     return {}
 
 
-def _without_texts(saved: ReviewSet) -> PageData:
-    fields = ("id", "trial", "judgments", "note", "picked")
-    return {
-        "rubric": saved.rubric or {name: RUBRIC[name] for name in _FIRST_CRITERIA},
-        "reviews": [{name: getattr(each, name) for name in fields} for each in saved.reviews],
-    }
+def _review_view(saved: ReviewSet, reviewer: str | None = None, settle: bool = False) -> PageData:
+    if settle:
+        reviews = [settling_view(each) for each in saved.reviews]
+    elif name := saved.reviewer(reviewer):
+        reviews = [own_view(each, name) for each in saved.reviews]
+    else:
+        fields = ("id", "trial", "judgments", "note", "picked")
+        reviews = [{key: getattr(each, key) for key in fields} for each in saved.reviews]
+    rubric = saved.rubric or {name: RUBRIC[name] for name in _FIRST_CRITERIA}
+    return {"rubric": rubric, "reviews": reviews}
 
 
 READS: dict[str, Callable[[ServedFolder, _UrlQuery], Any]] = {
@@ -157,8 +222,10 @@ READS: dict[str, Callable[[ServedFolder, _UrlQuery], Any]] = {
     "/api/changes": _changes,
     "/api/sweep": _sweep,
     "/api/reviews": _reviews,
+    "/api/results": _results,
 }
 WRITES: dict[str, Callable[[ServedFolder, bytes], Any]] = {
     "/api/sample": _draw_sample,
+    "/api/take": _take,
     "/api/review": _save_review,
 }

@@ -15,7 +15,7 @@ import msgspec
 
 from ragmeter.text.safe import one_line
 
-EntryScript = Literal["file.js", "served.js"]
+EntryScript = Literal["file.js", "served.js", "review_file.js"]
 # Lists that the page parses a block at a time, when it needs an item.
 LazyLists = Mapping[str, Sequence[Any]]
 
@@ -29,14 +29,17 @@ _FRAME_HEIGHT = 720
 
 
 def file_page(
-    document: Mapping[str, Any], fallback: str, lists: LazyLists | None = None
+    document: Mapping[str, Any],
+    fallback: str,
+    lists: LazyLists | None = None,
+    entry: EntryScript = "file.js",
 ) -> Iterator[bytes]:
     """Yield a page that holds all it shows. `fallback` is shown where scripts are blocked.
 
     The lists follow the script, so the page is drawn while the browser is still reading them.
     """
     data = _plain("document", _json({**document, "block_items": _BLOCK_ITEMS})).decode()
-    yield _head("file.js", f"{document['title']} · ragmeter", fallback, data)
+    yield _head(entry, f"{document['title']} · ragmeter", fallback, data)
     for name, items in (lists or {}).items():
         for number, start in enumerate(range(0, len(items), _BLOCK_ITEMS)):
             block = _json(items[start : start + _BLOCK_ITEMS])

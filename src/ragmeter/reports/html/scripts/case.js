@@ -18,6 +18,8 @@ const SHOWN_APART = [
   "question",
   "history",
   "references",
+  "expected_value",
+  "reference_sql",
   "category",
   "critical",
   "twin_of",
@@ -33,7 +35,14 @@ export function caseLink({ id, trial }) {
 }
 
 /** The question, after any earlier turns, and the accepted answers. */
-export function questionParts({ question, history = [], references = [] }) {
+export function questionParts(asked) {
+  const {
+    question,
+    history = [],
+    references = [],
+    expected_value: value,
+    reference_sql: sql,
+  } = asked;
   const turn = ({ role, content }) =>
     h("div.turn", h("b", capital(role)), said("div.rendered", markdown(content)));
   return [
@@ -45,6 +54,9 @@ export function questionParts({ question, history = [], references = [] }) {
         h("span.muted", references.length > 1 ? "References" : "Reference"),
         references.map((reference) => said("span.reference", reference)),
       ),
+    value != null &&
+      h("p.references", h("span.muted", "Expected value"), said("span.reference", written(value))),
+    sql && h("p.references", h("span.muted", "Reference SQL"), h("code.reference", sql)),
   ];
 }
 

@@ -15,9 +15,14 @@ export function ask(route, params) {
   return exchange(`api/${route}?${query(params)}`);
 }
 
-export function send(route, body) {
+export function send(route, body, options = {}) {
   const headers = { "Content-Type": "application/json" };
-  return exchange(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
+  return exchange(`api/${route}`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify(body),
+    ...options,
+  });
 }
 
 /** Ask again and again, a pause after each answer. Return a function that stops it. */

@@ -1,137 +1,177 @@
 // Reviewing by keyboard. No automatic score is shown here, so that none sways the reviewer.
 
 import { caseLink, casePart, noAnswer, questionParts } from "./case.js";
+import { claimedAnswer } from "./claims.js";
 import { contextList } from "./contexts.js";
 import { fill, h, said } from "./dom.js";
 import { fixed, words } from "./format.js";
-import { ask, send } from "./requests.js";
 import { go, param } from "./route.js";
-import { button, code, heading, icon, keyHints, notice, prose } from "./widgets.js";
+import { stepList } from "./steps.js";
+import { badge, button, code, icon, keyHints, notice } from "./widgets.js";
 
 const CHOICES = [
-  { key: "y", text: "Yes", value: true, tone: "good" },
-  { key: "n", text: "No", value: false, tone: "bad" },
-  { key: "u", text: "Unsure", value: "unsure", tone: "unsure" },
+  { key: "y", text: "Yes", value: true, tone: "good", verdict: "pass" },
+  { key: "n", text: "No", value: false, tone: "bad", verdict: "fail" },
+  { key: "u", text: "Unsure", value: "unsure", tone: "unsure", verdict: "incomplete" },
 ];
 const REVIEW_HINTS = [
   ["y n u", "yes, no, unsure"],
   ["x", "clear"],
   ["h l", "previous, next question"],
-  ["j k", "next, previous case"],
   ["t", "note"],
+  ["j k", "next, previous case"],
 ];
 
-/** `onSaved` is told of each change to the review file, and `reopen` draws the tab afresh. */
-export async function reviewTab(run, source, { onSaved, reopen }) {
-  const { rubric, reviews } = await ask("reviews", { run });
-  const draw = () => send("sample", { run }).then(onSaved).then(reopen);
-  if (!reviews.length && !param("case")) return { content: invitation(draw) };
-  const save = (review, change) =>
-    send("review", { run, id: review.id, trial: review.trial, ...change }).then(onSaved);
-  return reviewer(reviews, rubric, source, save, draw);
+export function isOpen(review) {
+  return Object.values(review.judgments).includes(null);
 }
 
-function drawButton(draw) {
-  const trouble = h("div", { role: "alert" });
-  const start = () => draw().catch((error) => fill(trouble, notice("error", error.message)));
-  return h("div", button("primary", start, "Draw a random sample"), trouble);
+export function isSame(one, other) {
+  return one?.id === other.id && one.trial === other.trial;
 }
 
-function invitation(draw) {
-  const about =
-    "Judge a random sample of this run's answers yourself. `ragmeter calibrate` then tells how far " +
-    "the automatic scores agree with you. The reviews are saved beside the run, and never change it.";
-  return h("div.page.invitation", heading("Review", prose(about)), drawButton(draw));
+export function judgmentText(judgment) {
+  return CHOICES.find(({ value }) => value === judgment)?.text ?? "Open";
 }
 
-function reviewer(reviews, rubric, source, save, draw) {
+export function judgmentBadge(judgment, label) {
+  const verdict = CHOICES.find(({ value }) => value === judgment)?.verdict ?? "warn";
+  return badge(verdict, `${label}: ${judgmentText(judgment).toLowerCase()}`);
+}
+
+export function reviewerName(name) {
+  return name || "(no name)";
+}
+
+export function setField(review, field, value) {
+  if (field === "note") review.note = value;
+  else review.judgments[field] = value;
+}
+
+/**
+ * The page on which `reviews` are judged, one at a time. It returns a page, with `refresh` to draw
+ * the form again after a review was changed from outside. The `desk` has:
+ *
+ *   detail(id, trial)                 the case in full
+ *   put(review, field, value, before) to save a judgment or the note
+ *   hasFailed(review, field)          whether that could not be saved
+ *   find(id, trial)                   a review that is not among `reviews`, if it allows them
+ *   onShow(review)                    to hear which is shown
+ *   head, status, foot                elements for the form
+ */
+export function reviewPage(reviews, rubric, desk) {
   const pane = h("article.case", { "aria-label": "The case to review", tabindex: 0 });
   const questions = h("div.criteria");
   const progress = h("p.muted");
-  const status = h("div.small.muted", { role: "status" });
   const note = h("textarea", {
     "aria-label": "Note",
     placeholder: "Note",
-    onchange: () => saveNote(),
+    dir: "auto",
+    oninput: () => change("note", note.value),
+    onkeydown: (event) => event.key === "Escape" && pane.focus({ preventScroll: true }),
   });
-  let [review, criterion, saving, failed] = [null, 0, Promise.resolve(), false];
+  const back = button("", () => stepBy(-1), icon("back"), "Previous");
+  const forward = button("", () => stepBy(1), "Next", icon("next"));
+  let [review, criterion, blocks, onScreen] = [null, 0, [], false];
 
   const names = () => Object.keys(review.judgments);
-  const isOpen = (each) => Object.values(each.judgments).includes(null);
-  const moveTo = (each) => each && go({ ...caseLink(each), tab: "review" }, { replace: true });
-  const stepBy = (by) => void (review && moveTo(reviews[reviews.indexOf(review) + by]));
+  const stepBy = (by) => {
+    const next = reviews[reviews.indexOf(review) + by];
+    if (next) go({ ...caseLink(next), tab: param("tab") || "review" }, { replace: true });
+  };
 
-  /** Save in the order of the key presses. `undo` takes back a change that could not be saved. */
-  function queue(change, undo) {
-    const about = review;
-    const confirm = () => saving === turn && !failed && fill(status, "All changes are saved.");
-    const complain = (error) => {
-      undo();
-      failed = true;
-      fill(status, notice("error", `${about.id} was not saved. ${error.message}`));
-      if (status.isConnected) moveTo(about);
-    };
-    const turn = saving.then(() => save(about, change)).then(confirm, complain);
-    [saving, failed] = [turn, false];
-    fill(status, "Saving…");
+  function change(field, value) {
+    const before = field === "note" ? review.note : review.judgments[field];
+    setField(review, field, value);
+    desk.put(review, field, value, before);
   }
 
-  function saveNote() {
-    if (!review || note.value === review.note) return;
-    const [about, before] = [review, review.note];
-    about.note = note.value;
-    queue({ note: note.value }, () => (about.note = before));
-  }
-
+  /** The last judgment stays on its case, since a note often follows it. */
   function judge(value, at = criterion) {
-    if (!review) return;
-    const [{ judgments }, name] = [review, names()[at]];
-    const before = judgments[name];
-    judgments[name] = value;
-    queue({ judgments: { [name]: value } }, () => (judgments[name] = before));
-    const done = value !== null && before === null && !isOpen(review);
+    if (!onScreen) return;
+    change(names()[at], value);
     focusOn(value === null ? at : at + 1);
-    if (done) moveTo(reviews.slice(reviews.indexOf(review)).find(isOpen) ?? reviews.find(isOpen));
   }
 
   function focusOn(at) {
+    criterion = Math.min(Math.max(at, 0), blocks.length - 1);
+    refresh();
+  }
+
+  function refresh() {
     if (!review) return;
-    criterion = Math.min(Math.max(at, 0), names().length - 1);
-    const block = (name, place) =>
-      criterionBlock(name, rubric[name], review.judgments[name], place === criterion, (value) =>
-        judge(value, place),
-      );
-    fill(questions, names().map(block));
-    const open = reviews.filter(isOpen).length;
-    const left = open ? `${fixed(open)} to go` : "all done";
-    fill(
-      progress,
-      h("b", `Case ${fixed(reviews.indexOf(review) + 1)} of ${fixed(reviews.length)}`),
-      `, ${left}`,
-    );
+    for (const [at, name] of names().entries())
+      blocks[at].show(review.judgments[name], at === criterion, desk.hasFailed(review, name));
+    if (note.value !== (review.note ?? "")) note.value = review.note;
+    const place = reviews.indexOf(review);
+    back.disabled = place === 0;
+    forward.disabled = place === reviews.length - 1;
+    forward.classList.toggle("primary", !isOpen(review));
+    const done = fixed(reviews.filter((each) => !isOpen(each)).length);
+    const total = desk.grows ? "" : ` of ${fixed(reviews.length)}`;
+    fill(progress, h("b", `Case ${fixed(place + 1)}${total}`), `, ${done} done`);
   }
 
+  function wanted() {
+    const named = { id: param("case"), trial: parseInt(param("trial"), 10) || 1 };
+    if (!named.id) return review ?? reviews.find(isOpen) ?? reviews.at(-1);
+    if (!reviews.some((each) => isSame(each, named)) && desk.find) reviews.push(desk.find(named));
+    return reviews.find((each) => isSame(each, named)) ?? reviews[0];
+  }
+
+  /** The form changes at once, so that what is typed next belongs to the new case. */
   async function update() {
-    const wanted = wantedReview(reviews, rubric, isOpen);
-    // The keys do nothing until the case is on screen.
-    review = null;
-    const detail = await source.detail(wanted.id, wanted.trial);
-    if (wanted !== wantedReview(reviews, rubric, isOpen)) return;
-    if (!detail)
-      return fill(pane, notice("warn", `The run has no case with the id "${wanted.id}".`));
-    review = wanted;
-    fill(pane, blindCase(detail, review)).scrollTop = 0;
-    note.value = review.note;
+    const next = wanted();
+    if (next === review) return;
+    [review, onScreen] = [next, false];
+    const block = (name, at) =>
+      criterionBlock(name, rubric[name], review.opinions, (value) => judge(value, at));
+    blocks = names().map(block);
+    fill(
+      questions,
+      blocks.map(({ element }) => element),
+      othersNotes(review),
+    );
+    note.hidden = review.note === undefined;
     focusOn(Object.values(review.judgments).indexOf(null));
+    fill(pane, h("p.muted", "Loading…")).focus({ preventScroll: true });
+    scrollTo(0, 0);
+    desk.onShow?.(review);
+    await load(next);
   }
 
-  const pager = h(
-    "div.choices",
-    button("", () => stepBy(-1), icon("back"), "Previous"),
-    button("", () => stepBy(1), "Next", icon("next")),
+  async function load(next) {
+    let content;
+    try {
+      const detail = await desk.detail(next.id, next.trial);
+      if (next !== review) return;
+      onScreen = Boolean(detail);
+      content = detail
+        ? blindCase(detail, next)
+        : notice("warn", `The run has no case with the id "${next.id}".`);
+    } catch (error) {
+      content = [
+        notice("error", error.message),
+        h(
+          "div",
+          button("", () => load(next), "Try again"),
+        ),
+      ];
+    }
+    if (next === review) fill(pane, content).scrollTop = 0;
+  }
+
+  const pager = h("div.choices", back, forward);
+  const form = h(
+    "div.review-form",
+    desk.head,
+    progress,
+    questions,
+    note,
+    pager,
+    desk.status,
+    desk.foot,
   );
-  const unsampled = reviews.every((each) => each.picked) && drawButton(draw);
-  const form = h("div.review-form", progress, questions, note, pager, status, unsampled);
   return {
     content: h(
       "div.workspace",
@@ -139,7 +179,8 @@ function reviewer(reviews, rubric, source, save, draw) {
       h("div.split.review.reading", pane, form),
       keyHints(REVIEW_HINTS),
     ),
-    update: () => update().catch((error) => fill(status, notice("error", error.message))),
+    update,
+    refresh,
     keys: {
       ...Object.fromEntries(
         CHOICES.map(({ key, value }) => [key, (event) => event.repeat || judge(value)]),
@@ -150,45 +191,45 @@ function reviewer(reviews, rubric, source, save, draw) {
       j: () => stepBy(1),
       k: () => stepBy(-1),
       t: () => note.focus(),
+      Enter: (event) => event.target === pane && stepBy(1),
     },
   };
 }
 
-/** The review that the address names, added as picked if need be, or else the first open one. */
-function wantedReview(reviews, rubric, isOpen) {
-  if (!param("case")) return reviews.find(isOpen) ?? reviews[0];
-  const [id, trial] = [param("case"), parseInt(param("trial"), 10) || 1];
-  let review = reviews.find((each) => each.id === id && each.trial === trial);
-  if (!review) {
-    review = { id, trial, note: "", picked: true, judgments: {} };
-    reviews.push(review);
-  }
-  for (const name of review.picked ? Object.keys(rubric) : []) review.judgments[name] ??= null;
-  return review;
+/** Return {element, show}. `opinions` are everyone's, where a dispute is being settled. */
+function criterionBlock(name, question, opinions, onJudge) {
+  const choice = ({ key, text, value, tone }) =>
+    button(tone, () => onJudge(value), icon(tone), text, h("kbd", { "aria-hidden": "true" }, key));
+  const buttons = CHOICES.map(choice);
+  const votes = opinions
+    ?.filter(([, { judgments }]) => judgments[name] != null)
+    .map(([reviewer, { judgments }]) => judgmentBadge(judgments[name], reviewerName(reviewer)));
+  const element = h(
+    "div.criterion",
+    { role: "group", "aria-label": name },
+    h("p", h("b", `${words(name)}. `), question),
+    votes && h("p.tally", votes),
+    h("div.choices", buttons),
+  );
+  const show = (judgment, current, unsaved) => {
+    element.ariaCurrent = current ? "true" : null;
+    for (const [at, { value }] of CHOICES.entries())
+      buttons[at].ariaPressed = judgment !== value ? "false" : unsaved ? "mixed" : "true";
+  };
+  return { element, show };
 }
 
-function criterionBlock(name, question, judgment, current, onJudge) {
-  const choice = ({ key, text, value, tone }) => {
-    const element = button(
-      tone,
-      () => onJudge(value),
-      icon(tone),
-      text,
-      h("kbd", { "aria-hidden": "true" }, key),
+function othersNotes({ opinions = [] }) {
+  return opinions
+    .filter(([, { note }]) => note)
+    .map(([reviewer, { note }]) =>
+      h("p.remark", said("b", reviewerName(reviewer)), " ", said("span", note)),
     );
-    element.ariaPressed = String(judgment === value);
-    return element;
-  };
-  return h(
-    "div.criterion",
-    { role: "group", "aria-label": name, "aria-current": current && "true" },
-    h("p", h("b", `${words(name)}. `), question),
-    h("div.choices", CHOICES.map(choice)),
-  );
 }
 
 function blindCase({ case: asked, record: { response } }, { id, picked }) {
   const contexts = response.contexts ?? response.retrieved ?? [];
+  const ranking = contextList(contexts, { isOpen: () => true });
   return [
     h(
       "p.case-head",
@@ -198,8 +239,12 @@ function blindCase({ case: asked, record: { response } }, { id, picked }) {
     questionParts(asked),
     asked.expected_status === "not_in_docs" &&
       h("p.cause-line", "The documents do not answer this, so declining is right."),
-    casePart("Answer", response.answer ? said("div.answer", response.answer) : noAnswer(response)),
+    casePart(
+      "Answer",
+      response.answer ? claimedAnswer(response.answer, {}, ranking).content : noAnswer(response),
+    ),
+    response.steps && casePart("Steps", stepList(response, [], ranking).list),
     response.sql && casePart("SQL", code(response.sql)),
-    contexts.length > 0 && casePart("Contexts", contextList(contexts, { isOpen: () => true }).list),
+    contexts.length > 0 && casePart("Contexts", ranking.list),
   ];
 }

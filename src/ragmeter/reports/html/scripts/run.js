@@ -21,7 +21,7 @@ export async function runPage(run, source, more = {}) {
   return {
     title: run.title,
     // A workspace has no room for a heading.
-    label: ["cases", "review"].includes(current) && run.title,
+    label: current === "cases" && run.title,
     tabs: Object.entries(tabs).map(([tab, [text]]) => [text, inRun({ tab }), tab === current]),
     ...(await tabs[current][1]()),
   };

@@ -6,7 +6,8 @@ import { showPages } from "./frame.js";
 import { homePage } from "./home.js";
 import { progressPage } from "./progress.js";
 import { ask } from "./requests.js";
-import { reviewTab } from "./review.js";
+import { resultsTab } from "./review_results.js";
+import { resumeSaving, reviewTab } from "./review_tab.js";
 import { link, param } from "./route.js";
 import { runPage } from "./run.js";
 import { sweepPage } from "./sweep.js";
@@ -19,9 +20,12 @@ async function servedRun(run, reopen) {
     find: (filters) => ask("cases", { run, ...filters }),
     detail: (id, trial) => ask("case", { run, id, trial }),
   };
-  const onSaved = () => {};
+  resumeSaving(run, found);
+  const settling = param("tab") === "settle";
   return runPage(found, source, {
-    review: ["Review", () => reviewTab(run, source, { onSaved, reopen })],
+    review: ["Review", () => reviewTab(run, found, source, reopen)],
+    results: ["Results", () => resultsTab(run, found)],
+    ...(settling && { settle: ["Settle", () => reviewTab(run, found, source, reopen, true)] }),
   });
 }
 
