@@ -17,6 +17,7 @@ WITHOUT_DATA = (
     "recording_speed",
     "judge_speed",
     "scale",
+    "watching",
 )
 WITH_DATA = ("checker_speed", "cluster")
 
