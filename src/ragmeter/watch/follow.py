@@ -25,7 +25,8 @@ class Follower:
 
     def __init__(self, path: Path, intake: Intake) -> None:
         self._intake, self._spool = intake, intake.spool
-        self._folder, self._name = (path, None) if path.is_dir() else (path.parent, path.name)
+        self._name: str | None = None if path.is_dir() else path.name
+        self._folder = path if self._name is None else path.parent
         self._positions = self._spool.positions()
         self._old_sizes = {inode: size for inode, (_, size) in self._files().items()}
 
@@ -86,7 +87,8 @@ class Follower:
 
     def _read_lines(self, file: BinaryIO, path: Path) -> tuple[list[TracePart], list[str], int]:
         """Return the parts in some lines, why any is unreadable, and where the last one ends."""
-        parts, problems = [], []
+        parts: list[TracePart] = []
+        problems = []
         start = end = file.tell()
         while end - start < _BYTES_AT_ONCE and len(parts) < _PARTS_AT_ONCE:
             if not (line := file.readline(MAX_ROW_BYTES)):
