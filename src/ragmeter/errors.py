@@ -38,10 +38,12 @@ class CallError(RagmeterError):
 
     `raw` is whatever came back. `retryable` says that the same request could succeed later, and
     `retry_after_s` how long the server asked us to wait. `status` is that of an HTTP error.
+    `lasting` says that other requests will fail alike, as with a wrong key or an empty account.
     """
 
     exit_code = 3
     status: int | None = None
+    lasting = False
 
     def __init__(
         self,

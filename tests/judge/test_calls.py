@@ -124,6 +124,20 @@ def test_replies_out_of_order_stay_with_their_cases(server, judged):
     assert [round(result["scores"]["judge_relevance"] * 3) for result in results] == [0, 1, 2, 3]
 
 
+def test_a_slow_call_does_not_hold_up_the_next_batch(server, judged):
+    last_was_asked = threading.Event()
+
+    def handle(request):
+        if number(request) == 11:
+            last_was_asked.set()
+        on_time = number(request) > 0 or last_was_asked.wait(30)
+        return completion(verdicts(request, relevance={"grade": 3 * on_time}))
+
+    server.handler = handle
+    two_batches = [row | {"contexts": ["a" * 150_000]} for row in rows(12)]
+    assert counts(judged(two_batches, ["judge_relevance"])) == (1, 12, 0)
+
+
 def test_concurrency_is_a_limit(server, judged):
     server.handler = lambda request: time.sleep(0.02) or judge()(request)
     assert counts(judged(rows(12), METRICS, concurrency=2)) == (1, 12, 0)

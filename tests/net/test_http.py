@@ -1,12 +1,16 @@
 import asyncio
 import gzip
+import ssl
 import time
 from email.utils import formatdate
 
 import pytest
+import trustme
 from support import fake_server as fake
 from support.fake_server import FakeServer, Reply
+from yarl import URL
 
+from ragmeter.calls.caller import is_outage
 from ragmeter.calls.http import HttpClient
 from ragmeter.errors import CallError
 from ragmeter.text.safe import Secrets
@@ -160,3 +164,83 @@ def test_a_proxy_is_used_except_for_loopback(monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         assert call(lambda client: client.post("http://rag.invalid/ask", {}, {}, 20)) == ["proxy"]
         assert post(["direct"]) == ["direct"]
+
+
+def test_no_proxy_takes_ranges(monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://proxy.invalid")
+    monkeypatch.setenv("no_proxy", "example.com, 10.0.0.0/8,fd00::/8")
+    hosts = ["10.1.2.3", "[fd00::1]", "11.1.2.3", "rag.invalid"]
+    chosen = [HttpClient()._proxy(URL(f"http://{host}/")) for host in hosts]
+    assert chosen == [None, None, "http://proxy.invalid", "http://proxy.invalid"]
+
+
+def quota(name):
+    details = [{"violations": [{"quotaId": name}]}, {"retryDelay": "7s"}]
+    return Reply({"error": {"message": "You exceeded your current quota", "details": details}}, 429)
+
+
+@pytest.mark.parametrize(
+    ("reply", "retryable", "stops_a_run"),
+    [
+        (Reply({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}, 429), 0, 1),
+        (Reply({"error": {"message": "Your credit balance is too low"}}, 400), 0, 1),
+        (Reply({"error": {"message": "Add credits"}}, 402), 0, 1),
+        (quota("GenerateRequestsPerDayPerProjectPerModel-FreeTier"), 0, 1),
+        (quota("GenerateRequestsPerMinutePerProjectPerModel-FreeTier"), 1, 0),
+        (Reply({"message": "Too many tokens per day"}, 429), 0, 1),
+        (Reply({"message": "Limit on tokens per day"}, 429, {"Retry-After": "5"}), 1, 0),
+        (Reply({}, 429, {"x-should-retry": "false"}), 0, 1),
+        (Reply({}, 500, {"x-should-retry": "false"}), 0, 1),
+        (Reply({}, 409, {"x-should-retry": "true"}), 1, 1),
+        (Reply({"error": "the question is too long"}, 400), 0, 0),
+    ],
+)
+def test_an_error_that_waiting_cannot_mend_is_final(reply, retryable, stops_a_run):
+    error = fault(reply)
+    assert (error.retryable, is_outage(error)) == (retryable, stops_a_run)
+
+
+@pytest.mark.parametrize("relayed", ['{"error": {"message": "Too long"}}', "Too long"])
+def test_a_gateway_s_error_has_its_provider_s_cause(relayed):
+    body = {"error": {"message": "Provider returned error", "metadata": {"raw": relayed}}}
+    assert str(fault(Reply(body, 400))).endswith("Provider returned error: Too long")
+
+
+@pytest.fixture
+def private(tmp_path):
+    """Post to a server whose certificate is from the authority in ca.pem."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("me").private_key_and_cert_chain_pem.write_to_path(tmp_path / "me.pem")
+
+    def post_to(verify_mode=ssl.CERT_NONE):
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        authority.configure_trust(context)
+        context.verify_mode = verify_mode
+        server = FakeServer(lambda request: ["secure"])
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        with server:
+            return call(lambda client: client.post(server.url.replace("http", "https"), {}, {}, 20))
+
+    return post_to
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"])
+def test_a_private_authority_is_trusted_once_it_is_named(private, monkeypatch, tmp_path, variable):
+    monkeypatch.setenv(variable, str(tmp_path / "gone.pem"))
+    with pytest.raises(CallError, match="set SSL_CERT_FILE or REQUESTS_CA_BUNDLE"):
+        private()
+    monkeypatch.setenv(variable, str(tmp_path / "ca.pem"))
+    assert private() == ["secure"]
+
+
+def test_a_client_certificate_is_presented(private, monkeypatch, tmp_path):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    with pytest.raises(CallError):
+        private(ssl.CERT_REQUIRED)
+    monkeypatch.setenv("RAGMETER_CLIENT_CERT", str(tmp_path / "ca.pem"))
+    with pytest.raises(CallError, match=r"RAGMETER_CLIENT_CERT names .* no usable PEM file"):
+        private(ssl.CERT_REQUIRED)
+    monkeypatch.setenv("RAGMETER_CLIENT_CERT", str(tmp_path / "me.pem"))
+    assert private(ssl.CERT_REQUIRED) == ["secure"]

@@ -179,6 +179,19 @@ def test_a_qdrant_server_keeps_a_named_index_and_drops_an_unnamed_one(
             pipeline(**other).ingest()
 
 
+def test_a_qdrant_url_without_a_port_is_told_the_one_that_was_tried(
+    pipeline, docs, server, monkeypatch
+):
+    def refuse(**_):
+        raise OSError("refused")
+
+    monkeypatch.setattr("qdrant_client.QdrantClient", refuse)
+    with pytest.raises(CallError, match="on port 6333; write another, such as :443"):
+        pipeline(
+            corpus=docs, **dense(server, "qdrant", qdrant_url="https://qdrant.invalid")
+        ).ingest()
+
+
 def test_a_qdrant_server_that_is_down_is_named(pipeline, docs, server):
     remote = pipeline(corpus=docs, **dense(server, "qdrant", qdrant_url=refused_url()))
     with pytest.raises(CallError, match=r"Qdrant at http://127\.0\.0\.1:\d+ failed: .*refused"):

@@ -8,6 +8,7 @@ import json
 import pytest
 from support.fake_server import FakeServer, Reply, refused_url
 
+from ragmeter.calls.caller import is_outage
 from ragmeter.config.provider import ProviderConfig
 from ragmeter.errors import CallError, UnavailableError
 from ragmeter.llm.base import Prompt
@@ -21,6 +22,8 @@ PROMPT = Prompt(system="Be brief.", user="Hi", schema=SCHEMA, seed=7)
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]
 KEY = "key-0123456789"
 DIGEST = "ab12" * 16
+THINKING = {"type": "enabled", "budget_tokens": 1024}
+DEPLOYED = "/openai/deployments/d/chat/completions"
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +83,7 @@ def use(config, prompts):
     return asyncio.run(main())
 
 
-def ask(provider, *replies, prompts=(PROMPT,), sent=None, **keys):
+def ask(provider, *replies, prompts=(PROMPT,), sent=None, path="", **keys):
     """Return the last completion and the last request. The last reply is repeated."""
     sent = [] if sent is None else sent
 
@@ -93,7 +96,9 @@ def ask(provider, *replies, prompts=(PROMPT,), sent=None, **keys):
         return replies[min(len(sent), len(replies)) - 1]
 
     with FakeServer(handle) as server:
-        config = ProviderConfig(provider=provider, base_url=server.url, **{"model": "m", **keys})
+        config = ProviderConfig(
+            provider=provider, base_url=server.url + path, **{"model": "m", **keys}
+        )
         return use(config, prompts)[-1], sent[-1]
 
 
@@ -125,7 +130,7 @@ def test_azure():
 
 def test_anthropic():
     completion, request = ask("anthropic", anthropic())
-    assert (completion.text, completion.usage) == ("Hello", Usage(10, 5, 3))
+    assert (completion.text, completion.usage) == ("Hello", Usage(10, 5, 3, cached_tokens=6))
     assert (request.path, request.headers["x-api-key"]) == ("/v1/messages", KEY)
     assert request.headers["anthropic-version"] == "2023-06-01"
     assert request.json == {
@@ -157,7 +162,7 @@ def test_gemini():
 
 def test_bedrock_with_a_bearer_token():
     completion, request = ask("bedrock", bedrock())
-    assert (completion.text, completion.usage) == ("Hello", Usage(10, 5))
+    assert (completion.text, completion.usage) == ("Hello", Usage(10, 5, cached_tokens=6))
     assert request.headers["Authorization"] == f"Bearer {KEY}"
     structure = request.json["outputConfig"]["textFormat"]["structure"]
     assert json.loads(structure["jsonSchema"]["schema"]) == SCHEMA
@@ -238,6 +243,16 @@ def test_any_other_reply_is_one_error_without_the_key(provider, reply):
         ("openai", {"model": "gpt-5.1", "body": {"reasoning_effort": "none"}}, 0),
         ("openai", {"temperature": 0.7}, 0.7),
         ("openai", {"omit": ["temperature"]}, None),
+        ("openai", {"model": "openai.gpt-5.5"}, None),
+        ("openai", {"model": "anthropic/claude-sonnet-5"}, None),
+        ("openai", {"model": "google/gemini-3-pro"}, None),
+        ("azure", {"model": "judge-prod", "body": {"reasoning_effort": "low"}}, None),
+        ("gemini", {"model": "gemini-3.5-flash"}, None),
+        ("gemini", {"model": "gemini-2.5-flash"}, 0),
+        ("bedrock", {"body": {"additionalModelRequestFields": {"thinking": THINKING}}}, None),
+        ("bedrock", {"model": "us.anthropic.claude-opus-5"}, None),
+        ("anthropic", {"body": {"thinking": THINKING}}, None),
+        ("anthropic", {"body": {"thinking": {"type": "disabled"}}}, 0),
         ("anthropic", {"model": "claude-opus-4-7"}, None),
         ("anthropic", {"model": "claude-sonnet-5"}, None),
         ("anthropic", {"model": "claude-sonnet-4-5-20250929"}, 0),
@@ -245,7 +260,97 @@ def test_any_other_reply_is_one_error_without_the_key(provider, reply):
 )
 def test_the_temperature_is_0_where_the_model_allows_it(provider, keys, expected):
     config = ProviderConfig(provider=provider, base_url=refused_url(), **{"model": "m", **keys})
-    assert Provider(config, Secrets()).request(PROMPT).get("temperature") == expected
+    request = Provider(config, Secrets()).request(PROMPT)
+    settings = request.get("generationConfig") or request.get("inferenceConfig") or request
+    assert settings.get("temperature") == expected
+
+
+@pytest.mark.parametrize("provider", ["ollama", "openai", "gemini", "bedrock"])
+def test_the_token_limit_can_be_left_out(provider):
+    config = ProviderConfig(provider=provider, model="m", omit=["max_tokens"])
+    assert "4096" not in json.dumps(Provider(config, Secrets()).request(PROMPT))
+
+
+@pytest.mark.parametrize(
+    ("provider", "said", "advice"),
+    [
+        ("bedrock", "This model doesn't support the outputConfig field.", 'omit = ["schema"]'),
+        ("azure", "Unsupported value: 'temperature' does not support 0", 'omit = ["temperature"]'),
+        (
+            "azure",
+            "o3 is enabled only for api versions 2024-12-01-preview and later",
+            "api_version",
+        ),
+        ("openai", "Unsupported parameter: 'max_tokens'", 'omit = ["max_tokens"]'),
+        ("openai", "This model is only supported in v1/responses", 'api = "responses"'),
+        ("openai", "'max_tokens' is too large for this prompt", None),
+        ("gemini", "m is not found for API version v1beta, or is not supported", None),
+    ],
+)
+def test_a_rejected_setting_comes_with_the_key_that_changes_it(provider, said, advice):
+    with pytest.raises(CallError) as caught:
+        ask(provider, Reply({"error": {"message": said}}, 400))
+    message = str(caught.value)
+    assert (advice in message) if advice else message.endswith(said)
+    assert is_outage(caught.value) == bool(advice)
+
+
+def test_bedrock_sends_no_schema_to_a_family_that_rejects_it():
+    assert "outputConfig" not in ask("bedrock", bedrock(), model="us.amazon.nova-pro-v1:0")[1].json
+
+
+def test_bedrock_takes_the_region_of_the_profile(monkeypatch, tmp_path):
+    for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "none").write_text("[profile work]\nregion = eu-north-1\n")
+    monkeypatch.setenv("AWS_PROFILE", "work")
+    provider = Provider(ProviderConfig(provider="bedrock", model="m"), Secrets())
+    assert provider.service == "https://bedrock-runtime.eu-north-1.amazonaws.com"
+
+
+@pytest.mark.parametrize(
+    ("path", "keys", "expected"),
+    [
+        ("/openai/v1/", {}, "/openai/v1/chat/completions?"),
+        ("/openai/v1", {"api": "responses"}, "/openai/v1/responses?"),
+        ("/openai/deployments/d", {}, f"{DEPLOYED}?api-version=2024-10-21"),
+        (f"{DEPLOYED}?api-version=2025-01-01", {}, f"{DEPLOYED}?api-version=2025-01-01"),
+        (f"{DEPLOYED}?api-version=1", {"api_version": "2"}, f"{DEPLOYED}?api-version=2"),
+        ("/openai/responses?api-version=3", {}, "/openai/responses?api-version=3"),
+        ("", {"model": "gpt-5-pro"}, "/openai/responses?api-version=2025-04-01-preview"),
+        (
+            "/gateway/openai",
+            {"model": "o3"},
+            "/gateway/openai/deployments/o3/chat/completions?api-version=2025-04-01-preview",
+        ),
+    ],
+)
+def test_azure_takes_every_address_that_its_portal_shows(path, keys, expected):
+    _, request = ask("azure", openai(), path=path, **keys)
+    assert f"{request.path}?{request.query}" == expected
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "path"),
+    [("openai", openai(), "/v1/chat/completions"), ("anthropic", anthropic(), "/v1/messages")],
+)
+def test_a_base_url_may_be_the_whole_address(provider, reply, path):
+    assert ask(provider, reply, path=path)[1].path == path
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        ("gpu-box", "http://gpu-box:11434"),
+        (":8080", "http://127.0.0.1:8080"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ("https://example.com/llm", "https://example.com/llm"),
+        ("[::1]:9", "http://[::1]:9"),
+    ],
+)
+def test_ollama_host_is_read_as_ollamas_client_reads_it(monkeypatch, host, expected):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert Provider(ProviderConfig(model="m"), Secrets()).service == expected
 
 
 def test_missing_usage_stays_missing():

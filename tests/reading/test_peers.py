@@ -217,6 +217,37 @@ def test_promptfoo_csv(save):
     assert (cases[0].expected_keywords, cases[0].metadata) == (["tea"], {"tags": ["a", "b"]})
 
 
+@pytest.mark.parametrize(
+    ("cell", "references"),
+    [
+        *[(cell, []) for cell in ("finish-reason:stop", "word-count:5", "guardrails", "pi:Kind?")],
+        *[(cell, []) for cell in ("perplexity-score(0.5)", "trajectory:tool-used:find")],
+        ("similar:dot(0.8):Yes", ["Yes"]),
+        ("e-mail: help desk", ["e-mail: help desk"]),
+    ],
+)
+def test_promptfoo_csv_tells_types_from_expected_text_and_keeps_outputs(save, cell, references):
+    found = read(save(f"ask,__expected,__providerOutput\nHot?,{cell},Very"))
+    assert (found.cases[0].references, found.responses[0].answer) == (references, "Very")
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        {"type": "S3", "s3Location": {"uri": "here"}},
+        {"type": "WEB", "webLocation": {"url": "here"}},
+        {"type": "CUSTOM", "customDocumentLocation": {"id": "here"}},
+    ],
+)
+def test_a_bedrock_passage_of_any_connector_has_its_source_and_id(location):
+    passage = {"content": {"text": "Tea."}, "location": location}
+    passage["metadata"] = {"x-amz-bedrock-kb-chunk-id": "k1"}
+    output = {"retrievedPassages": {"retrievalResults": [passage]}}
+    turn = {"prompt": {"content": [{"text": "Hot?"}]}, "output": output}
+    (response,) = read([{"conversationTurns": [turn]}]).responses
+    assert response.contexts == [Context("Tea.", "k1", "here")]
+
+
 def test_promptfoo_tests_in_another_file_are_not_followed(save):
     assert "Pass that file" in refusal(save("providers: [x]\ntests: file://tests.py\n"))
 

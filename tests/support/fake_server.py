@@ -145,7 +145,7 @@ class _Connection(BaseHTTPRequestHandler):
                 server.active -= 1
         (action if callable(action) else Reply(action))(self)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond  # noqa: N815
+    do_HEAD = do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond  # noqa: N815
 
     def log_message(self, *_):
         pass

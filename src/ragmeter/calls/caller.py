@@ -227,9 +227,7 @@ class Caller:
 
 def is_outage(error: CallError) -> bool:
     """Tell whether a service is down or refuses us. A rate limit or a bad request is neither."""
-    if error.status == 429:
-        return not error.retryable  # an empty account
-    return error.retryable or error.status in (401, 403, 404)
+    return error.lasting or (error.retryable and not _is_rate_limit(error))
 
 
 def _is_rate_limit(error: CallError) -> bool:

@@ -6,16 +6,17 @@ so hide the secrets in it before it is saved.
 """
 
 import errno
+import os
 import re
 import socket
+import ssl
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
-from email.utils import parsedate_to_datetime
-from functools import lru_cache
-from http.client import responses
-from ipaddress import ip_address
-from time import perf_counter, time
+from functools import cached_property, lru_cache
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+from time import perf_counter
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
@@ -25,6 +26,7 @@ import msgspec
 from yarl import URL
 
 from ragmeter.calls.bodies import MAX_REPLY_BYTES, EventReader, excerpt, parse_json
+from ragmeter.calls.faults import status_fault
 from ragmeter.errors import CallError
 from ragmeter.text.safe import Secrets, one_line, public_url
 
@@ -34,8 +36,9 @@ Headers = Mapping[str, str]
 _KEEP_ALIVE_S = 1.5
 _ERROR_BYTES = 64 * 1024
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie|signature|password", re.IGNORECASE)
-_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+# Where curl and requests look for a private authority. OpenSSL reads SSL_CERT_FILE by itself.
+_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_CLIENT_CERT = "RAGMETER_CLIENT_CERT"
 _MESSAGE_LENGTH = 400
 
 
@@ -62,9 +65,11 @@ class HttpClient:
     """Make it anywhere, then use and close it on one event loop.
 
     A body of bytes is sent as it is, and any other as JSON. `timeout_s` covers the whole call.
+    `ca_variables` are further environment variables that may name authorities to trust.
     """
 
-    def __init__(self, secrets: Secrets | None = None) -> None:
+    def __init__(self, secrets: Secrets | None = None, ca_variables: Sequence[str] = ()) -> None:
+        self._ca_variables = (*_CA_VARIABLES, *ca_variables)
         self._secrets = Secrets() if secrets is None else secrets
         self._proxies = getproxies_environment()
         self._session: aiohttp.ClientSession | None = None
@@ -127,11 +132,12 @@ class HttpClient:
                 headers=sent,
                 allow_redirects=False,
                 proxy=self._proxy(address),
+                ssl=self._tls if address.scheme == "https" else True,
                 timeout=aiohttp.ClientTimeout(total=timeout_s, ceil_threshold=float("inf")),
             ) as response:
                 if not 200 <= response.status < 300:
                     content = await _read_error(response)
-                    raise _status_fault(response.status, response.headers, content)
+                    raise status_fault(response.status, response.headers, content)
                 yield response
         except CallError as error:
             raise _hide_secrets(error, url, headers, self._secrets) from None
@@ -156,7 +162,31 @@ class HttpClient:
         host = address.host or ""
         if not proxy or _is_loopback(host) or proxy_bypass(f"{host}:{address.port}"):
             return None
+        if _is_in_ranges(host, self._proxies.get("no", "")):
+            return None
         return proxy if "://" in proxy else f"http://{proxy}"
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext | bool:
+        """The system's authorities and the environment's, and its client certificate."""
+        named = [name for name in (*self._ca_variables, _CLIENT_CERT) if os.environ.get(name)]
+        if not named:
+            return True
+        context = ssl.create_default_context()
+        for name in named:
+            path = os.environ[name]
+            try:
+                if name == _CLIENT_CERT:
+                    context.load_cert_chain(path, password="")
+                elif Path(path).is_dir():
+                    context.load_verify_locations(capath=path)
+                elif Path(path).exists():  # a stale variable must not block a public server
+                    context.load_verify_locations(cafile=path)
+            except OSError as error:
+                fault = CallError(f"{name} names {path}, which is no usable PEM file ({error})")
+                fault.lasting = True
+                raise fault from None
+        return context
 
 
 @lru_cache(maxsize=64)
@@ -172,6 +202,16 @@ def _is_loopback(host: str) -> bool:
     except ValueError:
         return host.lower() == "localhost" or host.lower().endswith(".localhost")
     return address.is_loopback or address.is_unspecified
+
+
+@lru_cache(maxsize=64)
+def _is_in_ranges(host: str, no_proxy: str) -> bool:
+    """Tell whether NO_PROXY has a range, such as 10.0.0.0/8, around this address."""
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(entry.strip(), strict=False):
+                return True
+    return False
 
 
 async def _chunks(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
@@ -207,59 +247,14 @@ async def _read_error(response: aiohttp.ClientResponse) -> bytes:
     return content
 
 
-def _status_fault(status: int, headers: Mapping[str, str], content: bytes) -> CallError:
-    """Return the error for a status, with the server's own explanation and its wait."""
-    try:
-        raw = parse_json(content)
-    except CallError:
-        raw = excerpt(content)
-    message = f"HTTP {status} {responses.get(status, '')}".rstrip()
-    if 300 <= status < 400:
-        place = re.sub(r"[?#].*|(?<=//)[^/]*@", "", headers.get("Location", "")) or "nowhere"
-        message += f": a redirect to {place}, which is not followed"
-    elif explanation := _server_message(raw):
-        message += f": {explanation}"
-    # An empty account also answers 429, and waiting does not refill it.
-    retryable = status in (408, 425, 429) or (status >= 500 and status not in (501, 505))
-    retryable = retryable and b"insufficient_quota" not in content
-    wait = _retry_after(headers, raw, status) if retryable else None
-    error = CallError(message, raw=raw, retryable=retryable, retry_after_s=wait)
-    error.status = status
-    return error
-
-
-def _server_message(raw: Any) -> str:
-    """Return the explanation in an error's body, wherever the common services put it."""
-    if isinstance(raw, list):
-        return _server_message(raw[0]) if raw else ""
-    if isinstance(raw, dict):
-        keys = ("error", "message", "Message", "detail", "msg")
-        return next(filter(None, (_server_message(raw.get(key)) for key in keys)), "")
-    if not isinstance(raw, str):
-        return ""
-    return "an HTML page" if raw.lstrip().startswith("<") else raw.strip()
-
-
-def _retry_after(headers: Mapping[str, str], raw: Any, status: int) -> float | None:
-    for name, unit in (("retry-after-ms", "ms"), ("Retry-After", "s")):
-        if found := _DURATION.fullmatch(headers.get(name, "").strip() + unit):
-            return float(found[1]) * _SECONDS[found[2]]
-    with suppress(ValueError, OverflowError):
-        return max(parsedate_to_datetime(headers.get("Retry-After", "")).timestamp() - time(), 0)
-    if status != 429:
-        return None
-    waits = [  # OpenAI tells when each limit is whole again, and Gemini puts the wait in the body.
-        headers.get(f"x-ratelimit-reset-{limit}", "")
-        for limit in ("requests", "tokens")
-        if headers.get(f"x-ratelimit-remaining-{limit}", "0") == "0"
-    ]
-    waits += re.findall(r"'retryDelay': '([^']+)'", repr(raw))
-    seconds = [sum(float(n) * _SECONDS[u] for n, u in _DURATION.findall(wait)) for wait in waits]
-    return max(seconds, default=0) or None
-
-
 def _connection_fault(error: Exception, timeout_s: float, *, replying: bool) -> CallError:
     """Return the error for a call that brought no whole reply."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
+        advice = "For a private authority, set SSL_CERT_FILE or REQUESTS_CA_BUNDLE to its PEM file"
+        return CallError(f"the TLS handshake failed ({cause}). {advice}")
+    if "certificate required" in str(error.__cause__ or error):
+        return CallError(f"the server wants a client certificate. Set {_CLIENT_CERT} to a PEM file")
     if isinstance(error, aiohttp.ClientSSLError):
         return CallError(f"the TLS handshake failed ({error.os_error})")
     if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):

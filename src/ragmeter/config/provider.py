@@ -21,7 +21,7 @@ _DIGEST = re.compile(r"(sha256:)?[0-9a-f]{12,64}")
 _RUBRIC_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 
 _Wording = Annotated[str, Meta(pattern=r"\S")]
-ProviderName = Literal["ollama", "openai", "azure", "anthropic", "gemini", "bedrock"]
+ProviderName = Literal["ollama", "openai", "azure", "anthropic", "gemini", "bedrock", "python"]
 # Each provider's subclass of Api, which is imported on first use.
 API_CLASSES: dict[ProviderName, str] = {
     "ollama": "ragmeter.llm.ollama:Ollama",
@@ -30,6 +30,7 @@ API_CLASSES: dict[ProviderName, str] = {
     "anthropic": "ragmeter.llm.anthropic:Anthropic",
     "gemini": "ragmeter.llm.gemini:Gemini",
     "bedrock": "ragmeter.llm.bedrock:Bedrock",
+    "python": "ragmeter.llm.function:Function",
 }
 
 
@@ -38,6 +39,8 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
 
     `digest` pins an Ollama model and `context_window` caps its window. `omit` leaves out what a
     server rejects, and `body` adds keys to each request, such as `reasoning_effort` or `think`.
+    `api` chooses between OpenAI's two. With the provider "python", `model` is "module:function",
+    and its replies are cached only under a `version`.
     """
 
     provider: ProviderName = "ollama"
@@ -50,7 +53,7 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
     context_window: Count | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     max_output_tokens: Count = 4096
-    omit: list[Literal["temperature", "seed", "schema"]] = []
+    omit: list[Literal["temperature", "seed", "schema", "max_tokens"]] = []
     body: dict[str, Any] = {}
     concurrency: Concurrency = 4
     timeout_s: Positive = 300.0
@@ -58,6 +61,8 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
     requests_per_minute: Positive | None = None
     tokens_per_minute: Positive | None = None
     prices: Prices | None = None
+    api: Literal["chat", "responses"] | None = None
+    version: str | None = None
 
     def __post_init__(self) -> None:
         check_url("base_url", self.base_url)
@@ -66,10 +71,13 @@ class ProviderConfig(Section, frozen=True, kw_only=True):
             "context_window": "ollama",
             "api_version": "azure",
             "region": "bedrock",
+            "version": "python",
         }
         for key, owner in owners.items():
             if getattr(self, key) is not None and self.provider != owner:
                 raise ValueError(f'{key} is only for provider = "{owner}"')
+        if self.api and self.provider not in ("openai", "azure"):
+            raise ValueError('api is only for provider = "openai" or "azure"')
         if self.provider == "azure" and self.base_url is None:
             raise ValueError("azure needs base_url, such as https://NAME.openai.azure.com")
         if self.digest and "${" not in self.digest and not _DIGEST.fullmatch(self.digest):

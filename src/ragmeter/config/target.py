@@ -104,7 +104,10 @@ class HttpConfig(RemoteConfig, frozen=True, kw_only=True, tag="http"):
 
 
 class OpenAIConfig(RemoteConfig, frozen=True, kw_only=True, tag="openai"):
-    """A chat completions API that returns its contexts. `body` adds keys to each request."""
+    """A chat completions API that returns its contexts. `body` adds keys to each request.
+
+    The fields in `metadata` are sent under `metadata_key`.
+    """
 
     implementation = "ragmeter.targets.openai:OpenAITarget"
 
@@ -115,6 +118,7 @@ class OpenAIConfig(RemoteConfig, frozen=True, kw_only=True, tag="openai"):
     system: str | None = None
     body: dict[str, Any] = {}
     require_contexts: bool = True
+    metadata_key: Annotated[str, Meta(min_length=1)] = "metadata"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -16,7 +16,7 @@ from ragmeter.engine.dataset import Dataset
 from ragmeter.engine.habits import Habits
 from ragmeter.engine.plan import Options, Recording
 from ragmeter.errors import StoppedError
-from ragmeter.metrics.base import ScoringContext
+from ragmeter.metrics.base import Sample, ScoringContext
 from ragmeter.metrics.columns import ScoreColumn
 from ragmeter.metrics.judge.criteria import CASCADES
 from ragmeter.metrics.registry import MetricSelection
@@ -27,7 +27,7 @@ from ragmeter.records.run import CHECKER, Run
 from ragmeter.records.score import PASS_RATE, MetricInfo, Result
 from ragmeter.records.summary import Summary
 from ragmeter.records.version import VERSION
-from ragmeter.store.rows import BLOCK_ROWS
+from ragmeter.store.rows import BLOCK_BYTES, BLOCK_ROWS
 from ragmeter.store.run_folder import RunWriter
 from ragmeter.summary.tally import Tally
 from ragmeter.text.safe import counted
@@ -35,8 +35,8 @@ from ragmeter.text.safe import counted
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-# A judge's calls drain at the end of every batch, so its batches are large.
-_PAID_BATCH_BYTES = 16 << 20
+# A judge works on two batches at a time, which must hold cases for each of its concurrent calls.
+_BATCH_BYTES_PER_CALL = 16 << 10
 # After Ctrl-C, scoring gets this long to end. A judge saves the replies that are under way.
 _GRACE_S, _PAID_GRACE_S = 1, 6
 # A thread that waits no longer than this for the interpreter times its calls well.
@@ -45,6 +45,9 @@ _PROMPT_SWITCH_S = 0.0005
 _SHARE_BESIDE_CALLS = 0.02
 # The libraries whose release can move a score.
 _LIBRARIES = ("numpy", "onnxruntime", "tokenizers", "bm25s", "duckdb")
+
+# A batch, with the columns that a cluster has computed for it.
+_ReadyBatch = tuple[Batch, dict[str, ScoreColumn]]
 
 
 class Scoring:
@@ -120,7 +123,7 @@ class Scoring:
         self._context.progress, self._context.trials = show_progress, trials
         show_progress(0)
         habits = Habits(writer.records)
-        for (cases, records), done in self._batches(writer, habits):
+        for (cases, records), done in self._one_ahead(self._batches(writer, habits)):
             if self._options.stop.is_set():
                 raise StoppedError("scoring was interrupted.")
             started = thread_time()
@@ -132,6 +135,27 @@ class Scoring:
         writer.results.complete()
         return tally
 
+    def _one_ahead(self, batches: Iterator[_ReadyBatch]) -> Iterator[_ReadyBatch]:
+        """Hold each batch back until the next has begun, so that a judge's calls never drain."""
+        beginnings = {metric.begin for metric in self._scorer.metrics if metric.begin}
+        if not beginnings:
+            yield from batches
+            return
+        held: list[_ReadyBatch] = []
+        for batch in batches:
+            (cases, records), _ = batch
+            samples = [
+                Sample(case, record.response, record.trial)
+                for case, record in zip(cases, records, strict=True)
+                if record.response.error is None
+            ]
+            for begin in beginnings:
+                if not self._options.stop.is_set():
+                    begin(samples, self._context)
+            yield from held
+            held = [batch]
+        yield from held
+
     def _make_way_for_calls(self, writer: RunWriter, processor_s: float) -> None:
         """Pause after a batch, in proportion to its processor time, while calls are under way.
 
@@ -141,12 +165,13 @@ class Scoring:
         if sys.getswitchinterval() > _PROMPT_SWITCH_S and not self._context.findings.models:
             writer.records.wait_until_complete(processor_s / _SHARE_BESIDE_CALLS)
 
-    def _batches(
-        self, writer: RunWriter, habits: Habits
-    ) -> Iterator[tuple[Batch, dict[str, ScoreColumn]]]:
+    def _batches(self, writer: RunWriter, habits: Habits) -> Iterator[_ReadyBatch]:
         """Stream the batches, each with the columns that a cluster has computed for it."""
         records = writer.records
-        arriving = records.batches(_PAID_BATCH_BYTES) if self._is_paid else records.batches()
+        arriving = records.batches()
+        if self._is_paid and self.config.judge:
+            size = max(BLOCK_BYTES, self.config.judge.concurrency * _BATCH_BYTES_PER_CALL)
+            arriving = records.batches(size)
         batches = _with_cases(writer.cases, map(habits.with_empty_answers, arriving))
         if self._cluster is not None:
             return self._cluster.scored(batches)

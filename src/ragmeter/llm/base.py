@@ -16,17 +16,22 @@ from msgspec import Struct
 from ragmeter.calls.bodies import parse_json
 from ragmeter.config.provider import ProviderConfig
 from ragmeter.errors import CallError, UnavailableError
+from ragmeter.parsing.generation import as_usage, ending
 from ragmeter.records.case import Turn
 from ragmeter.records.response import Usage
 from ragmeter.text.refusal import is_refusal
-from ragmeter.text.safe import Secrets
+from ragmeter.text.safe import Secrets, one_line
 
 if TYPE_CHECKING:
     from ragmeter.calls.http import HttpClient
 
 Json = dict[str, Any]
-Finish = Literal["stop", "length", "content_filter"]
+Finish = Literal["stop", "length", "content_filter", "error"]
 
+# Models are known by name behind any API, as in "openai/o3" or "us.anthropic.claude-opus-5".
+REASONING_MODEL = re.compile(r"(?:^|[/:.])(?:o\d|gpt-[5-9](?!.*-chat))")
+# These Claude models reject a temperature, and Google warns that Gemini 3 loops below its default.
+_OWN_TEMPERATURE = re.compile(r"claude-(?:opus-4[-.][7-9]|[a-z]+-[5-9])\b|gemini-[3-9]")
 _THINKING_START = re.compile(r"<(?:think|thinking|reasoning)>")
 # Some chat templates open the block themselves, so only its end is in the reply.
 _THINKING_END = re.compile(r"</(?:think|thinking|reasoning)>")
@@ -68,12 +73,31 @@ class Prompt(Struct, frozen=True, kw_only=True):
 
 
 class Completion(Struct, frozen=True):
-    """A model's reply, without its thinking. "content_filter" also stands for a refusal."""
+    """A model's reply, without its thinking.
+
+    "content_filter" also stands for a refusal. `reason` is the finish reason in the API's words.
+    """
 
     text: str
     finish_reason: Finish = "stop"
     usage: Usage | None = None
     raw: Any = None
+    reason: str = ""
+
+
+def completion(text: str, reason: object, usage: Usage | None) -> Completion:
+    """Return a reply with what its finish reason means."""
+    said = str(reason or "")
+    ended = ending(said)
+    return Completion(text, "content_filter" if ended == "refusal" else ended, usage, reason=said)
+
+
+def usage_of(counts: object) -> Usage | None:
+    """Read a reply's token counts. Bad ones are unknown, since the reply is paid for."""
+    try:
+        return Usage(**as_usage(counts) or {})
+    except ValueError:
+        return None
 
 
 def estimate_tokens(text: str) -> int:
@@ -105,7 +129,9 @@ def present(settings: Json) -> Json:
 @lru_cache(maxsize=64)
 def _address(base_url: str, path: str, query: str) -> str:
     base = urlsplit(base_url)
-    root = base.path.rstrip("/").removesuffix("/" + path.split("/")[1])
+    root, parts = base.path.rstrip("/"), path.split("/")
+    starts = ("/".join(parts[:count]) for count in range(len(parts), 0, -1))
+    root = root.removesuffix(next(filter(root.endswith, starts)))
     queries = "&".join(filter(None, [base.query, query]))
     return base._replace(path=root + path, query=queries).geturl()
 
@@ -114,6 +140,7 @@ class Api(ABC):
     """One provider's wire format. The constructor and `body` are offline."""
 
     default_url: ClassVar[str] = ""
+    ca_variables: ClassVar[tuple[str, ...]] = ()
     key_variable: str | None = None
 
     def __init__(self, config: ProviderConfig, secrets: Secrets) -> None:
@@ -160,16 +187,26 @@ class Api(ABC):
         raise UnavailableError('Embeddings need provider = "ollama".')
 
     def at(self, path: str, query: str = "") -> str:
-        """Return the address of a path. The base URL may already end in the path's first part."""
+        """Return the address of a path. The base URL may already end in the path's start."""
         return _address(self.base_url, path, query)
 
-    def temperature(self, *, allowed: bool = True) -> float | None:
+    def temperature(self, *, allowed: bool | None = None) -> float | None:
         """Return the configured temperature, or else 0 if the model takes one."""
         if "temperature" in self.config.omit:
             return None
-        if self.config.temperature is None:
-            return 0 if allowed else None
-        return self.config.temperature
+        if self.config.temperature is not None:
+            return self.config.temperature
+        if allowed is None:
+            allowed = _takes_temperature(self.config.model)
+        return 0 if allowed else None
+
+    def max_tokens(self) -> int | None:
+        return None if "max_tokens" in self.config.omit else self.config.max_output_tokens
+
+
+@lru_cache(maxsize=64)
+def _takes_temperature(model: str) -> bool:
+    return not (REASONING_MODEL.search(model) or _OWN_TEMPERATURE.search(model))
 
 
 def without_thinking(text: str) -> str:
@@ -185,14 +222,16 @@ def without_thinking(text: str) -> str:
 def read_object(completion: Completion, keys: Collection[str] = ()) -> Json:
     """Return the reply's JSON object, bare, fenced, after thinking or inside prose.
 
-    Objects with none of `keys` are passed over. A cut-off reply, a refusal, no object, and two
-    objects that differ are each a CallError with the raw reply.
+    Objects with none of `keys` are passed over. An unfinished reply, a refusal, no object, and
+    two objects that differ are each a CallError with the raw reply.
     """
     text = without_thinking(completion.text)
     found = [item for item in _objects(text) if not keys or not item.keys().isdisjoint(keys)]
     if completion.finish_reason == "length":
         spent = "" if text else ", all of it spent on thinking"
         cause = f"the reply was cut off at the token limit{spent}. Raise max_output_tokens"
+    elif completion.finish_reason == "error":
+        cause = f"the reply broke off ({one_line(completion.reason, 200)})"
     elif completion.finish_reason == "content_filter" or (not found and is_refusal(text)):
         cause = "the model refused, or a filter blocked its reply"
     elif not found:

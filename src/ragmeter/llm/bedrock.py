@@ -1,6 +1,8 @@
 """Amazon Bedrock's Converse API. botocore only finds the credentials and signs."""
 
 import os
+import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -8,28 +10,25 @@ from msgspec import json
 
 from ragmeter.config.provider import ProviderConfig
 from ragmeter.errors import CallError, UnavailableError, describe, import_extra
-from ragmeter.llm.anthropic import FIXED_TEMPERATURE
-from ragmeter.llm.base import Api, Completion, Finish, Json, Prompt, present, total
-from ragmeter.records.response import Usage
+from ragmeter.llm.anthropic import thinks
+from ragmeter.llm.base import Api, Completion, Json, Prompt, completion, present, usage_of
 from ragmeter.text.safe import Secrets
 
 if TYPE_CHECKING:
     from ragmeter.calls.http import HttpClient
 
 _TOKEN_VARIABLE = "AWS_BEARER_TOKEN_BEDROCK"
-_FINISH: dict[str, Finish] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "guardrail_intervened": "content_filter",
-    "content_filtered": "content_filter",
-}
+# These families answer a schema with status 400. The prompts describe the reply as well.
+_NO_SCHEMA = re.compile(r"amazon\.nova-(?:micro|lite|pro|premier)|meta\.llama|claude-3|pixtral")
 
 
 class Bedrock(Api):
+    ca_variables = ("AWS_CA_BUNDLE",)
+
     def __init__(self, config: ProviderConfig, secrets: Secrets) -> None:
         super().__init__(config, secrets)
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        self._region = config.region or region
+        self._region = config.region or region or _profile_region()
         self._credentials: Any = None
         self.base_url = config.base_url or f"https://bedrock-runtime.{self._region}.amazonaws.com"
         if os.environ.get(_TOKEN_VARIABLE):
@@ -71,8 +70,9 @@ class Bedrock(Api):
         return dict(request.headers)
 
     def body(self, prompt: Prompt) -> Json:
-        temperature = self.temperature(allowed=not FIXED_TEMPERATURE.search(self.config.model))
-        settings = {"maxTokens": self.config.max_output_tokens, "temperature": temperature}
+        is_thinking = thinks(self.config.body.get("additionalModelRequestFields"))
+        temperature = self.temperature(allowed=False if is_thinking else None)
+        settings = {"maxTokens": self.max_tokens(), "temperature": temperature}
         schema = {"jsonSchema": {"name": "reply", "schema": json.encode(prompt.schema).decode()}}
         output = {"textFormat": {"type": "json_schema", "structure": schema}}
         return {
@@ -81,16 +81,19 @@ class Bedrock(Api):
                 {"role": turn.role, "content": [{"text": turn.content}]} for turn in prompt.turns()
             ],
             "inferenceConfig": present(settings),
-            "outputConfig": prompt.schema and output,
+            "outputConfig": None
+            if _NO_SCHEMA.search(self.config.model)
+            else prompt.schema and output,
         }
 
     def read(self, reply: Any) -> Completion:
-        usage = reply.get("usage") or {}
-        inputs = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
-        if reply.get("stopReason") == "malformed_model_output":
-            raise CallError("Bedrock reports that the model's output was malformed")
-        return Completion(
-            "".join(block.get("text", "") for block in reply["output"]["message"]["content"]),
-            _FINISH.get(reply.get("stopReason"), "stop"),
-            Usage(total(*map(usage.get, inputs)), total(usage.get("outputTokens"))),
-        )
+        text = "".join(block.get("text", "") for block in reply["output"]["message"]["content"])
+        return completion(text, reply.get("stopReason"), usage_of(reply.get("usage")))
+
+
+def _profile_region() -> str | None:
+    with suppress(Exception):  # without botocore or with a bad profile, `check` says what to do
+        from botocore.session import get_session
+
+        return get_session().get_config_variable("region")  # type: ignore[no-any-return]
+    return None

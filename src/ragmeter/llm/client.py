@@ -1,33 +1,52 @@
 """One way to use any provider: checked first, and then one attempt at a time."""
 
+import re
 from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import Any
 
-from msgspec import json
 from msgspec.structs import replace
 
 from ragmeter.calls.caller import Call, Caller
+from ragmeter.calls.faults import reported_fault, server_message
 from ragmeter.calls.limits import Budget
 from ragmeter.config.provider import API_CLASSES, ProviderConfig
 from ragmeter.errors import CallError
 from ragmeter.llm.base import Api, Completion, Json, Prompt, estimate_tokens, present
 from ragmeter.records.response import Usage
-from ragmeter.text.safe import Secrets, one_line, public_url
+from ragmeter.text.safe import Secrets, public_url
+
+# The words by which a server names a setting that it rejects, and what the config can do about it.
+_REJECTED = {
+    r"only for api versions|api.version (?:is )?not supported": (
+        'Set api_version, or end base_url with "/openai/v1"'
+    ),
+    r"v1/responses|responses api": 'Set api = "responses"',
+    r"\btemperature\b": 'Set omit = ["temperature"]',
+    r"\bseed\b": 'Set omit = ["seed"]',
+    r"response_?format|json_?schema|output_?config|text\.format|structured.output|json mode": (
+        'Set omit = ["schema"]'
+    ),
+    r"(?:unsupported|unknown|unrecognized|not supported).*max_(?:completion_|output_)?tokens": (
+        'Set omit = ["max_tokens"]'
+    ),
+}
 
 
 class Provider:
     """A configured model. Making one is offline; then `check`, use and `close` it on one loop.
 
-    The key is added to `secrets`, and replies come back with every secret hidden.
+    The key is added to `secrets`, and replies come back with every secret hidden. `function` is
+    the model of the provider "python".
     """
 
-    def __init__(self, config: ProviderConfig, secrets: Secrets) -> None:
+    def __init__(self, config: ProviderConfig, secrets: Secrets, function: object = None) -> None:
         from ragmeter.calls.http import HttpClient  # slow to import
 
         self.config, self._secrets = config, secrets
-        self._api: Api = resolve_name(API_CLASSES[config.provider])(config, secrets)
-        self._http = HttpClient(secrets)
+        own = {} if function is None else {"function": function}
+        self._api: Api = resolve_name(API_CLASSES[config.provider])(config, secrets, **own)
+        self._http = HttpClient(secrets, self._api.ca_variables)
         self.service = self._api.base_url
 
     def caller(self, budget: Budget) -> Caller:
@@ -38,7 +57,8 @@ class Provider:
         """Check the credentials and, on Ollama, the model. Return {name: digest} if it has one."""
         await self._api.check(self._http)
         digest = self._api.digest
-        return {self._secrets.hide(f"ollama/{self.config.model}"): digest} if digest else {}
+        name = self._secrets.hide(f"{self.config.provider}/{self.config.model}")
+        return {name: digest} if digest else {}
 
     def request(self, prompt: Prompt) -> Json:
         """Return the body that `complete` sends for this prompt."""
@@ -59,10 +79,12 @@ class Provider:
         """Make one attempt. Return the reply, also a cut-off or refused one, or raise CallError."""
         try:
             reply = await self._api.send(self._http, prompt, self.request(prompt))
+            return self.read(self._secrets.hide_in(reply))
         except CallError as error:
             error.raw = self._secrets.hide_in(error.raw)
+            if advice := _advice(error):
+                error.args, error.lasting = (f"{str(error).rstrip('.')}. {advice}",), True
             raise
-        return self.read(self._secrets.hide_in(reply))
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """Make one attempt at a vector for each text. Too long a text is a CallError."""
@@ -79,12 +101,12 @@ class Provider:
                 usage = None if completion.usage == Usage() else completion.usage
                 return replace(completion, usage=usage, raw=reply)
         except CallError as error:
-            raise CallError(str(error), raw=reply) from None
+            error.raw = reply
+            raise
         except (LookupError, TypeError, AttributeError):
             pass
         if isinstance(reply, dict) and reply.get("error"):
-            said = one_line(json.encode(reply["error"]).decode(), 300)
-            raise CallError(f"{self.config.provider} reports an error: {said}", raw=reply)
+            raise reported_fault(self.config.provider, reply["error"], reply)
         raise CallError(f"the reply is not in the format of {self.config.provider}", raw=reply)
 
 
@@ -111,6 +133,14 @@ class EmbeddingCall(Call[list[list[float]]]):
 
     async def send(self) -> list[list[float]]:
         return await self._provider.embed(self._texts)
+
+
+def _advice(error: CallError) -> str | None:
+    """Say what to change if a server rejects a setting, which every request has."""
+    if error.status not in (400, 404, 422):
+        return None
+    said = server_message(error.raw).lower()
+    return next((advice for words, advice in _REJECTED.items() if re.search(words, said)), None)
 
 
 def _merged(base: Json, extra: Json) -> Json:

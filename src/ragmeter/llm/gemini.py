@@ -3,11 +3,10 @@
 from typing import Any
 from urllib.parse import quote
 
-from ragmeter.llm.base import Api, Completion, Finish, Json, Prompt, present, total
-from ragmeter.records.response import Usage
+from msgspec.structs import replace
 
-# Every other reason, such as SAFETY or RECITATION, is a block.
-_FINISH: dict[str, Finish] = {"STOP": "stop", "MAX_TOKENS": "length"}
+from ragmeter.llm.base import Api, Completion, Json, Prompt, completion, present, total
+from ragmeter.records.response import Usage
 
 
 class Gemini(Api):
@@ -24,7 +23,7 @@ class Gemini(Api):
     def body(self, prompt: Prompt) -> Json:
         roles = {"user": "user", "assistant": "model"}
         settings = {
-            "maxOutputTokens": self.config.max_output_tokens,
+            "maxOutputTokens": self.max_tokens(),
             "temperature": self.temperature(),
             "seed": prompt.seed,
             "responseMimeType": prompt.schema and "application/json",
@@ -45,12 +44,18 @@ class Gemini(Api):
         # Gemini leaves out a count of zero.
         answer = counts.get("candidatesTokenCount", 0 if counts else None)
         usage = Usage(
-            total(counts.get("promptTokenCount")), total(answer, thoughts), total(thoughts)
+            total(counts.get("promptTokenCount"), counts.get("toolUsePromptTokenCount")),
+            total(answer, thoughts),
+            total(thoughts),
+            cached_tokens=total(counts.get("cachedContentTokenCount")) or None,
         )
         if not reply.get("candidates") and reply["promptFeedback"]:
             return Completion("", "content_filter", usage)
         candidate = reply["candidates"][0]
         parts = (candidate.get("content") or {}).get("parts") or []
         text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
-        finish = _FINISH.get(candidate.get("finishReason", "STOP"), "content_filter")
-        return Completion(text, finish, usage)
+        reason = candidate.get("finishReason") or "STOP"
+        read = completion(text, reason, usage)
+        if read.finish_reason == "stop" and reason != "STOP":  # Gemini has no other good ending
+            return replace(read, finish_reason="error")
+        return read

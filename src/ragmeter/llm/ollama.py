@@ -1,9 +1,11 @@
 """Ollama's native API. It never pulls a model, and never lets the server cut a prompt."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from msgspec import ValidationError, convert
 
@@ -16,6 +18,7 @@ from ragmeter.text.safe import Secrets, one_line, public_url
 if TYPE_CHECKING:
     from ragmeter.calls.http import HttpClient
 
+_PORT = 11434
 _SMALLEST_WINDOW = 2048
 _TEMPLATE_TOKENS = 128
 _CHECK_TIMEOUT_S = 30
@@ -23,11 +26,28 @@ _ONE_TOKEN_AT_MOST = re.compile(rb" ?[A-Za-z]{1,3}")
 _ONE_TOKEN_AT_LEAST = re.compile(r"\w{1,12}")
 
 
+def _host_in_environment() -> str | None:
+    """Read OLLAMA_HOST as Ollama's client does: only a bare host gets Ollama's port."""
+    given = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+    if not given:
+        return None
+    try:
+        address = urlsplit(given if "://" in given else f"http://{given}")
+        port = address.port or (None if "://" in given else _PORT)
+    except ValueError:
+        raise UnavailableError("OLLAMA_HOST is no address. Correct it, or set base_url.") from None
+    # The server reads the variable too, and there these mean every address of this machine.
+    host = "127.0.0.1" if address.hostname in (None, "0.0.0.0", "::") else str(address.hostname)
+    netloc = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
+    return address._replace(netloc=netloc).geturl()
+
+
 class Ollama(Api):
-    default_url = "http://127.0.0.1:11434"
+    default_url = f"http://127.0.0.1:{_PORT}"
 
     def __init__(self, config: ProviderConfig, secrets: Secrets) -> None:
         super().__init__(config, secrets)
+        self.base_url = config.base_url or _host_in_environment() or self.default_url
         self._largest_window = config.context_window
         self._window = _SMALLEST_WINDOW
 
@@ -82,7 +102,7 @@ class Ollama(Api):
         options = {
             "temperature": self.temperature(),
             "seed": prompt.seed,
-            "num_predict": self.config.max_output_tokens,
+            "num_predict": self.max_tokens(),
         }
         return {
             "model": self.config.model,

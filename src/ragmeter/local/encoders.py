@@ -6,7 +6,7 @@ threads. One that cannot be had raises UnavailableError.
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +24,20 @@ from ragmeter.local.network import Network, Tensor
 Pair = tuple[str, str]
 
 _EMBEDDING_WINDOW = 256  # what MiniLM was tuned on, for a model that does not say
+# sentence-transformers' ways from (text, token, dimension) to one vector a text, in the order in
+# which it joins several. Each has the name of today's `pooling_mode`, and its older flag.
+_POOLINGS: dict[tuple[str, str], Callable[[Tensor], Tensor]] = {
+    ("cls", "cls_token"): lambda hidden: hidden[:, 0],
+    ("max", "max_tokens"): lambda hidden: hidden.max(axis=1),
+    ("mean", "mean_tokens"): lambda hidden: hidden.mean(axis=1),
+    ("mean_sqrt_len_tokens", "mean_sqrt_len_tokens"): (
+        lambda hidden: hidden.sum(axis=1) / math.sqrt(hidden.shape[1])
+    ),
+    ("weightedmean", "weightedmean_tokens"): (
+        lambda hidden: np.average(hidden, 1, np.arange(1, hidden.shape[1] + 1, dtype=np.float32))
+    ),
+    ("lasttoken", "lasttoken"): lambda hidden: hidden[:, -1],
+}
 
 
 @dataclass(frozen=True)
@@ -144,20 +158,33 @@ def _classifier(model: str) -> tuple[Network, Memo[Pair, Tensor]]:
 @lru_cache(maxsize=2)
 def _embedder(name: str, model: str) -> Embedder:
     network = Network(model, classify=False)
-    first_token = network.files.settings(POOLING).get("pooling_mode_cls_token", False)
+    poolings = _poolings(name, network.files.settings(POOLING))
     window = network.files.settings(WINDOW).get("max_seq_length", _EMBEDDING_WINDOW)
 
     def pool(hidden: Tensor) -> Tensor:
         if hidden.ndim == 2:  # the graph has pooled already
             return hidden
-        pooled: Tensor = hidden[:, 0].copy() if first_token else hidden.mean(axis=1)
-        return pooled
+        return np.concatenate([pooling(hidden) for pooling in poolings], axis=1)
 
     def compute(texts: list[str]) -> list[Tensor]:
         windows = network.run(texts, pool, min(window, network.longest))
         return [rows.mean(axis=0) for rows in windows]
 
     return Embedder(name, network.digest, network.multilingual, Memo(compute))
+
+
+def _poolings(model: str, settings: dict[str, Any]) -> list[Callable[[Tensor], Tensor]]:
+    """Return the poolings that a model's settings name, or else the mean."""
+    by_name = {name: pooling for (name, _), pooling in _POOLINGS.items()}
+    flagged = [name for name, flag in _POOLINGS if settings.get(f"pooling_mode_{flag}")]
+    given = settings.get("pooling_mode") or flagged or "mean"
+    names = [str(name).lower() for name in (given if isinstance(given, list) else [given])]
+    if not by_name.keys() >= set(names):
+        raise UnavailableError(
+            f"The model {model} pools by {given}, and ragmeter knows {', '.join(by_name)}. "
+            "Name another under [models], or pass it to evaluate() as encoder."
+        )
+    return [by_name[name] for name in names]
 
 
 def _own_embedder(encoder: Any) -> Embedder:

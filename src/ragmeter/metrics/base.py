@@ -269,6 +269,8 @@ class Metric:
     aliases: tuple[str, ...] = ()
     # Runs before the first paid call, and raises a RagmeterError if scoring cannot work.
     prepare: Callable[[ScoringContext], object] | None = None
+    # Gets the answered samples of a batch while the one before is scored, to start its calls.
+    begin: Callable[[Sequence[Sample], ScoringContext], None] | None = None
     # It makes calls, so it never runs on a cluster's workers or to refresh a baseline.
     paid: bool = False
     # It reads `Sample.outcome`, so it runs after the checks, on every sample, and is no check.

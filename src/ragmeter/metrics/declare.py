@@ -51,6 +51,7 @@ class _BuiltInOptions(TypedDict, total=False):
     offered: Callable[[Config, FieldsPresent], bool]
     aliases: tuple[str, ...]
     prepare: Callable[[ScoringContext], object]
+    begin: Callable[[Sequence[Sample], ScoringContext], None]
     paid: bool
     after_checks: bool
     always_checked: bool

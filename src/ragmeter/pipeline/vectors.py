@@ -10,6 +10,7 @@ from math import ceil
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Protocol
+from urllib.parse import urlsplit
 
 import numpy as np
 from msgspec.structs import replace
@@ -198,6 +199,8 @@ class QdrantStore:
         self._model, self._temporary, self._remote = model, name is None, url is not None
         self._collection = f"ragmeter-{name or uuid.uuid4().hex}"
         self._place = public_url(url) if url else str(folder or "memory")
+        if url and urlsplit(url).port is None:  # the client takes Qdrant's port, also for https
+            self._place += " (on port 6333; write another, such as :443, into qdrant_url)"
         self._secrets = Secrets([api_key or ""])
         self._lock = Lock()  # the embedded client is not safe across threads
         self._chunks: Sequence[Chunk] = []

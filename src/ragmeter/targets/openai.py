@@ -7,23 +7,28 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from ragmeter.calls.faults import reported_fault, server_message
 from ragmeter.calls.http import Stream
 from ragmeter.config.root import Config
 from ragmeter.config.target import OpenAIConfig
 from ragmeter.errors import CallError, InputError
 from ragmeter.parsing.fields import follow
+from ragmeter.parsing.messages import message_text
+from ragmeter.parsing.sources import azure_citation
 from ragmeter.records.target import Ask, Reply, TargetFacts
 from ragmeter.targets.http import RemoteTarget
 from ragmeter.targets.paths import mapped_fields, read_response, with_extra
 
-# Looked for in the reply, its choice and its message. The last is Azure's "on your data".
+_AZURE_PATH = "context.citations"
+# Looked for in the reply, its choice and its message. The last is RAGFlow's.
 _CONTEXT_PATHS = (
     "contexts",
     "retrieved_contexts",
-    "context.citations",
+    _AZURE_PATH,
     "context",
     "sources",
     "citations",
+    "reference",
 )
 _OTHER_EXTENSIONS = ("retrieved", "status", "source_ids", "labels", "entities", "sql", "timings")
 _REASONING_KEYS = ("reasoning", "reasoning_content")
@@ -39,8 +44,10 @@ _PROTOCOL_KEYS = (
     "obfuscation",
     "role",
     "content",
+    "final_content",
     "refusal",
 )
+_RAGFLOW_ERROR = "**ERROR**: "
 
 
 class OpenAITarget(RemoteTarget):
@@ -69,40 +76,59 @@ class OpenAITarget(RemoteTarget):
         if settings.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         if ask.metadata:
-            body["metadata"] = ask.metadata
+            body[settings.metadata_key] = ask.metadata
         return body | settings.body | {"model": settings.model, "messages": messages}
 
     async def call(self, ask: Ask) -> Reply:
-        arguments = (self._url, self.request(ask), self._headers, self._settings.timeout_s)
-        if self._settings.stream:
-            stream = await self.client.post_stream(*arguments)
-            reply = _joined(stream)
-            # A secret that came a few letters at a time could not be hidden in the events.
-            raw = stream.events if self.secrets.hide_in(reply) == reply else reply
-        else:
-            raw = reply = await self.client.post(*arguments)
+        try:
+            reply, raw = await self._post(self.request(ask))
+        except CallError as error:
+            if error.status in (400, 422) and "metadata" in server_message(error.raw):
+                advice = "If that is OpenAI's own field, name another in target.metadata_key"
+                error.args = (f"{str(error).rstrip('.')}. {advice}",)
+            raise
         try:
             return Reply(read_response(self._fields(reply), raw, self.secrets), raw)
         except CallError as error:
-            raise CallError(str(error), raw=raw) from None
+            error.raw = raw
+            raise
+
+    async def _post(self, body: dict[str, Any]) -> tuple[Any, Any]:
+        """Return the reply in one piece, and as it is to be saved."""
+        body = {"stream": False} | body  # RAGFlow streams unless it is told not to
+        arguments = (self._url, body, self._headers, self._settings.timeout_s)
+        if not self._settings.stream:
+            reply = await self.client.post(*arguments)
+            return reply, reply
+        stream = await self.client.post_stream(*arguments)
+        reply = _joined(stream)
+        # A secret that came a few letters at a time could not be hidden in the events.
+        return reply, stream.events if self.secrets.hide_in(reply) == reply else reply
 
     def _fields(self, reply: Any) -> dict[str, Any]:
-        if problem := follow(reply, "error"):
-            raise CallError(
-                f"the target reported an error: {follow(problem, 'message') or problem}"
-            )
         choice, message = follow(reply, "choices.0"), follow(reply, "choices.0.message")
+        if problem := follow(reply, "error") or follow(choice, "error"):
+            raise reported_fault("the target", problem, reply)
         if not isinstance(message, dict):
-            raise CallError("the reply has no choices[0].message")
+            said = server_message(reply) if isinstance(reply, dict) else ""
+            raise CallError("the reply has no choices[0].message" + (said and f". It says: {said}"))
+        content = message_text(message.get("content"))
+        if isinstance(content, str) and _RAGFLOW_ERROR in content and "reference" in message:
+            raise reported_fault("the target", content.partition(_RAGFLOW_ERROR)[2], reply)
 
         def extension(*paths: str) -> Any:
             found = (follow(place, path) for path in paths for place in (reply, choice, message))
             return next((value for value in found if value is not None), None)
 
+        contexts_path = next((path for path in _CONTEXT_PATHS if extension(path) is not None), "")
+        contexts = extension(contexts_path) if contexts_path else None
+        if contexts_path == _AZURE_PATH and isinstance(contexts, list):
+            contexts = list(map(azure_citation, contexts))
         fields = {name: extension(name) for name in _OTHER_EXTENSIONS}
         fields |= {
-            "answer": message.get("content") or message.get("refusal") or "",
-            "contexts": extension(*_CONTEXT_PATHS),
+            # RAGFlow ends a stream with the whole answer, now with its citations.
+            "answer": message.get("final_content") or content or message.get("refusal") or "",
+            "contexts": contexts,
             "finish_reason": follow(choice, "finish_reason"),
             "usage": follow(reply, "usage"),
             "reasoning": extension(*_REASONING_KEYS),
@@ -114,7 +140,6 @@ class OpenAITarget(RemoteTarget):
                 "target.fields.contexts"
             )
         given = {key: value for key, value in _given(reply | message).items() if value != []}
-        contexts_path = next((path for path in _CONTEXT_PATHS if extension(path) is not None), "")
         read = [*_PROTOCOL_KEYS, *_REASONING_KEYS, contexts_path, *self._settings.fields.values()]
         return with_extra(fields, given, read)
 
@@ -129,12 +154,12 @@ def _joined(stream: Stream) -> dict[str, Any]:
     first_token_ms = None
     for event, arrived_ms in zip(stream.events, stream.arrived_ms, strict=True):
         delta = _given(follow(event, "choices.0.delta"))
-        reply |= _given(event)
-        choice |= _given(follow(event, "choices.0"))
-        message |= delta
+        _update(reply, _given(event))
+        _update(choice, _given(follow(event, "choices.0")))
+        _update(message, delta)
         for name in ("content", "refusal", *_REASONING_KEYS):
-            if isinstance(delta.get(name), str):
-                texts[name].append(delta[name])
+            if isinstance(text := message_text(delta.get(name)), str):
+                texts[name].append(text)
         if first_token_ms is None and (delta.get("content") or delta.get("refusal")):
             first_token_ms = arrived_ms
         for piece in follow(delta, "tool_calls[*]") or ():
@@ -148,6 +173,21 @@ def _joined(stream: Stream) -> dict[str, Any]:
     if tool_calls:
         message["tool_calls"] = list(tool_calls.values())
     return reply | {"choices": [choice | {"message": message}]}
+
+
+def _update(whole: dict[str, Any], piece: dict[str, Any]) -> None:
+    """Add an event's keys. Contexts may come in several events, and other values are replaced."""
+    for key, value in piece.items():
+        whole[key] = _added(whole[key], value) if key in _CONTEXT_PATHS and key in whole else value
+
+
+def _added(before: Any, now: Any) -> Any:
+    """Join two parts of the contexts. Some servers send all that they have so far each time."""
+    if isinstance(before, dict) and isinstance(now, dict):
+        return before | {key: _added(before.get(key), item) for key, item in _given(now).items()}
+    if isinstance(before, list) and isinstance(now, list) and now[: len(before)] != before:
+        return before + now
+    return now
 
 
 def _add_to_tool_call(calls: dict[str, dict[str, Any]], piece: dict[str, Any]) -> None:

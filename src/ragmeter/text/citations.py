@@ -195,9 +195,15 @@ class _Names:
 
     @cached_property
     def has_numbers(self) -> bool:
-        """Ids that repeat, such as a chunk's number within its file, identify nothing."""
+        """Ids that repeat, such as a chunk's number within its file, identify nothing.
+
+        They do where they number the sources from 1, as Open WebUI's do.
+        """
         numbers = [each.id for each in self.contexts if _is_rank(each.id or "")]
-        return bool(numbers) and len(set(numbers)) == len(numbers)
+        if len(set(numbers)) == len(numbers):
+            return bool(numbers)
+        named = dict.fromkeys((each.id, each.source) for each in self.contexts)
+        return all(source and id_ == str(rank) for rank, (id_, source) in enumerate(named, 1))
 
     @cached_property
     def has_names(self) -> bool:

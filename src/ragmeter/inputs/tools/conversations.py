@@ -17,7 +17,7 @@ from ragmeter.inputs.tools.agents import LOGGED_STEPS, asks_about_tools
 from ragmeter.inputs.tools.datasets import deepeval_contexts
 from ragmeter.parsing.fields import follow
 from ragmeter.parsing.steps import steps_in_messages, user_text
-from ragmeter.parsing.values import as_id, as_list, as_objects, as_text, plain
+from ragmeter.parsing.values import as_id, as_list, as_mapping, as_objects, as_text, plain
 
 _LOGS = ("messages", "conversation", "conversations", "turns")
 _SHARED = (
@@ -203,6 +203,13 @@ def _bedrock_text(message: object) -> str:
     return "\n".join(filter(None, (as_text(follow(part, "text")) for part in parts)))
 
 
+def _bedrock_source(result: dict[str, Any]) -> Any:
+    """Each connector has a location of its own, such as `webLocation`, with one of three keys."""
+    places = (as_mapping(result.get("location")) or {}).values()
+    named = (follow(place, key) for place in places for key in ("uri", "url", "id"))
+    return next(filter(None, named), follow(result, "metadata.x-amz-bedrock-kb-source-uri"))
+
+
 def _bedrock_contexts(output: object) -> list[dict[str, Any]] | None:
     found = follow(output, "retrievedPassages") or follow(output, "retrievedResults")
     if found is None:
@@ -210,8 +217,8 @@ def _bedrock_contexts(output: object) -> list[dict[str, Any]] | None:
     return [
         {
             "text": _bedrock_text(result),
-            "id": result.get("name"),
-            "source": follow(result, "location.s3Location.uri"),
+            "id": result.get("name") or follow(result, "metadata.x-amz-bedrock-kb-chunk-id"),
+            "source": _bedrock_source(result),
             "score": result.get("score"),
             "metadata": result.get("metadata"),
         }

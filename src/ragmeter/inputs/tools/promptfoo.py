@@ -23,11 +23,17 @@ _LABELS = {
 }
 # In a CSV cell, anything that does not start with a type is the expected text itself.
 _OTHER_TYPES = (
-    r"(?:is|not|contains|model-graded)-[a-z-]+|context-(?:faithfulness|relevance)|answer-relevance|"
-    r"llm-rubric|grade|g-eval|regex|starts-with|javascript|fn|eval|python|ruby|webhook|file|"
-    r"levenshtein|rouge-n|bleu|gleu|meteor|latency|cost|perplexity|classifier|moderation"
+    r"(?:is|not|contains|model-graded|trace|rouge|tool-call)-[a-z0-9-]+|"
+    r"[a-z]+-(?:relevance|rubric)|"
+    r"context-faithfulness|trajectory|grade|g-eval|regex|starts-with|javascript|fn|eval|python|"
+    r"ruby|webhook|file|levenshtein|bleu|gleu|meteor|latency|cost|perplexity(?:-score)?|classifier|"
+    r"moderation|guardrails|finish-reason|word-count|skill-used|select-best|max-score|pi"
 )
-_TYPED_CELL = re.compile(rf"({'|'.join(_LABELS)}|{_OTHER_TYPES})(?:\([0-9.]+\))?(?::(.*))?", re.S)
+_TYPED_CELL = re.compile(
+    rf"({'|'.join(_LABELS)}|{_OTHER_TYPES})(?:(?<=similar):(?:cosine|dot|euclidean))?"
+    r"(?:\([0-9.]+\))?(?::(.*))?",
+    re.S,
+)
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
@@ -70,14 +76,14 @@ def _csv_test(place: Place, row: dict[Any, Any], reading: ReadState) -> RawRows:
         elif cell and name.startswith("__metadata:"):
             label = name.removeprefix("__metadata:").removesuffix("[]")
             test["metadata"][label] = _comma_list(cell) if name.endswith("[]") else cell
-        elif cell and name == "__description":
-            test["description"] = cell
+        elif cell and name in ("__description", "__providerOutput"):
+            test[name.removeprefix("__")] = cell
     yield from _test(place, test, reading)
 
 
 def _cell_assertion(cell: str) -> dict[str, Any]:
     found = _TYPED_CELL.fullmatch(cell)
-    if found is None or (found[2] is None and "-" not in found[1]):
+    if found is None or (found[2] is None and "-" not in found[1] and cell != "guardrails"):
         return {"type": "equals", "value": cell}
     value = (found[2] or "").strip()
     is_list = found[1].endswith(("-any", "-all"))

@@ -20,6 +20,10 @@ def _judge(scoring: ScoringContext) -> "Judge":
     return scoring.resource(Judge)
 
 
+def _begin(samples: Sequence[Sample], scoring: ScoringContext) -> None:
+    _judge(scoring).begin(samples)
+
+
 def _judged_metric(name: str, criterion: Criterion, **options: Any) -> Metric:
     """Return the metric `name`, which reads its score from the judge's one call per sample."""
 
@@ -34,6 +38,7 @@ def _judged_metric(name: str, criterion: Criterion, **options: Any) -> Metric:
         advice=criterion.advice,
         takes_samples=True,
         prepare=_judge,
+        begin=_begin,
         paid=True,
         **options,
     )

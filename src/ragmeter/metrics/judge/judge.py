@@ -1,20 +1,21 @@
 """The judge of one run: from a batch of samples to their scores, with repeats and cascades."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from heapq import nsmallest
 from statistics import fmean
 from time import perf_counter
-from typing import NamedTuple, cast
+from typing import cast
 
 from msgspec.structs import replace
 
 from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.calls.pool import Pool
+from ragmeter.config.user_code import function_source, import_object
 from ragmeter.errors import CallError, StoppedError
 from ragmeter.llm.client import Provider
 from ragmeter.metrics.base import Sample, ScoringContext, failed
@@ -33,12 +34,17 @@ _STOP_CHECK_S = 0.05
 _READY_AHEAD = 8  # prompts that are built before a call can go, so that no slot waits for one
 
 
-class _Job(NamedTuple):
-    """A sample to judge, its place in the batch, and each cascade's score by its local model."""
+@dataclass
+class _Job:
+    """A sample to judge, each cascade's score by its local model, and in the end its scores.
 
-    place: int
+    `work` is that of the job's batch. A sample outside the judge's own sample has none.
+    """
+
     sample: Sample
-    local: dict[Cascade, Score]
+    local: dict[Cascade, Score] = field(default_factory=dict)
+    scores: dict[str, Score] | None = None
+    work: Future[None] | None = None
 
 
 class Judge:
@@ -60,16 +66,20 @@ class Judge:
         self._names = [each.name for each in plan.criteria] + [each.name for each in plan.cascades]
         self._pool = Pool(self._settings.concurrency + _READY_AHEAD)
         self._has_begun = False
+        # The batch that is being scored, and the one after it.
+        self._begun: deque[dict[tuple[int, int, int], _Job]] = deque(maxlen=2)
         self._spreads: dict[str, _Spread] = defaultdict(_Spread)
         self._calls_saved = 0
-        self._wall_ms = 0.0
+        self._batches_under_way = 0
+        self._wall_ms = self._busy_since = 0.0
         with ExitStack() as stack:
             self._loop = stack.enter_context(closing(BackgroundLoop()))
-            self._provider = Provider(self._settings, config.secrets)
+            self._provider = Provider(self._settings, config.secrets, self._function())
             stack.callback(lambda: self._loop.submit(self._provider.close()).result())
             digests = self._loop.submit(self._provider.check()).result()
             self._cache = None
-            if scoring.keeps_caches:
+            # Nothing but its version says which model a function asks.
+            if scoring.keeps_caches and (self._settings.provider != "python" or digests):
                 self._cache = stack.enter_context(closing(Cache(config.caches / "judge.sqlite")))
             for cascade in plan.cascades:
                 if prepare := cascade.local_metric.prepare:
@@ -78,29 +88,41 @@ class Judge:
         model = config.secrets.hide(f"{self._settings.provider}/{self._settings.model}")
         scoring.findings.models["judge"] = "@".join([model, *digests.values()])
 
+    def begin(self, samples: Sequence[Sample]) -> None:
+        """Start on a batch that `score` will ask for, so that its calls follow the last batch's."""
+        self._begun.append({_key(job.sample): job for job in self._started(samples)})
+
     def score(self, samples: list[Sample]) -> list[dict[str, Score]]:
         """Return each sample's scores for all of the run's judge metrics that apply to it."""
-        if not self._has_begun:
-            self._begin()
-        jobs, scoring = self._jobs(samples), self._scoring
-        start = perf_counter()
-        judged: dict[int, dict[str, Score]] = {}
-        work = self._loop.submit(self._judge_all(jobs, judged))
-        while not wait([work], _STOP_CHECK_S).done:
-            if scoring.stop.is_set():
-                raise StoppedError("the run was interrupted while it was judged")
-            scoring.progress(len(judged))
-        work.result()
-        self._wall_ms += (perf_counter() - start) * 1000
+        scoring = self._scoring
+        known = {key: job for batch in self._begun for key, job in batch.items()}
+        others = [sample for sample in samples if _key(sample) not in known]
+        known |= {_key(job.sample): job for job in self._started(others)}
+        jobs = [known[_key(sample)] for sample in samples]
+        for work in {job.work for job in jobs if job.work}:
+            while not wait([work], _STOP_CHECK_S).done:
+                if scoring.stop.is_set():
+                    raise StoppedError("the run was interrupted while it was judged")
+                scoring.progress(sum(job.scores is not None for job in jobs))
+            work.result()
         if not scoring.findings.stopped:
             scoring.findings.stopped = self._calls.caller.stopped_with_cause
         skipped = dict.fromkeys(self._names, _SKIPPED)
-        return [judged.get(place, skipped) for place in range(len(samples))]
+        return [skipped if job.scores is None else job.scores for job in jobs]
 
     def close(self) -> None:
         self._open.close()
 
-    def _begin(self) -> None:
+    def _function(self) -> object:
+        """Return the user's function, if that is the judge, and keep its source with the run."""
+        if self._settings.provider != "python":
+            return None
+        scoring, name = self._scoring, self._settings.model
+        function = import_object(name, scoring.config, "judge.model")
+        scoring.findings.archive["judge-function.py"] = function_source(function)
+        return function
+
+    def _open_calls(self) -> None:
         self._sampled_ids = None
         if self._settings.sample is not None:
             ids = (case.id for case in self._scoring.cases() if not case.twin_of)
@@ -115,29 +137,35 @@ class Judge:
         """Hash the id, so that the sample survives reordering and two runs share theirs."""
         return sha256(f"{self._seed} {case_id}".encode()).digest()
 
-    def _jobs(self, samples: Sequence[Sample]) -> list[_Job]:
-        """Choose the samples to judge, and run the cascades' local models on them."""
-        jobs = [
-            _Job(place, sample, {})
-            for place, sample in enumerate(samples)
-            if self._sampled_ids is None or sample.case.id in self._sampled_ids
-        ]
-        for cascade in self._plan.cascades:
-            scores = _local_scores(cascade, [job.sample for job in jobs], self._scoring)
-            for job, score in zip(jobs, scores, strict=True):
-                job.local[cascade] = score
+    def _started(self, samples: Sequence[Sample]) -> list[_Job]:
+        """Return a job for each sample. Those to judge get their local scores, and are queued."""
+        if not self._has_begun:
+            self._open_calls()
+        jobs, ids = [_Job(sample) for sample in samples], self._sampled_ids
+        if chosen := [job for job in jobs if ids is None or job.sample.case.id in ids]:
+            for cascade in self._plan.cascades:
+                scores = _local_scores(cascade, [job.sample for job in chosen], self._scoring)
+                for job, score in zip(chosen, scores, strict=True):
+                    job.local[cascade] = score
+            work = self._loop.submit(self._judge_all(chosen))
+            for job in chosen:
+                job.work = work
         return jobs
 
-    async def _judge_all(self, jobs: list[_Job], judged: dict[int, dict[str, Score]]) -> None:
-        """Fill `judged`, by place in the batch, as the samples finish."""
-
+    async def _judge_all(self, jobs: list[_Job]) -> None:
         async def work(job: _Job) -> None:
             try:
-                judged[job.place] = await self._judge(job.sample, job.local)
+                job.scores = await self._judge(job.sample, job.local)
             except Exception as error:
-                judged[job.place] = dict.fromkeys(self._names, failed(error))
+                job.scores = dict.fromkeys(self._names, failed(error))
 
+        if not self._batches_under_way:
+            self._busy_since = perf_counter()
+        self._batches_under_way += 1
         await self._pool.submit(work, jobs)
+        self._batches_under_way -= 1
+        if not self._batches_under_way:
+            self._wall_ms += (perf_counter() - self._busy_since) * 1000
 
     async def _judge(self, sample: Sample, local: dict[Cascade, Score]) -> dict[str, Score]:
         """Return one sample's scores by metric."""
@@ -209,6 +237,11 @@ class Judge:
             findings.sections["judge_repeats"] = _spread_table(
                 self._spreads, self._settings.repeats
             )
+
+
+def _key(sample: Sample) -> tuple[int, int, int]:
+    """Its job keeps a sample alive, so these ids cannot pass to other objects."""
+    return id(sample.case), id(sample.response), sample.trial
 
 
 def _local_scores(
