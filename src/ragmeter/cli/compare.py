@@ -31,6 +31,7 @@ def compare_command(args: argparse.Namespace) -> int:
         args.base,
         *args.runs,
         common_cases=args.common_cases,
+        unpaired=args.unpaired,
         detect=args.detect,
         texts=args.full or form in _WITH_TEXTS,
         config=flags.read_config(args),
@@ -81,6 +82,7 @@ def gate_command(args: argparse.Namespace) -> int:
         min_scored_share=args.min_scored_share,
         window=args.window,
         common_cases=args.common_cases or None,
+        unpaired=args.unpaired or None,
         rule=args.rule,
         detect=args.detect,
     )
@@ -129,6 +131,7 @@ def _add_comparison_flags(parser: argparse.ArgumentParser, formats: Sequence[str
     add = parser.add_argument
     flags.add_config(parser)
     add("--common-cases", action="store_true", help="compare only the cases that both runs have")
+    add("--unpaired", action="store_true", help="test runs on different questions, such as logs")
     add("--detect", type=float, metavar="DROP", help="say how many cases this drop needs (0.05)")
     add("--full", action="store_true", help="list the flipped cases with both answers")
     flags.add_output(parser, formats)

@@ -70,7 +70,8 @@ class GateConfig(Section, frozen=True, kw_only=True):
     `min` and `max` hold a metric's interval, or its mean if `bound` says so, to a threshold; `max`
     also takes latency, tokens and cost. `metrics` narrows the rule to some metrics. `warn_drop`,
     `fail_drop` and `tolerance` are shares of the baseline's mean. `detect` is a drop in the
-    metric's own units, for which the report gives the number of cases needed.
+    metric's own units, for which the report gives the number of cases needed. `unpaired` tests
+    against a baseline on other questions.
     """
 
     min: dict[str, float] = {}
@@ -87,6 +88,7 @@ class GateConfig(Section, frozen=True, kw_only=True):
     warn_drop: Share = 0.03
     fail_drop: Share = 0.05
     detect: Annotated[float, Meta(ge=1e-6, le=1e15)] = 0.05
+    unpaired: bool = False
 
     def __post_init__(self) -> None:
         for name, value in (*self.min.items(), *self.max.items()):

@@ -13,9 +13,10 @@ from ragmeter.config.root import Config
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.baselines import compare_cases, find_baselines, is_one_run, refuse_mismatch
-from ragmeter.gating.compare import compare_runs, revised_metrics
+from ragmeter.gating.columns import read_columns
+from ragmeter.gating.compare import compare_columns, revised_metrics
 from ragmeter.gating.flips import with_texts
-from ragmeter.gating.gate import check_thresholds, gate_run
+from ragmeter.gating.gate import Comparing, check_thresholds, gate_run
 from ragmeter.records.comparison import Comparison, Comparisons, Finding, GateResult, Verdict
 from ragmeter.records.run import CHECKER, Run
 from ragmeter.store.run_folder import open_run
@@ -43,6 +44,7 @@ class Rules(TypedDict, total=False):
     warn_drop: float | None
     fail_drop: float | None
     detect: float | None
+    unpaired: bool | None
 
 
 @overload
@@ -54,6 +56,7 @@ def compare(
     detect: float | None = None,
     texts: bool = False,
     config: ConfigLike = None,
+    unpaired: bool = False,
 ) -> Comparison: ...
 
 
@@ -66,6 +69,7 @@ def compare(
     detect: float | None = None,
     texts: bool = False,
     config: ConfigLike = None,
+    unpaired: bool = False,
 ) -> Comparison | Comparisons: ...
 
 
@@ -77,18 +81,22 @@ def compare(
     detect: float | None = None,
     texts: bool = False,
     config: ConfigLike = None,
+    unpaired: bool = False,
 ) -> Comparison | Comparisons:
     """Pair runs by case, and say what changed and whether chance explains it.
 
     Each run is a report or a folder. Several candidates give `Comparisons`. Runs on different
     cases raise `InputError`, unless `common_cases` is true. `detect` is a drop to give the number
     of cases for. `texts` adds the question and both responses to the flipped cases.
+    `unpaired` tests runs on different questions, such as two days of logs.
     """
-    settings = _configured(config, {"common_cases": common_cases or None, "detect": detect})
+    rules = {"common_cases": common_cases or None, "detect": detect, "unpaired": unpaired or None}
+    settings = _configured(config, rules)
+    limits = settings.gate or GateConfig()
     saved, comparisons = _open(base), []
     for run in [_open(each) for each in (candidate, *more)]:
         baselines, notes = _up_to_date([saved], run, settings)
-        comparison = compare_runs(baselines, run, settings.gate or GateConfig())
+        comparison = _comparing(limits)(baselines, read_columns(run, baselines), limits)
         comparison = replace(comparison, notes=[*notes, *comparison.notes])
         comparisons.append(with_texts(comparison, baselines[0], run) if texts else comparison)
     if not more:
@@ -119,7 +127,7 @@ def gate(
     check_thresholds(candidate, limits)
     saved, findings = _baselines(baseline, candidate, settings)
     baselines, notes = _up_to_date(saved, candidate, settings)
-    result = gate_run(candidate, baselines, limits, findings)
+    result = gate_run(candidate, baselines, limits, findings, _comparing(limits))
     result = replace(result, notes=[*notes, *result.notes])
     return with_texts(result, baselines[0], candidate) if texts and baselines else result
 
@@ -131,10 +139,18 @@ def check_baseline(plan: "Plan", options: "Options") -> None:
     if place is None or not is_one_run(place):
         return
     base = open_run(place)
-    if options.common_cases or (config.gate and config.gate.common_cases):
+    if options.common_cases or (config.gate and (config.gate.common_cases or config.gate.unpaired)):
         return
     if mismatch := compare_cases(base, cases, cases.sha256):
         raise refuse_mismatch(base, mismatch)
+
+
+def _comparing(limits: GateConfig) -> Comparing:
+    if not limits.unpaired:
+        return compare_columns
+    from ragmeter.drift.compare import compare_unpaired
+
+    return compare_unpaired
 
 
 def _open(run: RunLike) -> Run:

@@ -109,6 +109,8 @@ def _compatible(other: Run, run: Run, config: GateConfig) -> bool:
     shared = other.summary.metrics.keys() & run.summary.metrics.keys()
     if other.info.created > run.info.created or other.too_many_errors or not shared:
         return False
+    if config.unpaired:
+        return True
     if not config.common_cases:
         return other.summary.cases == run.summary.cases and not find_mismatch(other, run)
     mismatch = find_mismatch(other, run)
@@ -182,7 +184,8 @@ def refuse_mismatch(base: Run, mismatch: Mismatch) -> InputError:
         baseline_name(base),
         None,
         f"its cases differ from the candidate's: {mismatch}. Run both on the same cases, or "
-        "compare those that they share with --common-cases, or common_cases=True in Python.",
+        "compare those that they share with --common-cases, or common_cases=True in Python. "
+        "Logs of different questions need --unpaired.",
     )
 
 

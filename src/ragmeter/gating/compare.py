@@ -21,7 +21,13 @@ from ragmeter.gating.columns import (
 )
 from ragmeter.gating.flips import find_falls, find_flips
 from ragmeter.gating.metric_changes import PairedMetric, metric_changes
-from ragmeter.gating.regression import is_gated, regression_findings, sensitivity_note, worst_first
+from ragmeter.gating.regression import (
+    is_gated,
+    regression_findings,
+    sensitivity_note,
+    verdict_of,
+    worst_first,
+)
 from ragmeter.records.comparison import (
     Change,
     ChangeKind,
@@ -29,7 +35,6 @@ from ragmeter.records.comparison import (
     Flips,
     ResourceChange,
     RunLabel,
-    Verdict,
 )
 from ragmeter.records.run import Run, RunInfo
 from ragmeter.records.score import PASS_RATE, MetricInfo
@@ -93,15 +98,9 @@ def compare_columns(
         detect=config.detect,
     )
     findings = worst_first(regression_findings(comparison, newest, run, config))
-    statuses = {finding.status for finding in findings}
-    verdict: Verdict = "pass"
-    if "fail" in statuses:
-        verdict = "fail"
-    elif statuses - {"pass"}:
-        verdict = "warn"
     return replace(
         comparison,
-        verdict=verdict,
+        verdict=verdict_of(findings),
         findings=findings,
         notes=[*notes, *sensitivity_note(comparison)],
     )

@@ -1,6 +1,6 @@
 """Passing or failing a run, by its comparison, its critical cases and its thresholds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from math import ceil, log
 from typing import Literal
@@ -24,19 +24,24 @@ from ragmeter.text.safe import counted, one_line
 
 _EXIT_CODES = {"fail": 1, "unmeasured": 3}
 _EXPLAINED_CASES = 10
+Comparing = Callable[[Sequence[Run], RunColumns, GateConfig], Comparison]
 LimitKind = Literal["min", "max"]
 # A mean of exactly 0.8 may be computed as 0.7999999999999999.
 _ROUNDING = 1e-9
 
 
 def gate_run(
-    run: Run, baselines: Sequence[Run], config: GateConfig, known: Sequence[Finding] = ()
+    run: Run,
+    baselines: Sequence[Run],
+    config: GateConfig,
+    known: Sequence[Finding] = (),
+    compare: Comparing = compare_columns,
 ) -> GateResult:
     """Apply every rule. `known` holds what came up while looking for the baselines."""
     columns = read_columns(run, baselines)
     comparison = Comparison(candidate=label(run, "candidate"), detect=config.detect)
     if baselines:
-        comparison = compare_columns(baselines, columns, config)
+        comparison = compare(baselines, columns, config)
     findings = [
         *comparison.findings,
         *threshold_findings(columns, config),

@@ -6,7 +6,7 @@ from typing import get_args
 
 from ragmeter.config.sections import GateConfig
 from ragmeter.gating.columns import metric_info
-from ragmeter.records.comparison import Comparison, Finding, MetricChange, Status
+from ragmeter.records.comparison import Comparison, Finding, MetricChange, Status, Verdict
 from ragmeter.records.run import Run
 from ragmeter.records.score import PASS_RATE
 from ragmeter.stats.paired import fewest_units
@@ -19,6 +19,13 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -get_args(Status).index(finding.status))
 
 
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    statuses = {finding.status for finding in findings}
+    if "fail" in statuses:
+        return "fail"
+    return "warn" if statuses - {"pass"} else "pass"
+
+
 def regression_findings(
     comparison: Comparison, base: Run, run: Run, config: GateConfig
 ) -> list[Finding]:
@@ -26,7 +33,7 @@ def regression_findings(
     gated = {name: change for name, change in comparison.metrics.items() if change.gated}
     drops = [finding for item in gated.items() if (finding := _worst_drop(*item, config))]
     losses = [finding for item in gated.items() if (finding := _lost_cases(*item, config))]
-    findings = [*drops, *losses, *_not_compared(comparison, base, run, config)]
+    findings = [*drops, *losses, *left_out(comparison, base, run, config)]
     units = max((change.units for change in gated.values()), default=0)
     if not units:
         message = "No gated metric has a case that both runs scored, so nothing was compared."
@@ -64,13 +71,15 @@ def sensitivity_note(comparison: Comparison) -> list[str]:
 
 def _worst_drop(name: str, change: MetricChange, config: GateConfig) -> Finding | None:
     """Judge the scores that were made, and then those with the worst for every silent reply."""
-    found = [_drop(name, change, config)]
+    found = [drop_finding(name, change, config)]
     if change.silence_as_worst:
-        found.append(_drop(name, change.silence_as_worst, config, f", {WITH_SILENCE}"))
+        found.append(drop_finding(name, change.silence_as_worst, config, f", {WITH_SILENCE}"))
     return next(iter(worst_first(filter(None, found))), None)
 
 
-def _drop(name: str, change: MetricChange, config: GateConfig, how: str = "") -> Finding | None:
+def drop_finding(
+    name: str, change: MetricChange, config: GateConfig, how: str = ""
+) -> Finding | None:
     if change.base is None or change.difference is None:
         return None
     loss = change.difference if change.direction == "lower" else -change.difference
@@ -111,9 +120,7 @@ def _lost_cases(name: str, change: MetricChange, config: GateConfig) -> Finding 
     return Finding("lost_cases", "warn" if change.paired else "unmeasured", message, name)
 
 
-def _not_compared(
-    comparison: Comparison, base: Run, run: Run, config: GateConfig
-) -> Iterator[Finding]:
+def left_out(comparison: Comparison, base: Run, run: Run, config: GateConfig) -> Iterator[Finding]:
     """Warn of each metric left out. One that vanished though nobody took it out is unmeasured."""
     same_choice = base.info.config.get("metrics") == run.info.config.get("metrics")
     vanished = base.summary.metrics.keys() - run.summary.metrics.keys() if same_choice else set()

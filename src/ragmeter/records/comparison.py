@@ -23,6 +23,7 @@ FindingKind = Literal[
     "baseline",
     "sensitivity",
     "cache",
+    "questions",
 ]
 
 
@@ -45,6 +46,10 @@ class MetricChange(Struct, frozen=True, kw_only=True):
     that these cases would catch with 80% power, None if there is none, and `cases_needed`
     how many it takes to catch the comparison's `detect`. Where replies were silent,
     `silence_as_worst` is the same comparison with the worst score for each of those, in both runs.
+
+    In an unpaired comparison `paired` is 0, and `units` are the candidate's. If the questions
+    changed, `same_topics` is the difference within topics, and `by_questions` says that they alone
+    explain a real difference.
     """
 
     base: float | None = None
@@ -64,6 +69,8 @@ class MetricChange(Struct, frozen=True, kw_only=True):
     stage: Stage = "answer"
     direction: Direction | None = "higher"
     silence_as_worst: "MetricChange | None" = None
+    same_topics: float | None = None
+    by_questions: bool = False
 
 
 class ResourceChange(Struct, frozen=True):
@@ -145,8 +152,24 @@ class Finding(Struct, frozen=True):
     metric: str | None = None
 
 
+class TopicShift(Struct, frozen=True):
+    """A topic's share of the units in both runs."""
+
+    topic: str
+    base: float
+    candidate: float
+
+
+class Unpaired(Struct, frozen=True):
+    """How runs on different questions were tested. `asked` has the topics whose share moved."""
+
+    base_units: int
+    alpha: float
+    asked: list[TopicShift] = []
+
+
 class Comparison(Struct, frozen=True, kw_only=True):
-    """A candidate against its baseline, paired by case.
+    """A candidate against its baseline, paired by case unless it has `unpaired`.
 
     `baselines` has several runs, newest first, for a rolling baseline; flips, resources and
     changes are then against the newest. It is empty for a gate without a baseline. `findings`,
@@ -171,6 +194,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     detect: float = 0.05
     notes: list[str] = []
     fell: list[Fall] = []
+    unpaired: Unpaired | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ragmeter.records.score import Diagnosis, Outcome
+from ragmeter.records.score import BlamedStage, Diagnosis, Outcome
 
 
 class Estimate(Struct, frozen=True):
@@ -165,6 +165,36 @@ class Table(Struct, frozen=True, omit_defaults=True):
     figures: dict[str, Interval] = {}
 
 
+class Drift(Struct, frozen=True, kw_only=True):
+    """A window of traffic, tested at `alpha` against some earlier `windows`.
+
+    `regressed` names the metrics that got worse for another reason than the questions.
+    """
+
+    regressed: list[str]
+    stage: BlamedStage | None
+    questions_changed: bool
+    windows: int
+    alpha: float
+
+
+class Pattern(Struct, frozen=True, kw_only=True):
+    """A topic whose questions fail more often than chance allows, as `text` says in a sentence.
+
+    `diagnosis` is the usual one among those that `failed`, and `ids` are the most typical of them.
+    `is_gap` says that the documents seem to lack the answers.
+    """
+
+    text: str
+    words: list[str]
+    cases: int
+    failed: int
+    diagnosis: Diagnosis | None
+    is_gap: bool
+    p_value: float
+    ids: list[str]
+
+
 class Summary(Struct, frozen=True, kw_only=True):
     """A run in numbers. Twins are left out of everything but `sections`, `calls` and spending."""
 
@@ -198,3 +228,5 @@ class Summary(Struct, frozen=True, kw_only=True):
     not_run: dict[str, str] = {}
     notes: list[str] = []
     warnings: list[str] = []
+    patterns: list[Pattern] = []
+    drift: Drift | None = None

@@ -80,6 +80,8 @@ def blame_line(comparison: Comparison) -> str | None:
     blame, broke = comparison.blame, comparison.broke.count
     if blame is None or comparison.verdict == "pass":
         return None
+    if comparison.unpaired:
+        return f"Stage to look at: {blame.stage}. What rose there is {blame.diagnosis}."
     alone = comparison.broke.by_diagnosis[blame.diagnosis] >= blame.cases
     how = f"{'as' if alone else 'mostly as'} {blame.diagnosis}"
     return (
@@ -91,6 +93,11 @@ def blame_line(comparison: Comparison) -> str | None:
 def _pairing(comparison: Comparison) -> str | None:
     if not comparison.baselines:
         return None
+    if comparison.unpaired:
+        return (
+            f"Unpaired: {comparison.units:,} against {comparison.unpaired.base_units:,} sessions. "
+            "A case without a session counts as one."
+        )
     grouped = comparison.units < comparison.paired
     groups = f" in {counted(comparison.units, 'group')}" if grouped else ""
     return f"Paired on {counted(comparison.paired, 'case')}{groups}."
@@ -111,18 +118,20 @@ def _findings(comparison: Comparison) -> Table | None:
 def _metrics(comparison: Comparison) -> Table | None:
     changes = comparison.metrics.values()
     uneven = any(change.paired != comparison.paired for change in changes)
+    by_topic = comparison.unpaired and comparison.unpaired.asked
     rows = [
         {
             "metric": name,
             "base": change.base,
             "candidate": change.candidate,
             "difference (95% interval)": _difference(change),
+            **({"on the same topics": change.same_topics} if by_topic else {}),
             "p": _p_value(change.p_value),
             "verdict": _verdict(change),
             **({"cases": change.paired} if uneven else {}),
         }
         for name, change in comparison.metrics.items()
-        if change.paired or change.lost or change.gained
+        if change.units or change.lost or change.gained
     ]
     holds_zero = any(
         change.verdict != "inconclusive" and (change.low or 0) < 0 < (change.high or 0)
@@ -146,6 +155,8 @@ def _p_value(value: float | None) -> str:
 def _verdict(change: MetricChange) -> str:
     if change.direction is None:
         return "no direction"
+    if change.by_questions:
+        return "other questions"
     return change.verdict if change.gated else f"{change.verdict}, not gated"
 
 
@@ -157,7 +168,7 @@ def _sensitivity(comparison: Comparison) -> Table | None:
             f"cases for a drop of {comparison.detect:g}": change.cases_needed,
         }
         for name, change in comparison.metrics.items()
-        if change.gated and change.paired
+        if change.gated and change.units
     ]
     return Table("What these cases can show, four times in five", rows) if rows else None
 

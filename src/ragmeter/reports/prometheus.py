@@ -35,6 +35,9 @@ _HELP = {
     "tokens": "Tokens that the target reported over the whole run.",
     "cost": "What the run's calls cost, in the currency of the configured prices.",
     "reviews_pending": "Sampled responses that no person has judged yet.",
+    "drift_alarm": "1 if a window is worse than the earlier ones beyond chance, else 0.",
+    "drift_metric": "1 for each metric behind a window's alarm, with the stage at fault.",
+    "drift_questions": "1 if what users ask differs from the earlier windows, else 0.",
 }
 _PERCENTILES = ("50", "95", "99")
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
@@ -103,6 +106,11 @@ def _points(run: Run) -> Iterator[_Point]:
     yield "cost", {"of": "target"}, summary.cost.total
     yield "cost", {"of": "judge"}, summary.judge.cost if summary.judge else None
     yield "reviews_pending", {}, summary.reviews.pending
+    if drift := summary.drift:
+        yield "drift_alarm", {}, bool(drift.regressed)
+        for name in drift.regressed:
+            yield "drift_metric", {"metric": name, "stage": drift.stage or "unknown"}, 1
+        yield "drift_questions", {}, drift.questions_changed
 
 
 def _percentiles(name: str, labels: dict[str, str], timing: Timing) -> Iterator[_Point]:

@@ -1,0 +1,1 @@
+"""Testing runs on different questions against each other, such as two days of traffic."""
