@@ -109,6 +109,10 @@ class _Draft(Struct, gc=False):
 
     def weigh_silence(self, sample: Sample, known: dict[str, MetricInfo]) -> None:
         """Name the scores that the reply left unmade, and take back a pass that rests on that."""
+        as_expected = self.outcome in ("passed", "failed") and self.checks.get("expected_status")
+        only_of_form = all(gap.metric.stage == "reply" for gap in self.gaps)
+        if as_expected and only_of_form and not self.lost_contexts:
+            return  # the usual case, which needs no second look for a refusal
         answer_checked = any(known[name].stage == "answer" for name in self.checks)
         silence = silence_of(
             sample, self.gaps, lost_contexts=self.lost_contexts, answer_checked=answer_checked
