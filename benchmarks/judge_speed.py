@@ -11,6 +11,7 @@ import multiprocessing
 import socket
 import sys
 import time
+from itertools import accumulate
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -52,6 +53,16 @@ def approval(request: dict) -> bytes:
     return json.dumps({"choices": [choice], "usage": usage}).encode()
 
 
+def longest_pause_ms(spans: list[tuple[float, float]]) -> float:
+    """Return the longest time in which the server had no call."""
+    spans = sorted(spans)
+    busy_until = accumulate((end for _, end in spans), max)
+    return (
+        max(0, *(start - end for (start, _), end in zip(spans[1:], busy_until, strict=False)))
+        * 1000
+    )
+
+
 def serve(listener: socket.socket) -> None:
     seen: dict = {"spans": []}
 
@@ -67,9 +78,8 @@ def serve(listener: socket.socket) -> None:
         spans, seen["spans"] = seen["spans"], []
         rate = len(spans) / (spans[-1][1] - spans[0][0])
         p50 = median(end - start for start, end in spans) * 1000
-        return web.json_response(
-            {"calls": len(spans), "rate": rate, "p50": p50, "request": seen["request"]}
-        )
+        found = {"calls": len(spans), "rate": rate, "p50": p50, "pause": longest_pause_ms(spans)}
+        return web.json_response(found | {"request": seen["request"]})
 
     app = web.Application()
     app.add_routes([web.post("/chat/completions", complete), web.get("/figures", figures)])
@@ -111,6 +121,7 @@ def main(cases: int) -> None:
     print(f"  with set-up {cases / wall:4.0f} calls/s, {cases / wall / ideal:.1%} of ideal")
     print(f"bare aiohttp  {bare['rate']:4.0f} calls/s, {bare['rate'] / ideal:.1%} of ideal")
     print(f"p50 {report.summary.judge.latency_ms.p50:.1f} ms; the server's is {ours['p50']:.1f} ms")
+    print(f"longest pause {ours['pause']:.0f} ms; the bare loop's is {bare['pause']:.0f} ms")
     print(f"CPU {cpu / cases * 1000:.2f} ms a case")
 
 

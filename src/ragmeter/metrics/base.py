@@ -170,7 +170,11 @@ class Need:
         return f"the {self.fields[0].owner} has no {names}"
 
     def met_by(self, sample: Sample) -> bool:
-        return self.met_by_each([sample])[0]
+        for each in self.fields:
+            value = getattr(getattr(sample, each.owner), each.name)
+            if value or (each.given_when_empty and value is not None):
+                return True
+        return False
 
     def met_by_each(self, samples: Sequence[Sample]) -> list[bool]:
         met = [False] * len(samples)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, Literal
 
-from ragmeter.parsing.fields import name_table, normal_name, read_fields
+from ragmeter.parsing.fields import KeyReader, name_table, normal_name, read_fields
 from ragmeter.parsing.values import as_count, as_mapping
 
 Ending = Literal["stop", "length", "content_filter", "refusal", "error"]
@@ -55,13 +55,8 @@ def as_usage(value: object) -> dict[str, int] | None:
     for key in _TOKEN_DETAILS:
         if key in given:
             given = (as_mapping(given[key]) or {}) | given
-    names = {normal_name(key): key for key in given}
-    steps = [
-        (key, field, as_count if field in _MAIN_COUNTS else _count_if_plain)
-        for name, key in names.items()
-        if (field := _TOKEN_NAMES.get(name))
-    ]
-    counts: dict[str, Any] = read_fields(given, steps)
+    names, readers = _token_readers(tuple(given))
+    counts: dict[str, Any] = read_fields(given, readers)
     total, written = counts.pop("total", None), counts.pop("written", 0)
     # Anthropic and Bedrock count the cache's tokens beside the input.
     if "input_tokens" in names and "input_tokens" in counts:
@@ -70,6 +65,17 @@ def as_usage(value: object) -> dict[str, int] | None:
     if total and "input_tokens" in counts and "output_tokens" in counts:
         _settle_reasoning(counts, total, is_chat="completion_tokens" in names)
     return counts
+
+
+@lru_cache(maxsize=64)
+def _token_readers(keys: tuple[Any, ...]) -> tuple[frozenset[str], list[KeyReader]]:
+    """Return these keys' normal names, and how to read the counts among them."""
+    readers: list[KeyReader] = [
+        (key, field, as_count if field in _MAIN_COUNTS else _count_if_plain)
+        for key in keys
+        if (field := _TOKEN_NAMES.get(normal_name(key)))
+    ]
+    return frozenset(map(normal_name, keys)), readers
 
 
 def _count_if_plain(value: object) -> int | None:

@@ -1,15 +1,16 @@
 """The judge of one run: from a batch of samples to their scores, with repeats and cascades."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 from heapq import nsmallest
 from statistics import fmean
 from time import perf_counter
-from typing import cast
+from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from ragmeter.calls.blocking import BackgroundLoop
 from ragmeter.calls.pool import Pool
 from ragmeter.config.user_code import function_source, import_object
 from ragmeter.errors import CallError, StoppedError
+from ragmeter.llm.base import Prompt
 from ragmeter.llm.client import Provider
 from ragmeter.metrics.base import Sample, ScoringContext, failed
 from ragmeter.metrics.columns import score_column
@@ -31,6 +33,7 @@ from ragmeter.store.cache import Cache
 
 _SKIPPED = Score(None, "not in the judge's sample", missing="skipped")
 _STOP_CHECK_S = 0.05
+_PREPARED_TOGETHER = 8  # prompts are built faster in a row than one at a time between calls
 _READY_AHEAD = 8  # prompts that are built before a call can go, so that no slot waits for one
 
 
@@ -45,6 +48,16 @@ class _Job:
     local: dict[Cascade, Score] = field(default_factory=dict)
     scores: dict[str, Score] | None = None
     work: Future[None] | None = None
+
+
+class _Request(NamedTuple):
+    """What one sample needs of the judge. `settled` has the scores that need no call."""
+
+    inputs: PromptInputs
+    unsure: list[Cascade]
+    settled: dict[str, Score]
+    tasks: dict[str, Task]
+    prompt: Prompt | None
 
 
 class Judge:
@@ -153,33 +166,54 @@ class Judge:
         return jobs
 
     async def _judge_all(self, jobs: list[_Job]) -> None:
-        async def work(job: _Job) -> None:
+        async def work(prepared: tuple[_Job, _Request]) -> None:
+            job, request = prepared
             try:
-                job.scores = await self._judge(job.sample, job.local)
+                job.scores = await self._judge(job.sample, job.local, request)
             except Exception as error:
                 job.scores = dict.fromkeys(self._names, failed(error))
 
         if not self._batches_under_way:
             self._busy_since = perf_counter()
         self._batches_under_way += 1
-        await self._pool.submit(work, jobs)
+        await self._pool.submit(work, self._with_requests(jobs))
         self._batches_under_way -= 1
         if not self._batches_under_way:
             self._wall_ms += (perf_counter() - self._busy_since) * 1000
 
-    async def _judge(self, sample: Sample, local: dict[Cascade, Score]) -> dict[str, Score]:
-        """Return one sample's scores by metric."""
-        inputs = PromptInputs(sample.case, sample.response)
+    def _with_requests(self, jobs: list[_Job]) -> Iterator[tuple[_Job, _Request]]:
+        """Prepare a few jobs whenever the pool has taken the last. One that fails is scored."""
+        for start in range(0, len(jobs), _PREPARED_TOGETHER):
+            prepared = []
+            for job in jobs[start : start + _PREPARED_TOGETHER]:
+                try:
+                    prepared.append((job, self._request(job)))
+                except Exception as error:
+                    job.scores = dict.fromkeys(self._names, failed(error))
+            yield from prepared
+
+    def _request(self, job: _Job) -> _Request:
+        inputs = PromptInputs(job.sample.case, job.sample.response)
         low, high = self._settings.unsure
         unsure = [
             cascade
-            for cascade, score in local.items()
+            for cascade, score in job.local.items()
             if score.value is not None and low <= score.value <= high
         ]
-        wanted = self._plan.tasks_for(sample, inputs, unsure)
-        repeats = {key: [score] for key, score in wanted.items() if isinstance(score, Score)}
-        if tasks := {key: task for key, task in wanted.items() if isinstance(task, Task)}:
-            repeats |= await self._ask(sample, inputs, tasks)
+        wanted = self._plan.tasks_for(job.sample, inputs, unsure)
+        settled = {key: score for key, score in wanted.items() if isinstance(score, Score)}
+        tasks = {key: task for key, task in wanted.items() if isinstance(task, Task)}
+        prompt = build_prompt(inputs, tasks, self._settings) if tasks else None
+        return _Request(inputs, unsure, settled, tasks, prompt)
+
+    async def _judge(
+        self, sample: Sample, local: dict[Cascade, Score], request: _Request
+    ) -> dict[str, Score]:
+        """Return one sample's scores by metric."""
+        inputs, unsure, settled, tasks, prompt = request
+        repeats = {key: [score] for key, score in settled.items()}
+        if prompt is not None:
+            repeats |= await self._ask(sample, inputs, tasks, prompt)
         elif _spared_a_call(local, inputs):
             self._calls_saved += self._settings.repeats
 
@@ -198,13 +232,11 @@ class Judge:
         return scores
 
     async def _ask(
-        self, sample: Sample, inputs: PromptInputs, tasks: dict[str, Task]
+        self, sample: Sample, inputs: PromptInputs, tasks: dict[str, Task], prompt: Prompt
     ) -> dict[str, list[Score]]:
         """Return each task's score in every repeat. One bad reply fails all of the case's tasks."""
         findings = self._scoring.findings
-        prompt = build_prompt(inputs, tasks, self._settings)
-        wording = sha256(prompt.system.encode()).hexdigest()[:8]
-        findings.archive[f"judge-prompt-v{PROMPT_VERSION}-{wording}.txt"] = prompt.system
+        findings.archive[_archived_as(prompt.system)] = prompt.system
         try:
             replies = [
                 await self._calls.ask(
@@ -237,6 +269,11 @@ class Judge:
             findings.sections["judge_repeats"] = _spread_table(
                 self._spreads, self._settings.repeats
             )
+
+
+@lru_cache(maxsize=64)
+def _archived_as(instructions: str) -> str:
+    return f"judge-prompt-v{PROMPT_VERSION}-{sha256(instructions.encode()).hexdigest()[:8]}.txt"
 
 
 def _key(sample: Sample) -> tuple[int, int, int]:

@@ -156,17 +156,19 @@ def _by_key(results: list[Any]) -> dict[str, dict[str, Any]]:
 
 def _verdicts(name: str, task: Task, part: dict[str, Any]) -> Verdicts:
     keys = task.ids or (GRADE,)
-    if any(part.get(key) is None for key in keys):
+    given: dict[str, Any] = {key: part.get(key) for key in keys}
+    kinds = set(map(type, given.values()))
+    if type(None) in kinds:
         raise CallError(f"the reply lacks a verdict for {name}")
     if not task.ids:
         if isinstance(part[GRADE], bool) or part[GRADE] not in range(task.top + 1):
             raise CallError(f"the grade for {name} is not a whole number from 0 to {task.top}")
         return {GRADE: int(part[GRADE])}
-    if any(not isinstance(part[key], bool) for key in keys):
+    if kinds != {bool}:
         raise CallError(f"a verdict for {name} is neither true nor false")
-    if any(_ID.fullmatch(key) for key in part.keys() - keys):
+    if any(map(_ID.fullmatch, part.keys() - keys)):
         raise CallError(f"the reply has a verdict for {name} on something that was not asked")
-    return {key: part[key] for key in keys}
+    return given
 
 
 def estimate_judging(
