@@ -114,4 +114,12 @@ class _Terminal:
         line = f"{run.path}: {counted(summary.cases, 'trace')}"
         if summary.pass_rate.mean is not None:
             line += f", pass rate {cell_text(interval_cell(summary.pass_rate))}"
-        output.emit(printable(line))
+        if drift := summary.drift:
+            earlier = counted(drift.windows, "earlier window")
+            if drift.regressed:
+                line += f". WORSE than {earlier} in {', '.join(drift.regressed)}"
+                line += f". Look at {drift.stage}" if drift.stage else ""
+            else:
+                line += f". No drop from {earlier}"
+            line += ". What users ask has changed" if drift.questions_changed else ""
+        output.emit(printable(f"{line}."))

@@ -1,16 +1,20 @@
-"""Sealing a window as an ordinary run, and letting old ones expire."""
+"""Sealing a window as an ordinary run, tested against the earlier ones, and letting old ones expire."""
 
 import shutil
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from ragmeter.config.sections import GateConfig
+from ragmeter.drift.windows import EARLIER_WINDOWS, with_drift
 from ragmeter.engine.run import save_scored
 from ragmeter.engine.scoring import Scoring
+from ragmeter.errors import InputError
 from ragmeter.inputs.traces.rows import NO_QUESTION
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
@@ -51,9 +55,12 @@ class WindowFolder:
         return self._out / f"{opened:%Y%m%d-%H%M%S}-{window.number:04}"
 
     def recent(self, count: int) -> list[Run]:
-        """Return the newest sealed windows that are still there, oldest first."""
-        paths = map(self.path_of, self._spool.sealed(newest=count))
-        return [open_run(path, verify=False) for path in paths if is_finished(path)]
+        """Return the newest sealed windows that can still be opened, oldest first."""
+        runs = []
+        for window in self._spool.sealed(newest=count):
+            with suppress(InputError):
+                runs.append(open_run(self.path_of(window), verify=False))
+        return runs
 
     def seal(self, window: TrafficWindow, scoring: Scoring) -> tuple[Run | None, list[str]]:
         """Return the window's run, or None if it scored nothing, and what to warn of."""
@@ -77,7 +84,7 @@ class WindowFolder:
                 notes=[*notes, *run.summary.notes],
                 warnings=[*warnings, *run.summary.warnings],
             )
-            return replace(run, summary=summary)
+            return self._tested(replace(run, summary=summary), window, scoring.config.gate)
 
         if not is_finished(path):  # it is if we were killed just after renaming it
             shutil.rmtree(self._draft, ignore_errors=True)
@@ -87,6 +94,18 @@ class WindowFolder:
         self._spool.mark_sealed(window.number)
         run = open_run(path, verify=False)
         return run, run.summary.warnings
+
+    def _tested(self, run: Run, window: TrafficWindow, gate: GateConfig | None) -> Run:
+        if gate is not None:  # its list may name only a golden set's metrics, which would test none
+            scored = [name for name in gate.metrics or () if name in run.summary.metrics]
+            gate = msgspec.structs.replace(gate, metrics=scored or None)
+        try:
+            return with_drift(
+                run, self.recent(EARLIER_WINDOWS), window.closes - window.opened, gate
+            )
+        except InputError as error:  # a damaged window must not keep every later one from sealing
+            warnings = [f"Not tested against the earlier windows: {error}", *run.summary.warnings]
+            return replace(run, summary=msgspec.structs.replace(run.summary, warnings=warnings))
 
     def expire(self, before: float) -> None:
         """Delete the windows that closed before a time, except those that hold people's reviews."""
