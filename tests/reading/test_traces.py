@@ -235,3 +235,35 @@ def test_a_decorated_function_may_take_and_return_anything(save, recorder, outpu
     ((case, record),) = read(save(recorder.export())).pairs
     assert (case.question, record.response.answer) == ("Hot?", "80")
     assert texts(record.response) == expected
+
+
+TIMES = ("2026-01-01T00:00:00Z", "2026-01-01T00:00:01Z")
+PHOENIX_SPAN = {
+    "context": {"trace_id": "ab" * 16, "span_id": "cd" * 8},
+    "span_kind": "RETRIEVER",
+    "start_time": TIMES[0],
+    "end_time": TIMES[1],
+    "status_code": "ERROR",
+    "status_message": "no index",
+    "attributes": {"input.value": "Hot?", "session.id": "s1"},
+}
+LANGFUSE_OBSERVATION = {
+    "traceId": "ab" * 16,
+    "id": "cd" * 8,
+    "type": "RETRIEVER",
+    "startTime": TIMES[0],
+    "endTime": TIMES[1],
+    "level": "ERROR",
+    "statusMessage": "no index",
+    "input": {"query": "Hot?"},
+}
+
+
+@pytest.mark.parametrize(
+    "export",
+    [{"data": [PHOENIX_SPAN]}, {"sessionId": "s1", "observations": [LANGFUSE_OBSERVATION]}],
+)
+def test_a_failed_search_in_a_servers_export_found_nothing(save, export):
+    ((case, record),) = read(save(export)).pairs
+    assert (case.question, case.group, record.latency_ms) == ("Hot?", "s1", 1000)
+    assert (record.response.error, record.response.contexts) == ("no index", [])

@@ -1,4 +1,4 @@
-"""Sealing a window as an ordinary run, tested against the earlier ones, and letting old ones expire."""
+"""Sealing a window as an ordinary run, tested against the earlier ones, and expiring old ones."""
 
 import shutil
 from collections import Counter
