@@ -49,20 +49,24 @@ def requests(traces: int):
         yield request.SerializeToString()
 
 
+def has_room(watching: Watching) -> bool:
+    """Allow 15 s of traffic at 1,000 a second, and no sampling, which would flatter the rate."""
+    return watching.figure("watch_waiting") < 15_000 and watching.figure("watch_sample_share") == 1
+
+
 def intake(folder: Path, traces: str = "200000") -> None:
     total = int(traces)
     with Watching(folder, *QUICK) as watching:
         pid, spool = watching.process.pid, watching.out / ".watch"
         before, main_before = processor_s(pid), processor_s(pid, pid)
         for number, body in enumerate(requests(total), 1):
-            # 15 s of traffic at 1,000 a second. More would measure the sampling, not the intake.
-            until(lambda: watching.figure("watch_waiting") < 15_000)
+            until(lambda: has_room(watching), 600)
             assert watching.post(body)[0] == 200
             if number % max(total // PER_REQUEST // 10, 1) == 0:
                 disk = sum(path.stat().st_size for path in spool.glob("spool*")) >> 20
                 sent = number * PER_REQUEST
                 print(f"{sent:9,} sent: peak memory {peak_mb(pid)} MB, spool {disk} MB", flush=True)
-        until(lambda: watching.figure(SCORED) == total, 600)
+        until(lambda: not watching.figure("watch_waiting"), 600)
         whole, main = processor_s(pid) - before, processor_s(pid, pid) - main_before
         print(f"peak memory {peak_mb(pid)} MB")
         watching.stop()

@@ -19,7 +19,7 @@ from ragmeter.errors import InputError, StoppedError
 
 SPOOL_FORMAT = 1
 # A window closes early at this many traces, which bounds the memory that sealing it takes.
-WINDOW_TRACES = 50_000
+WINDOW_TRACES = 10_000
 REMEMBERED_IDS = 1_000_000
 # Other services' spans may follow the root by an exporter's delay, which is 5 s by default.
 AFTER_ROOT_S = 10
