@@ -19,7 +19,7 @@ _MONTH_S = 30 * 86_400
 # A longer window is tested as a day is, and a shorter one as a minute.
 _LONGEST_S, _SHORTEST_S = 86_400, 60
 # A baseline of more than this many times the window's size adds little but reading.
-_BASELINE_TIMES, _LEAST_BASELINE = 4, 2_000
+_BASELINE_TIMES, _LEAST_BASELINE, _AMPLE_BASELINE = 4, 2_000, 10_000
 
 
 def window_alpha(seconds: float, monthly: float) -> float:
@@ -74,7 +74,8 @@ def _baselines(window: Run, earlier: Sequence[Run]) -> list[Run]:
     """Take the newest windows that raised no alarm, so that one goes on while its cause does."""
     recent = earlier[::-1][:EARLIER_WINDOWS]
     sound = [run for run in recent if not (run.summary.drift and run.summary.drift.regressed)]
-    wanted, chosen = max(_BASELINE_TIMES * window.summary.cases, _LEAST_BASELINE), []
+    wanted = min(max(_BASELINE_TIMES * window.summary.cases, _LEAST_BASELINE), _AMPLE_BASELINE)
+    chosen = []
     for run in sound or recent:
         chosen.append(run)
         wanted -= run.summary.cases

@@ -2,13 +2,16 @@
 
 import hmac
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ragmeter.config.root import Config
+from ragmeter.errors import InputError
 from ragmeter.inputs.reader import parsed_rows
 from ragmeter.inputs.state import start_reading
 from ragmeter.inputs.traces import holds_spans
@@ -18,6 +21,7 @@ from ragmeter.inputs.traces.rows import HINTS, trace_row
 from ragmeter.parsing.values import plain
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record, Response
+from ragmeter.text.safe import one_line
 from ragmeter.watch.spool import ROW, FilePosition, Spool, TracePart
 
 # Sampling falls from its full share to nothing between half of a limit and the limit.
@@ -26,6 +30,7 @@ LEAST_BACKLOG_LIMIT = 2000
 
 Answered = tuple[Case, Record]
 
+_UNREADABLE = (InputError, ValueError, RecursionError)
 _decode_span = msgspec.json.Decoder(TraceSpan).decode
 _decode_row = msgspec.json.Decoder(Answered).decode
 
@@ -90,7 +95,7 @@ class Intake:
         if holds_spans(value):
             return self.parts_of_spans(spans_in(value))
         parts = []
-        for case, record in _answered(value, self._config.columns):
+        for case, record in _answered([value], self._config.columns):
             name = self._alias(case.id) or os.urandom(16).hex()
             fields = self._hidden(msgspec.to_builtins([case, record]))
             fields[0] |= {"id": name, "group": self._alias(case.group)}
@@ -117,21 +122,56 @@ class Intake:
         return hmac.digest(self.spool.salt, str(name).encode(), "sha256")[:12].hex()
 
 
-def _answered(row: Any, columns: Mapping[str, str]) -> list[Answered]:
-    reading = start_reading([row], answers=True)
+def _answered(rows: list[Any], columns: Mapping[str, str]) -> list[Answered]:
+    reading = start_reading(rows, answers=True)
     reading.columns, reading.hints = dict(columns), dict(HINTS)
     return [
         (case, Record(case.id, response or Response(), latency_ms=latency_ms))
-        for _, case, response, latency_ms in parsed_rows([row], reading)
+        for _, case, response, latency_ms in parsed_rows(rows, reading)
     ]
 
 
-def case_of(parts: Mapping[str, bytes], warn: Callable[[str], None]) -> Answered | None:
-    """Return the case and the record of a trace's parts, or None if it has no question."""
-    if ROW in parts:
-        return _decode_row(parts[ROW])
-    row = trace_row({name: _decode_span(data) for name, data in parts.items()}, warn)
-    if row is None:
-        return None
-    ((case, record),) = _answered(row, {})
-    return replace(case, id=row["id"]), replace(record, id=row["id"])
+@dataclass
+class ReadTraces:
+    """`counts` has what became of the traces and the warnings, and `problem` the first fault."""
+
+    rows: list[Answered] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    problem: str | None = None
+
+
+def read_traces(traces: Mapping[str, Mapping[str, bytes]]) -> ReadTraces:
+    """Make cases of traces' parts. A trace that cannot be read costs no other."""
+    try:
+        return _read_together(traces.values())  # twice as quick as one by one
+    except _UNREADABLE:
+        read = ReadTraces()
+    for trace, parts in traces.items():
+        try:
+            alone = _read_together([parts])
+        except _UNREADABLE as error:
+            cause = error.cause.rstrip(".") if isinstance(error, InputError) else error
+            read.problem = read.problem or one_line(f"trace {trace}: {cause}", 300)
+            read.counts["unreadable"] += 1
+        else:
+            read.rows += alone.rows
+            read.counts += alone.counts
+    return read
+
+
+def _read_together(traces: Iterable[Mapping[str, bytes]]) -> ReadTraces:
+    read, joined = ReadTraces(), []
+    for parts in traces:
+        if ROW in parts:
+            read.rows.append(_decode_row(parts[ROW]))
+            continue
+        warnings: set[str] = set()
+        spans = {name: _decode_span(data) for name, data in parts.items()}
+        if row := trace_row(spans, warnings.add):
+            joined.append(row)
+        read.counts.update(warnings if row else ["no_question"])
+    # The trace's id stays as it is, even where the reader would tidy it.
+    for row, (case, record) in zip(joined, _answered(joined, {}) if joined else (), strict=True):
+        read.rows.append((replace(case, id=row["id"]), replace(record, id=row["id"])))
+    read.counts["scored"] = len(read.rows)
+    return read

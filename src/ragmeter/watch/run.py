@@ -3,7 +3,6 @@
 The server fills the spool from a thread of its own, so an exporter never waits for scoring.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from math import inf
@@ -22,9 +21,9 @@ from ragmeter.metrics.registry import MetricSelection
 from ragmeter.records.run import Run
 from ragmeter.reports.prometheus import exposition, suite_label
 from ragmeter.store.files import writing
-from ragmeter.text.safe import counted, one_line
+from ragmeter.text.safe import counted
 from ragmeter.watch.follow import Follower
-from ragmeter.watch.intake import LEAST_BACKLOG_LIMIT, Answered, Intake, case_of
+from ragmeter.watch.intake import LEAST_BACKLOG_LIMIT, Intake, read_traces
 from ragmeter.watch.settings import WatchSettings
 from ragmeter.watch.spool import Spool
 from ragmeter.watch.windows import FATES, STATE, WindowFolder
@@ -144,25 +143,11 @@ class _Watcher:
         return bool(traces)
 
     def _score(self, window: int, traces: Mapping[str, Mapping[str, bytes]]) -> None:
-        rows: list[Answered] = []
-        counts: Counter[str] = Counter()
-        problem = None
-        for trace, parts in traces.items():
-            warnings: set[str] = set()
-            try:
-                row = case_of(parts, warnings.add)
-            except (InputError, ValueError, RecursionError) as error:
-                cause = error.cause.rstrip(".") if isinstance(error, InputError) else error
-                problem = problem or one_line(f"trace {trace}: {cause}", 300)
-                counts["unreadable"] += 1
-                continue
-            counts.update(["no_question" if row is None else "scored", *warnings])
-            if row is not None:
-                rows.append(row)
-        cases, records = [case for case, _ in rows], [record for _, record in rows]
-        results = self._scoring.score(cases, records) if rows else []
+        read = read_traces(traces)
+        cases, records = [case for case, _ in read.rows], [record for _, record in read.rows]
+        results = self._scoring.score(cases, records) if cases else []
         scored = list(map(msgspec.json.encode, zip(cases, records, results, strict=True)))
-        self._spool.settle(window, list(traces), scored, counts, problem)
+        self._spool.settle(window, list(traces), scored, read.counts, read.problem)
 
     def _note_pace(self, traces: int, seconds: float) -> None:
         """Size the backlog by the recent rate of scoring."""
