@@ -147,7 +147,9 @@ def kill_while_sending(folder, kills, seed=0):
         watching.send([span for span in traffic(range(10)) if span[2]])
     for _ in range(kills):
         with Watching(folder, *flags) as watching:
-            killer = Timer(chance.uniform(0.05, 1), watching.process.kill)
+            for _ in range(chance.randint(1, 6)):  # however slow the machine is
+                send_next(watching)
+            killer = Timer(chance.uniform(0, 0.6), watching.process.kill)
             killer.start()
             try:
                 while True:
