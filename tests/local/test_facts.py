@@ -1,4 +1,5 @@
 import pytest
+from support.command import ragmeter as command
 
 import ragmeter
 
@@ -118,3 +119,20 @@ LONG_ANSWER = (
 def test_a_long_answer_is_judged_by_its_facts(score, answer, right):
     row = {"references": [LONG_REFERENCE], "answer": answer}
     assert (score("correctness", "What caused the outage?", **row)[0] >= 0.5) is right
+
+
+def test_a_case_shows_its_facts_with_their_evidence(tmp_path):
+    ragmeter.evaluate([ROW | {"id": "a"}], metrics=FACT_METRICS, out=tmp_path / "run")
+    shown = command("report", str(tmp_path / "run"), "--case", "a").out
+    assert f"Fact 1, stated: {WINDOW}\n  context 1: {WINDOW}\n  answer: {ROW['answer']}" in shown
+    assert f"Fact 3, retrieved, but cut by the budget: {REFUND}\n  retrieved 3: {REFUND}" in shown
+    assert f"Fact 4, never retrieved: {GIFTS}" in shown
+
+
+def test_a_first_report_has_eight_metrics_that_fit_the_cases_and_the_json_has_all(tmp_path):
+    report = ragmeter.evaluate([ROW], out=tmp_path / "run").to_dict()
+    expected = {*FACT_METRICS, "grounded", "correctness", "context_precision"}
+    assert set(report["leading"]) == expected | {"expected_status", "refusal_rate"}
+    assert {"exact_match", "faithfulness", "token_f1"} <= report["metrics"].keys()
+    assert "exact_match" not in command("report", str(tmp_path / "run")).out
+    assert "exact_match" in command("report", str(tmp_path / "run"), "--full").out

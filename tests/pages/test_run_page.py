@@ -358,3 +358,21 @@ def test_a_case_shows_its_steps_in_order_and_a_claims_evidence_in_a_tools_output
     expect(page.locator(".steps .badge")).to_have_text("failed")
     page.get_by_role("button", name="Go to step 2").click()
     expect(page.locator(".steps mark")).to_have_text("packed")
+
+
+@pytest.mark.models
+def test_a_case_shows_where_each_fact_was_lost_and_the_overview_folds_lesser_metrics(
+    show, tmp_path
+):
+    window, postage = "You can return items within 30 days.", "Postage is <b>paid</b> by you."
+    row = {"id": "a", "question": "What is the policy?", "references": [f"{window} {postage}"]}
+    row |= {"answer": window, "contexts": [window], "retrieved": [window, postage]}
+    saved(tmp_path / "run", [row], None)
+    page = show("report", "run")
+    expect(page.get_by_role("link", name="exact_match")).to_have_count(0)
+    page.get_by_text("Other metrics").click()
+    expect(page.get_by_role("link", name="exact_match")).to_be_visible()
+    page = show("report", "run", at="#tab=cases&case=a")
+    facts = page.locator(".case-part", has_text="Facts of the reference")
+    expect(facts.locator(".badge")).to_have_text(["stated", "retrieved, but cut by the budget"])
+    expect(facts.locator(".quote p")).to_have_text([window, window, postage])

@@ -19,6 +19,7 @@ from ragmeter.errors import StoppedError
 from ragmeter.metrics.base import Sample, ScoringContext
 from ragmeter.metrics.columns import ScoreColumn
 from ragmeter.metrics.judge.criteria import CASCADES
+from ragmeter.metrics.leading import leading_metrics
 from ragmeter.metrics.registry import MetricSelection
 from ragmeter.metrics.scorer import Batch, Scorer, prepare
 from ragmeter.records.case import Case
@@ -239,6 +240,7 @@ class Scoring:
             not_run=hide(selected.not_run),
             notes=hide(notes),
             warnings=hide(warnings),
+            leading=leading_metrics(summary, selected.optional, writer.cases),
         )
         left_out = scorer.infos.keys() - summary.metrics.keys() - summary.checks.keys()
         info = replace(

@@ -47,6 +47,7 @@ _AFTERTHOUGHT = re.compile(
     r"|if|otherwise)\b"
 )
 _OTHER_WORDS = 6  # a reference with more beside its figure says more than the figure
+_LONGEST = 20_000  # characters; a longer text is a document, and has no one final value
 _TIE = 0.5
 
 
@@ -55,6 +56,8 @@ def same_value(question: str, answer: str, reference: str) -> bool | None:
 
     None means that they do not settle it, and the words must be read.
     """
+    if max(len(answer), len(reference)) > _LONGEST:
+        return None
     is_polar = is_bare_verdict(reference) or proposition(question) is not None
     if is_polar and (wanted := yes_or_no(reference)) is not None:
         given = yes_or_no(answer)

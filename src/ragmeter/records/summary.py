@@ -230,3 +230,5 @@ class Summary(Struct, frozen=True, kw_only=True):
     warnings: list[str] = []
     patterns: list[Pattern] = []
     drift: Drift | None = None
+    # The metrics that a first report shows, if not all.
+    leading: list[str] | None = None

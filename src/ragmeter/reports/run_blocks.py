@@ -24,7 +24,7 @@ def run_blocks(run: Run, *, full: bool = False) -> list[Block]:
     blocks: list[Block | None] = [
         Heading(_title(run)),
         _outcome_line(summary),
-        _metric_table(run),
+        _metric_table(run, full),
         "\n".join(_failure_lines(summary, full)),
         _worst_table(summary) if full else None,
         *(_slice_tables(summary) if full else ()),
@@ -60,8 +60,11 @@ def _outcome_line(summary: Summary) -> str:
     return f"{line}. Pass rate {cell_text(interval_cell(summary.pass_rate))}."
 
 
-def _metric_table(run: Run) -> Table | None:
-    metrics, infos = run.summary.metrics, run.info.metrics
+def _metric_table(run: Run, full: bool) -> Table | None:
+    metrics, infos, note = run.summary.metrics, run.info.metrics, None
+    if (leading := run.summary.leading) and not full:
+        note = f"`--full` and the JSON have {counted(len(metrics) - len(leading), 'more metric')}."
+        metrics = {name: metrics[name] for name in leading}
     optional = [
         key
         for key in ("skipped", "share_passing")
@@ -84,7 +87,7 @@ def _metric_table(run: Run) -> Table | None:
                     **{key.replace("_", " "): getattr(metric, key) for key in optional},
                 }
             )
-    return Table("", rows) if rows else None
+    return Table("", rows, note) if rows else None
 
 
 def _failure_lines(summary: Summary, full: bool) -> Iterator[str]:

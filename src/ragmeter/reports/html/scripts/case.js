@@ -3,6 +3,7 @@
 import { claimedAnswer } from "./claims.js";
 import { contextList } from "./contexts.js";
 import { h, said } from "./dom.js";
+import { tracedFacts } from "./facts.js";
 import { amount, capital, dotted, duration, number, words, written } from "./format.js";
 import { markdown } from "./markdown.js";
 import { inRun, link } from "./route.js";
@@ -102,6 +103,7 @@ function replyView(detail) {
   const ranking = contextList(contexts, { marks, isOpen, cited: response.source_ids });
   const steps = stepList(response, detail.returned ?? [], ranking);
   const answer = claimedAnswer(response.answer ?? "", result.details ?? {}, steps.evidence);
+  const traced = tracedFacts(result, response, steps.evidence);
   // A section about the response goes here, and so also shows on both sides of a comparison.
   const content = [
     result.reason &&
@@ -111,6 +113,7 @@ function replyView(detail) {
         said("span", result.reason),
       ),
     casePart("Answer", response.answer ? answer.content : noAnswer(response)),
+    traced && casePart("Facts of the reference", traced),
     response.sql && casePart("SQL", code(response.sql)),
     response.steps && casePart("Steps", steps.list),
     casePart(

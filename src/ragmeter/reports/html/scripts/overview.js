@@ -11,6 +11,7 @@ import {
   badge,
   contents,
   firstFew,
+  folded,
   heading,
   notice,
   picker,
@@ -107,10 +108,19 @@ function metricSection(run) {
       counts(metric),
     ];
   };
-  const tables = Object.entries(run.stage_titles).map(([stage, title]) => {
-    const own = names.filter((name) => info.metrics[name].stage === stage);
-    return own.length > 0 && table(title, estimateColumns(title, SHARES), own.map(row));
-  });
+  const tables = (shown) =>
+    Object.entries(run.stage_titles).map(([stage, title]) => {
+      const own = shown.filter((name) => info.metrics[name].stage === stage);
+      return own.length > 0 && table(title, estimateColumns(title, SHARES), own.map(row));
+    });
+  const leads = (name) =>
+    !summary.leading || summary.leading.includes(name) || failed(name) || limitsOf(run, name).length;
+  const others = names.filter((name) => !leads(name));
+  const content = [
+    h("div.card.flush", tables(names.filter(leads))),
+    others.length > 0 &&
+      folded(`Other metrics (${others.length})`, () => h("div.card.flush", tables(others))),
+  ];
   const note = [
     summary.interval === "bootstrap"
       ? "Means with 95% bootstrap intervals, which are too narrow on few cases."
@@ -118,7 +128,7 @@ function metricSection(run) {
     gated && " An upright line is the gate's threshold.",
     " Select a metric to read its worst cases.",
   ];
-  return names.length > 0 && section("Metrics", note, h("div.card.flush", tables));
+  return names.length > 0 && section("Metrics", note, content);
 }
 
 export function estimateColumns(title, scale, last = "Cases") {
