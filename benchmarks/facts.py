@@ -2,8 +2,9 @@
 
     python benchmarks/facts.py DATA [--only completeness|figures|blame|speed] [--half develop]
 
-DATA holds correct/long-pairs.jsonl and answerable/mtrag-un.jsonl. The thresholds of the diagnosis
-and the rules for figures were developed on one half of their rows, and are measured on the other.
+DATA holds correct/long-pairs.jsonl and answerable/mtrag-un.jsonl. For speed it needs
+rag/clapnq.jsonl. The diagnosis and the rules for figures were developed on one half of their rows,
+and are measured on the other.
 """
 
 import argparse

@@ -31,7 +31,7 @@ export function tracedFacts({ details = {} }, response, ranking) {
   const fromAnswer = ([start, end]) =>
     quote(h("span.muted", "Answer"), response.answer, start, end);
   return h(
-    "div.evidence",
+    "div.traced-facts",
     traced.map(({ text, fate, evidence = [], in_answer: inAnswer = [] }) => [
       h("p.evidence-head", badge(...FATES[fate]), said("b", text)),
       evidence.map(fate === "cut" ? fromCut : fromContext),
