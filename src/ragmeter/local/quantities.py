@@ -13,7 +13,7 @@ _SPELLED |= {word: value * 10 for value, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _SHORT_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9, "t": 1e12}
 # Each dimension's units, by their size in the first. Months and years hold no exact number of days.
-_DIMENSIONS = {
+_DIMENSIONS: dict[str, dict[str, float]] = {
     "share": {
         r"percentage points?|%|per ?cent|pp|pts?": 0.01,
         r"basis points?|bps": 0.0001,
