@@ -81,15 +81,25 @@ def find_facts(
     facts: Sequence[str], question: str, texts: Sequence[str], embedder: "Embedder | None"
 ) -> list[Finding]:
     """Look for each fact in some texts. Without an embedder, only words and numbers count."""
+    is_short = len(facts) == 1 and is_phrase(facts[0])
+    if is_short and not any(_may_hold(text, facts[0], question) for text in texts):
+        return [Finding(0.0)]  # and nothing need be cut into sentences
     evidence = Evidence(texts)
     if not evidence.sentences:
         return [Finding(0.0)] * len(facts)
     return [
         _find_phrase(fact, question, evidence)
-        if len(facts) == 1 and is_phrase(fact)
+        if is_short
         else _find_sentence(fact, question, evidence, embedder)
         for fact in facts
     ]
+
+
+def _may_hold(text: str, phrase: str, question: str) -> bool:
+    if has_phrase(text, phrase) or not _own_terms(phrase, question).isdisjoint(terms(text)):
+        return True
+    amount = lone_amount(phrase)
+    return amount is not None and any(same(amount, each, question) for each in quantities(text))
 
 
 def _find_phrase(fact: str, question: str, evidence: Evidence) -> Finding:

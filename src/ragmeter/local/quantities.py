@@ -1,6 +1,7 @@
 """Read the amounts in a text, and compare them as numbers: units, scales, signs and rounding."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from ragmeter.local.terms import terms
@@ -104,11 +105,12 @@ class Quantity(NamedTuple):
     is_year: bool
 
 
-def quantities(text: str) -> list[Quantity]:
+@lru_cache(maxsize=4096)  # contexts recur from case to case
+def quantities(text: str) -> tuple[Quantity, ...]:
     """Return the amounts of a text in order. Dates, list numbers and a lone "one" are none."""
     plain = _LABEL.sub(lambda label: " " * len(label[0]), text)
     found = (_quantity(match, plain) for match in _QUANTITY.finditer(plain))
-    return [each for each in found if each]
+    return tuple(filter(None, found))
 
 
 def _quantity(match: re.Match[str], text: str) -> Quantity | None:
