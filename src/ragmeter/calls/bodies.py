@@ -1,7 +1,7 @@
 """Reading the body of a reply: JSON within stated limits, and server-sent events."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,6 +12,13 @@ MAX_DEPTH = 100
 EXCERPT_BYTES = 8 * 1024
 
 _BOM = b"\xef\xbb\xbf"
+
+
+class Piece(NamedTuple):
+    """A part of a reply, and when it came, from the request's start. An empty one is the last."""
+
+    content: bytes
+    arrived_ms: float
 
 
 def excerpt(content: bytes) -> str:
@@ -78,9 +85,14 @@ class EventReader:
         self.start = b""
         self._line: list[bytes] = []
         self._data: list[bytes] = []
+        self._name = ""
 
     def feed(self, chunk: bytes) -> list[bytes]:
         """Return the events that this piece completes. An empty piece ends the stream."""
+        return [data.strip() for _, data in self.named_events(chunk) if data.strip()]
+
+    def named_events(self, chunk: bytes) -> list[tuple[str, bytes]]:
+        """Do what `feed` does, and keep each event's name and the spaces of its data."""
         if not self.start:
             chunk = chunk.removeprefix(_BOM)
         if len(self.start) <= EXCERPT_BYTES:
@@ -91,9 +103,11 @@ class EventReader:
             line = b"".join([*self._line, end]).rstrip(b"\r")
             self._line = []
             if line.startswith(b"data:"):
-                self._data.append(line[5:])
-            elif not line and self._data:
-                events.append(b"\n".join(self._data).strip())
-                self._data = []
+                self._data.append(line[5:].removeprefix(b" "))
+            elif line.startswith(b"event:"):
+                self._name = line[6:].strip().decode(errors="replace")
+            elif not line:
+                events.append((self._name, b"\n".join(self._data)))
+                self._name, self._data = "", []
         self._line.append(rest)
-        return [event for event in events if event]
+        return [(name, data) for name, data in events if data]

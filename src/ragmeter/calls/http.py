@@ -11,13 +11,13 @@ import re
 import socket
 import ssl
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import cached_property, lru_cache
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
@@ -25,11 +25,12 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from ragmeter.calls.bodies import MAX_REPLY_BYTES, EventReader, excerpt, parse_json
+from ragmeter.calls.bodies import MAX_REPLY_BYTES, EventReader, Piece, excerpt, parse_json
 from ragmeter.calls.faults import status_fault
 from ragmeter.errors import CallError
 from ragmeter.text.safe import Secrets, one_line, public_url
 
+T = TypeVar("T")
 Headers = Mapping[str, str]
 
 # Below the idle limits of common servers, so that a request never meets a closing connection.
@@ -106,6 +107,27 @@ class HttpClient:
             if not stream.events:
                 raise CallError("the reply is not a stream of events", raw=excerpt(reader.start))
             return stream
+
+    async def post_pieces(
+        self,
+        url: str,
+        body: Any,
+        headers: Headers,
+        timeout_s: float,
+        read: Callable[[list[Piece]], T],
+    ) -> T:
+        """Return what `read` makes of the reply, up to its end or an event `[DONE]`."""
+        pieces, tail, start = [], b"\n", perf_counter()
+        async with (
+            self._exchange("POST", url, body, headers, timeout_s) as response,
+            aclosing(_chunks(response)) as chunks,
+        ):
+            async for chunk in chunks:
+                pieces.append(Piece(chunk, round((perf_counter() - start) * 1000, 3)))
+                tail = (tail + chunk[-32:])[-32:]
+                if tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")):
+                    break
+            return read(pieces)
 
     async def close(self) -> None:
         if self._session is not None:

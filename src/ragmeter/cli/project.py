@@ -79,6 +79,7 @@ def doctor_arguments(parser: argparse.ArgumentParser) -> None:
 
 def doctor_command(args: argparse.Namespace) -> int:
     from ragmeter.project.doctor import Checkup, check_target, checkup_blocks
+    from ragmeter.text.safe import printable
 
     config = flags.read_config(args, required=True)
     found = check_target(config, args.question, args.case)
@@ -87,6 +88,8 @@ def doctor_command(args: argparse.Namespace) -> int:
         output.emit_json(checkup)
     else:
         output.emit_blocks(checkup_blocks(checkup))
+        if checkup.config:
+            output.emit(f"\n{printable(checkup.config)}")
     if checkup.error:
         output.say(f"ragmeter: {checkup.error}")
     return 3 if checkup.error else 0

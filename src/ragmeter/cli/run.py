@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -89,12 +89,14 @@ def run_command(args: argparse.Namespace) -> int:
         cause = f"the plan is {plan.sha256}, not {args.expect_plan}. See `ragmeter plan`."
         raise InputError(config.origin, "--expect-plan", cause)
     options = _options_of(args)
+    early = list(plan.dataset.warnings)
+    output.warn(early)  # while Ctrl-C can still save the calls
     with _precise_timing([plan]):
         if args.level is None:
-            return _show_report(run_plan(plan, options), args)
+            return _show_report(run_plan(plan, options), args, early)
         from ragmeter.levels.run import run_level
 
-        return _show_report(run_level(plan, options), args)
+        return _show_report(run_level(plan, options), args, early)
 
 
 def score_arguments(parser: argparse.ArgumentParser) -> None:
@@ -282,10 +284,10 @@ def _precise_timing(plans: Iterable[TargetPlan]) -> Iterator[None]:
         sys.setswitchinterval(before)
 
 
-def _show_report(report: Report, args: argparse.Namespace) -> int:
+def _show_report(report: Report, args: argparse.Namespace, warned: Sequence[str] = ()) -> int:
     """Print a fresh report, say why it could not measure if so, and return the exit code."""
     summary = report.summary
-    output.warn(summary.warnings)
+    output.warn(warning for warning in summary.warnings if warning not in warned)
     if args.json:
         output.write(json_chunks(report))
     else:

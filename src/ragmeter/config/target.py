@@ -76,6 +76,9 @@ class TargetConfig(Section, frozen=True, kw_only=True, tag_field="kind"):
 class RemoteConfig(TargetConfig, frozen=True, kw_only=True):
     """A target behind HTTP. `fields` maps a response field to its path in the reply."""
 
+    # What `fields` may name besides the fields of a response.
+    other_fields: ClassVar[tuple[str, ...]] = ()
+
     headers: dict[str, str] = {}
     fields: dict[str, str] = {}
 
@@ -84,19 +87,25 @@ class RemoteConfig(TargetConfig, frozen=True, kw_only=True):
         for name, value in self.headers.items():
             if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
                 raise ValueError(f"the header {name!r} holds a character that HTTP forbids")
-        known = (*Response.__struct_fields__, *Usage.__struct_fields__)
+        known = (*Response.__struct_fields__, *Usage.__struct_fields__, *self.other_fields)
         for name in self.fields:
             if name.partition(".")[0] not in known:
                 raise ValueError(f'fields has "{name}", which is not one of {", ".join(known)}')
 
 
 class HttpConfig(RemoteConfig, frozen=True, kw_only=True, tag="http"):
-    """A JSON API. In `body`, `{{question}}`, `{{history}}` and `{{NAME}}` are filled in."""
+    """A JSON API, or with `stream` one that sends server-sent events or JSON lines.
+
+    In `url`, `headers` and `body`, `{{question}}`, `{{history}}`, `{{session}}` and `{{NAME}}` are
+    filled in. `fields.session` is the path of the thread's id, if the server makes it.
+    """
 
     implementation = "ragmeter.targets.http:HttpTarget"
+    other_fields = ("session",)
 
     url: str
     body: dict[str, Any] | None = None
+    stream: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

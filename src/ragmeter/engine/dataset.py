@@ -14,8 +14,9 @@ from ragmeter.config.root import Config
 from ragmeter.errors import InputError
 from ragmeter.inputs.reader import ReadNotes, read_rows
 from ragmeter.inputs.state import CaseAndRecord
+from ragmeter.inputs.turns import with_histories
 from ragmeter.metrics.base import FieldsPresent
-from ragmeter.records.case import Case
+from ragmeter.records.case import Case, conversations_in
 from ragmeter.records.response import Record
 from ragmeter.store.rows import RowFile
 from ragmeter.text.safe import counted
@@ -92,7 +93,7 @@ def read_answered(
     notes = ReadNotes()
     rows = read_rows(source, answers=True, columns=config.columns, notes=notes, options=config.read)
     if sample is None:
-        dataset, records = freeze_answered(rows)
+        dataset, records = freeze_answered(with_histories(rows))
     else:
         chosen, total = _sampled(rows, sample, config.seed or 0)
         dataset, records = freeze_answered(chosen)
@@ -189,7 +190,10 @@ def subset(every: Dataset, selection: Selection, config: Config, *, can_hide: bo
 
 
 def select(cases: Iterable[Case], selection: Selection, origin: str) -> Iterator[Case]:
-    """Yield the chosen cases. A filter that matches nothing is an error, found at the end."""
+    """Yield the chosen cases. A filter that matches nothing is an error, found at the end.
+
+    A conversation is chosen whole, by its id or by any of its turns, and counts once in a limit.
+    """
     for split in selection.splits:
         if split not in SPLITS:
             raise InputError("--split", None, f'"{split}" is neither {" nor ".join(SPLITS)}.')
@@ -197,18 +201,23 @@ def select(cases: Iterable[Case], selection: Selection, origin: str) -> Iterator
             raise InputError("--split", None, "held-out cases run only with --include-held-out.")
     splits = selection.splits or (SPLITS if selection.include_held_out else ("development",))
     ids, categories = set(selection.ids), set(selection.categories)
-    seen_ids, seen_categories, kept = set(), set(), 0
-    for case in cases:
-        seen_categories.add(case.category)
-        if case.id in ids:
-            seen_ids.add(case.id)
-            if case.split not in splits and not selection.splits:
-                cause = "is held out, so it runs only with --include-held-out."
-                raise InputError(origin, f'case "{case.id}"', cause)
-        wanted = (not ids or case.id in ids) and (not categories or case.category in categories)
-        if wanted and case.split in splits and kept != selection.limit:
+    seen_ids: set[str] = set()
+    seen_categories, kept = set(), 0
+    for turns in conversations_in(cases):
+        first, wanted = turns[0], False
+        for case in turns:
+            seen_categories.add(case.category)
+            names = (case.id, case.in_conversation.id) if case.in_conversation else (case.id,)
+            is_named = not ids.isdisjoint(names)
+            if is_named:
+                seen_ids.update(names)
+                if case.split not in splits and not selection.splits:
+                    cause = "is held out, so it runs only with --include-held-out."
+                    raise InputError(origin, f'case "{case.id}"', cause)
+            wanted |= (is_named or not ids) and (not categories or case.category in categories)
+        if wanted and first.split in splits and kept != selection.limit:
             kept += 1
-            yield case
+            yield from turns
     if unknown := sorted(ids - seen_ids):
         raise InputError(origin, None, f'no case has the id "{unknown[0]}".')
     if unknown := sorted(categories - seen_categories):

@@ -228,6 +228,8 @@ def make_plan(
     target = target or make_target(config)
     if selection is not None:
         dataset = subset(every, selection, config, can_hide=target.hides_sources)
+    warnings = [*dataset.warnings, *memory_warnings(target, dataset)]
+    dataset.warnings = list(dict.fromkeys(warnings))
     selected = choose(config, dataset.fields, metrics)
     if selection is not None:  # otherwise the cases may be only a part of their set
         refuse_unknown_labels(config, selected, every.fields.labels)
@@ -248,6 +250,14 @@ def make_plan(
         level=level,
         target=target,
         all_cases=every.cases,
+    )
+
+
+def memory_warnings(target: Target, dataset: Dataset) -> list[str]:
+    """Say what of the cases' earlier turns would not reach the target."""
+    given = {field.path for field in dataset.fields.fields}
+    return target.memory_warnings(
+        has_history="case.history" in given, has_turns="case.in_conversation" in given
     )
 
 

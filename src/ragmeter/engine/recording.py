@@ -10,7 +10,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ragmeter.calls.blocking import BackgroundLoop
-from ragmeter.engine.plan import Options, Recording, TargetPlan
+from ragmeter.engine.plan import Options, Recording, TargetPlan, memory_warnings
 from ragmeter.errors import StoppedError
 from ragmeter.records.target import TargetFacts
 from ragmeter.store.run_folder import RunWriter
@@ -94,6 +94,9 @@ class OpenTarget:
             if changes := "; ".join(retry.changes):
                 warnings.append(f"The reused responses predate a change of {changes}.")
         warnings += [*recorded.warnings, *facts.warnings]
+        # A function's parameters are known only once it is imported.
+        unsent = memory_warnings(plan.target, plan.dataset)
+        warnings += [each for each in unsent if each not in plan.dataset.warnings]
         return Recording(calls, recorded.wall_ms, facts.setup_ms, recorded.stopped, notes, warnings)
 
 

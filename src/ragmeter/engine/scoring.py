@@ -275,7 +275,7 @@ def _with_cases(cases: Iterable[Case], batches: Iterable[list[Record]]) -> Itera
         for record in records:
             if record.trial == 1:
                 case = next(stream)
-            beside.append(case)
+            beside.append(case if record.history is None else record.as_asked(case))
         yield beside, records
 
 

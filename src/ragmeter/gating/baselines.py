@@ -12,7 +12,7 @@ from msgspec import json
 from ragmeter.config.sections import GateConfig
 from ragmeter.errors import InputError
 from ragmeter.gating.columns import Positions
-from ragmeter.records.case import ONCE_METADATA, Case
+from ragmeter.records.case import ONCE_METADATA, TURNS_SECTION, Case
 from ragmeter.records.comparison import Finding, GateResult
 from ragmeter.records.run import Run
 from ragmeter.store.run_folder import GATE, INFO, MANIFEST, is_finished, open_run, read_json
@@ -165,14 +165,21 @@ def compare_cases(base: Run, cases: Iterable[Case], sha256: str) -> Mismatch:
     # A label that the baseline never checked, perhaps because it is older, changes no score in it.
     unchecked = [name for name, check in ONCE_METADATA.items() if check not in base.summary.checks]
     labels = [name for name in _LABELS if name not in unchecked]
-    unseen = {case.id: _fingerprint(case, labels) for case in _originals(base.rows.cases())}
+    # The first release read a table with one row a turn as single cases, in no common group.
+    has_turns = TURNS_SECTION in base.summary.sections
+    of_a_turn = [name for name in labels if has_turns or name not in ("in_conversation", "group")]
+    unseen = {
+        case.id: (_fingerprint(case, of_a_turn), case.group)
+        for case in _originals(base.rows.cases())
+    }
     added, changed = [], []
     edited: dict[str, Case] = {}
     for case in _originals(cases):
-        fingerprint = unseen.pop(case.id, None)
+        fingerprint, group = unseen.pop(case.id, (None, None))
+        is_regrouped = group != case.group and case.in_conversation is None
         if fingerprint is None:
             added.append(case.id)
-        elif fingerprint != _fingerprint(case, labels):
+        elif is_regrouped or fingerprint != _fingerprint(case, of_a_turn):
             changed.append(case.id)
             if len(edited) < _EXAMPLES:
                 edited[case.id] = case

@@ -28,6 +28,7 @@ from ragmeter.gating.regression import (
     verdict_of,
     worst_first,
 )
+from ragmeter.gating.turns import broken_turn_notes
 from ragmeter.records.comparison import (
     Change,
     ChangeKind,
@@ -67,6 +68,7 @@ def compare_columns(
             notes += left_out
             if before[PASS_RATE]:
                 broke, fixed, blame = find_flips(columns, candidate, where)
+                notes += broken_turn_notes(columns, candidate, where)
             fell = find_falls(columns, candidate, where, {n: c[0] for n, c in before.items() if c})
         del columns  # frees a large run before the next one is read
 

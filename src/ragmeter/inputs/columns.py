@@ -29,7 +29,7 @@ LOOSE = ("input", "prompt", "output", "result", "context", "docs", "chunks", "do
 _SUGGESTED = [
     name
     for name in NAMES
-    if name not in LOOSE and not re.search("id$|sql$|^(bot|rag|llm)_|^steps", name)
+    if name not in LOOSE and not re.search("id$|sql$|^(bot|rag|llm)_|^steps|^in_", name)
 ]
 _RESEMBLED = {
     "references": re.compile(

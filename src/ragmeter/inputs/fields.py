@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import msgspec
+
 from ragmeter.config.sections import unescaped
 from ragmeter.inputs.state import ReadState
 from ragmeter.parsing.fields import Reader, name_table, normal_name
@@ -24,7 +26,7 @@ from ragmeter.parsing.values import (
     spelled_out,
     typed,
 )
-from ragmeter.records.case import Turn
+from ragmeter.records.case import InConversation, Turn
 
 # "passages" are gold contexts. They become evidence that is matched by overlap.
 CASE_NAMES = name_table(
@@ -63,6 +65,7 @@ CASE_NAMES = name_table(
         "forbidden_tools": "",
         "forbidden_sources": "",
         "must_not_contain": "",
+        "in_conversation": "",
     }
 )
 del CASE_NAMES["passages"]  # under that bare name they are what was retrieved
@@ -168,6 +171,13 @@ def _as_expected_labels(value: object) -> dict[str, list[str]] | None:
     return {name: texts for name, item in given.items() if (texts := as_texts(item))} or None
 
 
+def _as_in_conversation(value: object) -> InConversation | None:
+    if isinstance(value, InConversation):
+        return value
+    given = as_mapping(value)
+    return msgspec.convert(given, InConversation, strict=False) if given else None
+
+
 CASE_READERS: dict[str, Reader] = {
     "question": _as_question,
     "id": as_id,
@@ -197,6 +207,7 @@ CASE_READERS: dict[str, Reader] = {
     "forbidden_tools": as_tool_names,
     "forbidden_sources": as_ids,
     "must_not_contain": as_texts,
+    "in_conversation": _as_in_conversation,
 }
 
 

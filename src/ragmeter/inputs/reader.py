@@ -28,6 +28,7 @@ from ragmeter.inputs.state import (
 )
 from ragmeter.inputs.tools.flatten import flat_rows
 from ragmeter.inputs.trec import beir_rows
+from ragmeter.inputs.turns import in_conversations
 from ragmeter.parsing.fields import normal_name, read_fields
 from ragmeter.parsing.responses import build_response
 from ragmeter.parsing.values import FieldError, shown
@@ -60,7 +61,7 @@ def read_rows(
     mapped = checked_map(columns or {}, reading)
     if responses_file is None:
         reading.columns = mapped
-        yield from identified(parsed_rows(source, reading), reading)
+        yield from _cases(source, reading)
         _warn_of_ignored_answers(reading)
     else:
         responses = start_reading(
@@ -69,9 +70,13 @@ def read_rows(
         for path, column in mapped.items():
             owner = reading if path.partition(".")[0] in CASE_READERS else responses
             owner.columns[path] = column
-        yield from with_responses(identified(parsed_rows(source, reading), reading), responses)
+        yield from with_responses(_cases(source, reading), responses)
         _check_columns(responses, need_answers)
     _check_columns(reading, need_answers)
+
+
+def _cases(source: object, reading: ReadState) -> Iterator[CaseAndRecord]:
+    return identified(in_conversations(parsed_rows(source, reading), reading), reading)
 
 
 def _check_columns(reading: ReadState, need_answers: bool) -> None:

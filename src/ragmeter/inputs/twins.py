@@ -21,6 +21,8 @@ def with_twins(
     for case in cases():
         yield case
         # A group is in or out as a whole, because it is one unit of the statistics.
+        if case.in_conversation:  # a twin of one turn would be asked without the others
+            continue
         if case.twin_of or Random(f"{seed}/{case.group or case.id}").random() >= settings.share:
             continue
         for kind in dict.fromkeys(settings.kinds):
@@ -38,7 +40,7 @@ def reworded(case: Case, kind: str, question: str) -> Case | None:
 
     It is never critical: that would let a twin fail the gate.
     """
-    if not question.strip() or question == case.question:
+    if not question.strip() or question == case.question or case.in_conversation:
         return None
     names = {"id": f"{case.id}~{kind}", "twin_of": case.id, "twin_kind": kind}
     return replace(case, question=question, critical=False, **names)

@@ -11,6 +11,7 @@ from ragmeter.config.root import Config
 from ragmeter.errors import InputError
 from ragmeter.metrics import (
     citations,
+    conversation,
     declare,
     forbidden,
     judge,
@@ -27,7 +28,7 @@ from ragmeter.records.case import ONCE_METADATA
 Wanted = str | Callable[..., Any]
 
 # A family's metrics are those that it generates, in `METRICS`, and its decorated functions.
-FAMILIES = (ranking, tools, reply, forbidden, overlap, local, citations, sql, judge)
+FAMILIES = (ranking, tools, reply, conversation, forbidden, overlap, local, citations, sql, judge)
 BUILT_IN: dict[str, Metric] = {
     metric.name: metric
     for family in FAMILIES

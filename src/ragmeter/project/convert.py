@@ -23,6 +23,7 @@ def pairs_of_run(run: Run) -> Iterator[CaseAndRecord]:
     for case, record, _ in run.trials():
         if run.info.trials > 1:
             case = replace(case, id=f"{case.id}#{record.trial}", group=case.group or case.id)
+            case = replace(case, in_conversation=None)  # each keeps the history of its trial
         yield case, record
 
 

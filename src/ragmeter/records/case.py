@@ -1,5 +1,6 @@
 """A question with its labels."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ ONCE_METADATA = {
     "forbidden_sources": "forbidden_content",
     "must_not_contain": "forbidden_content",
 }
+# The key in a summary's `sections` that only a run with conversations has.
+TURNS_SECTION = "turns"
 
 
 class Turn(Struct, frozen=True, gc=False):
@@ -28,6 +31,14 @@ class ExpectedTool(Struct, frozen=True, omit_defaults=True, gc=False):
     arguments: dict[str, Any] = {}
 
 
+class InConversation(Struct, frozen=True, gc=False):
+    """A case's place in a scripted conversation: it is number `turn` of its `turns`."""
+
+    id: str
+    turn: int
+    turns: int
+
+
 class _KeywordLabels(Struct, frozen=True, kw_only=True, gc=False):
     """The fields of a case that are passed by name alone. They follow the others."""
 
@@ -35,6 +46,7 @@ class _KeywordLabels(Struct, frozen=True, kw_only=True, gc=False):
     forbidden_tools: list[str] = []
     forbidden_sources: list[str] = []
     must_not_contain: list[str] = []
+    in_conversation: InConversation | None = None
 
 
 class Case(_KeywordLabels, frozen=True, omit_defaults=True, gc=False):
@@ -43,7 +55,8 @@ class Case(_KeywordLabels, frozen=True, omit_defaults=True, gc=False):
     `relevant` and `relevant_sources` map an id to its grade; a grade of 0 or below is not relevant.
     `evidence` holds phrases of a relevant chunk, or whole passages when `evidence_match` is
     "overlap". A twin is a harder copy of the case `twin_of`, and stays out of the headline means.
-    An empty `expected_tools` expects no call, and None expects nothing.
+    An empty `expected_tools` expects no call, and None expects nothing. Each turn of a
+    conversation is a case of its own, and they are neighbours.
     """
 
     question: str
@@ -75,3 +88,30 @@ class Case(_KeywordLabels, frozen=True, omit_defaults=True, gc=False):
         It follows from other fields and is not saved, so it has no part in a set's hash.
         """
         return bool(self.relevant_sources) and (self.category or "").casefold() == "overview"
+
+    def follows(self, other: "Case | None") -> bool:
+        """Whether it is the next turn of the other case's conversation."""
+        place, before = self.in_conversation, other.in_conversation if other else None
+        if place is None or before is None:
+            return False
+        return (place.id, place.turn) == (before.id, before.turn + 1)
+
+
+def conversations_in(cases: Iterable[Case]) -> Iterator[list[Case]]:
+    """Yield the turns of each conversation together, and every other case alone."""
+    turns: list[Case] = []
+    for case in cases:
+        if turns and not case.follows(turns[-1]):
+            yield turns
+            turns = []
+        if case.in_conversation is None:
+            yield [case]
+        else:
+            turns.append(case)
+    if turns:
+        yield turns
+
+
+def after_turn(history: list[Turn], question: str, answer: str | None) -> list[Turn]:
+    """Return the history of the next turn."""
+    return [*history, Turn("user", question), Turn("assistant", answer or "")]

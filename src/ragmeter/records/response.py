@@ -3,7 +3,12 @@
 from typing import Any, Literal
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
+from ragmeter.records.case import Case, Turn
+
+# The id of a thread that a system keeps.
+Session = str | int
 # The error of a call that an early stop left without an outcome.
 NOT_ASKED = "no reply, because the run stopped early"
 
@@ -112,6 +117,8 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     """The saved outcome of one case and trial. A failed call has `response.error`.
 
     `wait_ms` is time spent on the pacer and between retries, which is no part of the latency.
+    After the first turn of a conversation, `history` is what had been said. `session` is the id of
+    the thread that the call was made in.
     """
 
     id: str
@@ -121,3 +128,9 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     wait_ms: float = 0.0
     attempts: int = 1
     cached: bool = False
+    history: list[Turn] | None = None
+    session: Session | None = None
+
+    def as_asked(self, case: Case) -> Case:
+        """Return its case with the history that this trial had."""
+        return case if self.history is None else replace(case, history=self.history)

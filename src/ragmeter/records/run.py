@@ -82,4 +82,4 @@ class Run:
         for record, result in zip(self.rows.records(), self.rows.results(), strict=True):
             while case is None or case.id != record.id:
                 case = next(cases)
-            yield case, record, result
+            yield record.as_asked(case), record, result

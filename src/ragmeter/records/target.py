@@ -6,24 +6,35 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from ragmeter.records.case import Turn
-from ragmeter.records.response import Response
+from ragmeter.records.response import Response, Session
 
 
 class Ask(Struct, frozen=True):
-    """All that a target may know of a case. `id` is for look-ups and is never sent anywhere."""
+    """All that a target may know of a case. `id` is for look-ups and is never sent anywhere.
+
+    In a conversation, `turn` is its number, and `is_follow_up` says that this run has the turn
+    before it. `session` is the thread's id, for a target that takes one.
+    """
 
     id: str
     trial: int
     question: str
     history: list[Turn] = []
     metadata: dict[str, Any] = {}
+    turn: int | None = None
+    is_follow_up: bool = False
+    session: Session | None = None
 
 
 class Reply(Struct, frozen=True):
-    """A response, and the reply as it came (JSON-ready) for the ledger."""
+    """A response, and the reply as it came (JSON-ready) for the ledger.
+
+    `session` is the thread's id, if the system named one.
+    """
 
     response: Response
     raw: Any = None
+    session: Session | None = None
 
 
 class TargetFacts(Struct):
@@ -52,6 +63,11 @@ class Target(ABC):
     answers_by_id = False
     # How many contexts an answer has, where that is known before the first call.
     contexts_per_answer: int | None = None
+    # How it learns of a conversation's earlier turns: from their text, or from a thread's id.
+    takes_history = True
+    takes_session = False
+    # True if the system makes that id, and names it in its reply.
+    makes_session = False
 
     def fingerprint(self) -> dict[str, str]:
         """Return hashes of what the config only points at, such as {"corpus": sha256}."""
@@ -60,6 +76,10 @@ class Target(ABC):
     def sources(self) -> dict[str, str]:
         """Return the text of the user's code behind the target, by file name, for the archive."""
         return {}
+
+    def memory_warnings(self, *, has_history: bool, has_turns: bool) -> list[str]:
+        """Say what of the cases' earlier turns would not reach the system."""
+        return []
 
     def contents(self) -> tuple[dict[str, str], set[str]] | None:
         """Return the corpus's text by source and its chunk ids, where they can be known."""

@@ -17,12 +17,17 @@ from ragmeter.reports.run_blocks import duration
 def case_blocks(trials: Sequence[tuple[Case, Record, Result]]) -> list[Block]:
     """Return a case with its labels, and each trial's response, scores and contexts."""
     case = trials[0][0]
-    blocks: list[Block] = [Heading(f"Case {case.id}"), "\n".join(_field_lines(case, skip=("id",)))]
-    for _, record, result in trials:
+    title, skip = f"Case {case.id}", ["id"]
+    if place := case.in_conversation:
+        title += f", turn {place.turn} of {place.turns} in {place.id}"
+        skip += ["history", "in_conversation"]
+    blocks: list[Block] = [Heading(title), "\n".join(_field_lines(case, skip))]
+    for asked, record, result in trials:
         verdict = result.outcome + (f" ({result.diagnosis})" if result.outcome == "failed" else "")
         trial = f"Trial {result.trial}" if len(trials) > 1 else "Outcome"
         lines = [
             *filter(None, [result.reason]),
+            *(_turn_lines(asked) if place else ()),
             *_field_lines(record.response, skip=("contexts", "retrieved", "steps")),
         ]
         if record.latency_ms is not None:
@@ -34,7 +39,14 @@ def case_blocks(trials: Sequence[tuple[Case, Record, Result]]) -> list[Block]:
     return blocks
 
 
-def _field_lines(row: Case | Response, skip: tuple[str, ...]) -> Iterator[str]:
+def _turn_lines(case: Case) -> Iterator[str]:
+    """Yield the conversation of one trial, up to this turn's question."""
+    for turn in case.history:
+        yield f"{turn.role}: {_written(turn.content)}"
+    yield f"user: {_written(case.question)}"
+
+
+def _field_lines(row: Case | Response, skip: Sequence[str]) -> Iterator[str]:
     for name, value in msgspec.to_builtins(row).items():
         if name not in skip:
             yield f"{name}: {_written(value)}"

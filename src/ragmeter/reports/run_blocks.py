@@ -14,7 +14,7 @@ from ragmeter.text.safe import counted, one_line
 _WORST_IN_SHORT = 3
 _METRICS_PER_SLICE = 3
 # The short report shows these too, since steps and twins cost calls and appear nowhere else.
-_SECTIONS_IN_SHORT = ("steps", "robustness", "abstention")
+_SECTIONS_IN_SHORT = ("turns", "steps", "robustness", "abstention")
 _TOO_FEW = "* too few calls to tell"
 
 

@@ -58,6 +58,7 @@ class LedgerState:
         if entry.event == "request":
             self.open_attempts[entry.index] = entry.attempt
             self.in_flight.add(entry.index)
+            self._starts[entry.index] = -1  # a turn of a conversation that started again
             return
         self.in_flight.discard(entry.index)
         self.open_attempts[entry.index] = entry.attempt + 1

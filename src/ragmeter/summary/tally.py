@@ -26,6 +26,7 @@ from ragmeter.stats.timing import timing
 from ragmeter.summary.grid import CaseScores, Estimator, Grid, Slicer
 from ragmeter.summary.labels import LabelTally
 from ragmeter.summary.steps import StepTally
+from ragmeter.summary.turns import TurnTally
 from ragmeter.text.safe import counted, one_line
 
 WORST_CASES = 10
@@ -41,7 +42,7 @@ class Tally:
         self._trials = trials
         self._grid, self._slicer = Grid(trials), Slicer(slice_by)
         self._outcomes, self._labels, self._resources = _Outcomes(), LabelTally(), _Resources()
-        self._steps = StepTally()
+        self._steps, self._turns = StepTally(), TurnTally(trials)
         self.has_twins = False
 
     def add(
@@ -63,6 +64,7 @@ class Tally:
         self._outcomes.add(cases, results, infos)
         self._labels.add(cases, records)
         self._steps.add(records)
+        self._turns.add(cases, results)
 
     def summary(
         self,
@@ -110,7 +112,7 @@ class Tally:
             cost=Cost(used.totals.get("cost"), used.mean("cost"), used.counts["cost"]),
             slices=slices,
             worst=[ranked.failure for ranked in outcomes.worst],
-            sections=self._labels.tables() | self._steps.tables(),
+            sections=self._labels.tables() | self._turns.tables() | self._steps.tables(),
             notes=[*outcomes.notes(), *self._labels.notes(columns), *used.notes()],
             warnings=[*self._labels.warnings(), *self._slicer.warnings()],
         )

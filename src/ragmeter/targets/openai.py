@@ -18,6 +18,7 @@ from ragmeter.parsing.sources import azure_citation
 from ragmeter.records.target import Ask, Reply, TargetFacts
 from ragmeter.targets.http import RemoteTarget
 from ragmeter.targets.paths import mapped_fields, read_response, with_extra
+from ragmeter.targets.templates import filled_headers, filled_url, slot_values
 
 _AZURE_PATH = "context.citations"
 # Looked for in the reply, its choice and its message. The last is RAGFlow's.
@@ -52,7 +53,7 @@ _RAGFLOW_ERROR = "**ERROR**: "
 
 class OpenAITarget(RemoteTarget):
     def __init__(self, config: Config, settings: OpenAIConfig) -> None:
-        super().__init__(config, settings.base_url)
+        super().__init__(config, settings, settings.base_url, {"base_url": settings.base_url})
         self._origin, self._settings = config.origin, settings
         self._headers = dict(settings.headers)
         base = urlsplit(settings.base_url)
@@ -81,7 +82,7 @@ class OpenAITarget(RemoteTarget):
 
     async def call(self, ask: Ask) -> Reply:
         try:
-            reply, raw = await self._post(self.request(ask))
+            reply, raw = await self._post(ask)
         except CallError as error:
             if error.status in (400, 422) and "metadata" in server_message(error.raw):
                 advice = "If that is OpenAI's own field, name another in target.metadata_key"
@@ -93,10 +94,12 @@ class OpenAITarget(RemoteTarget):
             error.raw = raw
             raise
 
-    async def _post(self, body: dict[str, Any]) -> tuple[Any, Any]:
+    async def _post(self, ask: Ask) -> tuple[Any, Any]:
         """Return the reply in one piece, and as it is to be saved."""
-        body = {"stream": False} | body  # RAGFlow streams unless it is told not to
-        arguments = (self._url, body, self._headers, self._settings.timeout_s)
+        body = {"stream": False} | self.request(ask)  # RAGFlow streams unless it is told not to
+        values = slot_values(ask)
+        url, headers = filled_url(self._url, values), filled_headers(self._headers, values)
+        arguments = (url, body, headers, self._settings.timeout_s)
         if not self._settings.stream:
             reply = await self.client.post(*arguments)
             return reply, reply

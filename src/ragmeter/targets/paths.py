@@ -1,7 +1,7 @@
 """Reading a target's reply as a Response, directly or through the paths in `[target.fields]`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ragmeter.errors import CallError
@@ -10,18 +10,25 @@ from ragmeter.parsing.responses import FieldError, parse_response
 from ragmeter.records.response import Response, Usage
 from ragmeter.text.safe import Secrets
 
+# Returns the value of a field, given its name and its path.
+Finder = Callable[[str, str], Any]
+
 _REQUIRED = ("answer", "contexts")
 
 
-def mapped_fields(reply: Any, paths: Mapping[str, str]) -> dict[str, Any]:
+def mapped_fields(
+    reply: Any, paths: Mapping[str, str], find: Finder | None = None
+) -> dict[str, Any]:
     """Read the response fields that `paths` names. An empty path leaves its field out.
 
     `contexts.text` is a path inside each context, and `labels.mode` one inside the whole reply.
+    `find` reads a path in place of following it through `reply`.
     """
+    find = find or (lambda _field, path: follow(reply, path))
     fields: dict[str, Any] = {}
     for name, path in paths.items():
         if "." not in name and name not in Usage.__struct_fields__:
-            fields[name] = follow(reply, path) if path else None
+            fields[name] = find(name, path) if path else None
             if path and fields[name] is None and name in _REQUIRED:
                 raise CallError(f'the reply has nothing at "{path}" (fields.{name})', raw=reply)
     for name, path in paths.items():
@@ -33,7 +40,7 @@ def mapped_fields(reply: Any, paths: Mapping[str, str]) -> dict[str, Any]:
             if isinstance(items, list):
                 fields[owner] = [_with(item, part, follow(item, path)) for item in items]
         elif part:
-            fields[owner] = _with(fields.get(owner), part, follow(reply, path))
+            fields[owner] = _with(fields.get(owner), part, find(name, path))
     return fields
 
 

@@ -44,6 +44,7 @@ class PythonTarget(Target):
         self._given, self._on_this_loop = function, on_this_loop
         self._function: Callable[..., Any]
         self._threads = _DaemonPool()
+        self._required: set[str] = set()
 
     def sources(self) -> dict[str, str]:
         if self._given is not None:
@@ -63,15 +64,32 @@ class PythonTarget(Target):
             given = import_object(self._spec, self._config, "target.callable")
         try:
             self._function = as_function(given)
-            _check_signature(self._function, self._metadata)
+            parameters = _checked_parameters(self._function, self._metadata)
         except TypeError as error:
             raise self._error(f'"{self._spec}" cannot be asked a question: {error}.') from None
+        self._required = {name for name, each in parameters.items() if each.default is each.empty}
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        self.takes_session = "session" in parameters and "session" not in self._metadata
+        self.takes_history = "history" in parameters or (takes_any and not self.takes_session)
         return TargetFacts()
+
+    def memory_warnings(self, *, has_history: bool, has_turns: bool) -> list[str]:
+        if not has_turns or self.takes_history or self.takes_session:
+            return []
+        return [
+            "Cases have turns, but the function has no parameter `history` or `session`, so each "
+            "turn is asked alone."
+        ]
 
     async def call(self, ask: Ask) -> Reply:
         named, pid = dict(ask.metadata), os.getpid()
-        if ask.history:
+        if "history" in self._required or (
+            ask.history and (self.takes_history or not ask.is_follow_up)
+        ):
             named["history"] = msgspec.to_builtins(ask.history)
+        # Outside a conversation, an optional `session` may well be the function's own HTTP client.
+        if self.takes_session and (ask.turn or "session" in self._required):
+            named["session"] = ask.session
 
         def start() -> Any:
             try:
@@ -99,15 +117,20 @@ class PythonTarget(Target):
         self._threads.close()
 
 
-def _check_signature(function: Callable[..., Any], metadata: list[str]) -> None:
+def _checked_parameters(
+    function: Callable[..., Any], metadata: list[str]
+) -> dict[str, inspect.Parameter]:
+    """Return those after the question. Raise TypeError if the function cannot be called."""
     if not callable(function):
         raise TypeError("it is not a function")
     try:
         signature = inspect.signature(function)
     except ValueError:  # a built-in that describes nothing
-        return
-    history = ["history"] if "history" in signature.parameters else []
-    signature.bind("question", **dict.fromkeys([*metadata, *history]))
+        return {}
+    others = dict(list(signature.parameters.items())[1:])
+    memory = others.keys() & {"history", "session"}
+    signature.bind("question", **dict.fromkeys([*metadata, *memory]))
+    return others
 
 
 async def _finish(value: Awaitable[Any], pid: int) -> Any:

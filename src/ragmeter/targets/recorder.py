@@ -18,7 +18,6 @@ from ragmeter.calls.pool import GRACE_S, Pool
 from ragmeter.config.root import Config
 from ragmeter.config.target import TargetConfig
 from ragmeter.errors import CallError, StoppedError, describe
-from ragmeter.parsing.fields import field_of
 from ragmeter.records.case import Case
 from ragmeter.records.response import NOT_ASKED, Record, Response, Usage
 from ragmeter.records.summary import Calls
@@ -27,6 +26,7 @@ from ragmeter.store.journal import Journal
 from ragmeter.store.ledger import LedgerEntry, LedgerState
 from ragmeter.store.rows import RowFile
 from ragmeter.store.run_folder import LEDGER
+from ragmeter.targets.threads import Job, Thread, in_new_session, jobs_for
 from ragmeter.text.safe import HIDDEN, Secrets, counted
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ _TICK_S = 0.05
 _SYNC_EVERY_S = 1.0
 # Lets the HTTP client's own timeout come first, since it can say more.
 _TIMEOUT_MARGIN_S = 0.25
+# An outcome that needs no call, with the ledger's event for it unless it is from the ledger.
+_Known = tuple[Literal["cached", "reused"] | None, Record]
 
 
 class Recorded(msgspec.Struct, frozen=True):
@@ -72,30 +74,23 @@ async def record(
     with ExitStack() as stack:
         caller = stack.enter_context(closing(Caller(settings, budget, target.service)))
         ledger = stack.enter_context(closing(_LedgerWriter(folder, calls, caller, config.secrets)))
-        recorder = _Recorder(target, config, settings, caller, ledger, cache, reusable, out)
-        asks = asks_for(cases, target, settings, config.trials)
-        stopped = await recorder.record(asks, on_progress)
+        recorder = _Recorder(target, config, settings, caller, ledger, cache, out)
+        jobs = jobs_for(cases, target, settings, config.trials, reusable)
+        stopped = await recorder.record(jobs, on_progress)
     warnings = []
     if recorder.censored:
         warnings.append(
             f"{counted(recorder.censored, 'response')} held a credential or the value of a "
             f"${{NAME}}, which was replaced by {HIDDEN} before scoring."
         )
+    if recorder.restarted:
+        warnings.append(
+            f"{counted(recorder.restarted, 'unfinished conversation')} started again in a new "
+            "thread, because the target is not sent the history. The earlier turns stay in "
+            "the ledger that recorded them."
+        )
     wall_ms = round((perf_counter() - started) * 1000, 3)
     return Recorded(ledger.totals(), wall_ms, stopped, warnings)
-
-
-def asks_for(
-    cases: Iterable[Case], target: Target, settings: TargetConfig, trials: int
-) -> Iterator[Ask]:
-    """Yield every call of a run in order. Nothing else of a case ever reaches a target."""
-    names = list(settings.metadata)
-    if target.hides_sources:
-        names.append("without_sources")
-    for case in cases:
-        metadata = {name: value for name in names if (value := field_of(case, name)) is not None}
-        for trial in range(1, trials + 1):
-            yield Ask(case.id, trial, case.question, case.history, metadata)
 
 
 async def ask_once(target: Target, ask: Ask, timeout_s: float) -> Reply:
@@ -183,12 +178,12 @@ class _TargetCall(Call[Reply]):
         self, target: Target, ledger: _LedgerWriter, index: int, ask: Ask, timeout_s: float
     ) -> None:
         self._target, self._ledger, self._timeout_s = target, ledger, timeout_s
-        self._index, self._ask = index, ask
+        self._index, self.ask = index, ask
         self.attempt = ledger.earlier.open_attempts.get(index, 1)
         self.resend = index in ledger.earlier.in_flight
 
     async def send(self) -> Reply:
-        return await ask_once(self._target, self._ask, self._timeout_s)
+        return await ask_once(self._target, self.ask, self._timeout_s)
 
     def usage(self, reply: Reply) -> Usage | None:
         return reply.response.usage
@@ -197,11 +192,13 @@ class _TargetCall(Call[Reply]):
         return reply.response.error is None
 
     def before_sending(self) -> None:
-        request = self._target.request(self._ask)
+        if not self.ask.is_follow_up:  # a failed attempt may have left its question in the thread
+            self.ask = in_new_session(self.ask, self._target)
+        request = self._target.request(self.ask)
         self._ledger.log(
             "request",
             self._index,
-            self._ask,
+            self.ask,
             attempt=self.attempt,
             resend=self.resend,
             request=request,
@@ -209,7 +206,7 @@ class _TargetCall(Call[Reply]):
 
     def before_retry(self, error: CallError) -> None:
         self._ledger.log(
-            "reply", self._index, self._ask, attempt=self.attempt, raw=error.raw, error=str(error)
+            "reply", self._index, self.ask, attempt=self.attempt, raw=error.raw, error=str(error)
         )
 
 
@@ -217,7 +214,8 @@ class _TargetCall(Call[Reply]):
 class _Recorder:
     """Settles every call once: from the ledger, from an earlier run, from the cache, or by asking.
 
-    `censored` counts the answers in which a secret was hidden.
+    `censored` counts the answers in which a secret was hidden, and `restarted` the conversations
+    whose saved turns could not be used.
     """
 
     target: Target
@@ -226,16 +224,16 @@ class _Recorder:
     caller: Caller
     ledger: _LedgerWriter
     cache: "ResponseCache | None"
-    reusable: Iterator[Record | None] | None
     out: RowFile[Record]
     censored: int = 0
+    restarted: int = 0
+    _restarting: set[int] = field(default_factory=set)
     _unsettled: dict[int, Ask] = field(default_factory=dict)
     _waiting: dict[int, Record] = field(default_factory=dict)
     _written: int = 0
 
-    async def record(self, asks: Iterable[Ask], on_progress: Callable[[int], None]) -> str | None:
+    async def record(self, jobs: Iterator[Job], on_progress: Callable[[int], None]) -> str | None:
         """Fill `out` with one record per call. Return why the run stopped early, if it did."""
-        jobs = enumerate(asks)
         pool, grace_s = Pool(self.settings.concurrency), 0.0
         try:
             await self._watch(pool.submit(self._work, self._until_stopped(jobs)), on_progress)
@@ -247,7 +245,7 @@ class _Recorder:
             await pool.close(grace_s)
         return self._give_up(jobs)
 
-    def _until_stopped(self, jobs: Iterator[tuple[int, Ask]]) -> Iterator[tuple[int, Ask]]:
+    def _until_stopped(self, jobs: Iterator[Job]) -> Iterator[Job]:
         while not self.caller.stopped and (job := next(jobs, None)):
             yield job
 
@@ -272,26 +270,66 @@ class _Recorder:
                 await asyncio.to_thread(self.ledger.sync)
                 synced = monotonic()
 
-    async def _work(self, job: tuple[int, Ask]) -> None:
-        index, ask = job
-        self._unsettled[index] = ask
-        if found := self._known(index, ask) or await self._ask(index, ask):
-            self._settle(index, found)
-        while len(self._waiting) > _MOST_WAITING and not self.caller.stopped:
+    async def _work(self, job: Job) -> None:
+        for planned in job:
+            self._unsettled[planned.index] = planned.ask
+        thread, known = Thread(), self._known(job)
+        for at, (index, planned_ask, _) in enumerate(job):
+            ask = thread.next_ask(planned_ask)
+            if thread.failed_turn:
+                cause = f"not asked, because turn {thread.failed_turn} had an error"
+                outcome: Record | None = Record(
+                    ask.id, Response(error=cause), ask.trial, attempts=0
+                )
+            elif at < len(known):
+                event, outcome = known[at]
+                if event is not None:
+                    self.ledger.log(event, index, ask, record=outcome)
+            else:
+                outcome = await self._ask(index, ask)
+            if outcome is None:
+                break
+            self._settle(index, outcome)
+            if len(job) > 1:
+                thread.hear(ask, outcome)
+        while self._is_held_up() and not self.caller.stopped:
             await asyncio.sleep(_TICK_S)
 
-    def _known(self, index: int, ask: Ask) -> Record | None:
-        reusable = next(self.reusable) if self.reusable else None
-        if saved := self.ledger.earlier.record(index):
-            return saved
-        if reusable:
-            self.ledger.log("reused", index, ask, record=reusable)
-            return reusable
-        if self.cache and (response := self.cache.get(ask)):
-            cached = Record(ask.id, response, ask.trial, attempts=0, cached=True)
-            self.ledger.log("cached", index, ask, record=cached)
-            return cached
-        return None
+    def _is_held_up(self) -> bool:
+        return len(self._waiting) > _MOST_WAITING and self._written in self._unsettled
+
+    def _known(self, job: Job) -> list[_Known]:
+        """Return the outcomes of a job's first calls, as far as they need not be made.
+
+        A thread on a server may be gone, or hold a turn whose reply was lost. So a conversation
+        goes on from its middle only if the earlier turns can be sent along.
+        """
+        known: list[_Known] = []
+        thread, target = Thread(), self.target
+        for index, planned_ask, reusable in job:
+            ask = thread.next_ask(planned_ask)
+            if saved := self.ledger.earlier.record(index):
+                known.append((None, saved))
+            elif reusable:
+                known.append(("reused", reusable))
+            elif self.cache and (response := self.cache.get(ask)):
+                history = ask.history if ask.is_follow_up else None
+                cached = Record(
+                    ask.id, response, ask.trial, attempts=0, cached=True, history=history
+                )
+                known.append(("cached", cached))
+            else:
+                break
+            if len(known) == len(job) or known[-1][1].response.error is not None:
+                return known
+            thread.hear(ask, known[-1][1])
+        if not known or not target.takes_session:
+            return known
+        if target.takes_history and not any(outcome.cached for _, outcome in known):
+            return known
+        self.restarted += not known[0][1].cached
+        self._restarting.update(planned.index for planned in job)
+        return []
 
     async def _ask(self, index: int, ask: Ask) -> Record | None:
         """Return the call's outcome, saved, or None if the run stopped before it had one."""
@@ -304,7 +342,16 @@ class _Recorder:
             return None
         response = self._without_secrets(reply.response)
         wait_ms = round(call.wait_ms, 3)
-        outcome = Record(ask.id, response, ask.trial, call.latency_ms, wait_ms, call.attempt)
+        outcome = Record(
+            ask.id,
+            response,
+            ask.trial,
+            call.latency_ms,
+            wait_ms,
+            call.attempt,
+            history=ask.history if ask.is_follow_up else None,
+            session=call.ask.session if reply.session is None else reply.session,
+        )
         self.ledger.log("reply", index, ask, attempt=call.attempt, raw=reply.raw, record=outcome)
         if self.cache and response.error is None:
             self.cache.put(ask, response)
@@ -329,12 +376,13 @@ class _Recorder:
             self.out.add(self._waiting.pop(self._written))
             self._written += 1
 
-    def _give_up(self, jobs: Iterator[tuple[int, Ask]]) -> str | None:
+    def _give_up(self, jobs: Iterator[Job]) -> str | None:
         """Count the calls without an outcome as errors. In the ledger they stay open."""
         not_asked = Response(error=NOT_ASKED)
         stopped = None
-        for index, ask in chain(list(self._unsettled.items()), jobs):
-            outcome = self.ledger.earlier.record(index)
+        unstarted = ((index, ask) for job in jobs for index, ask, _ in job)
+        for index, ask in chain(list(self._unsettled.items()), unstarted):
+            outcome = None if index in self._restarting else self.ledger.earlier.record(index)
             if outcome is None:
                 outcome = Record(ask.id, not_asked, ask.trial, attempts=0)
                 stopped = self.caller.stopped

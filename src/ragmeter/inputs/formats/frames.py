@@ -15,6 +15,7 @@ from ragmeter.records.case import ONCE_METADATA, Case
 
 _BATCH = 2000
 _BARE = Case("")
+_OPTIONAL = (*ONCE_METADATA, "in_conversation")
 
 
 def object_rows(source: Any, reading: ReadState) -> RawRows:
@@ -86,7 +87,7 @@ def _as_row(row: Any) -> Any:
     if isinstance(row, str):
         return {"question": row}
     if isinstance(row, Case):  # as columns, labels that it lacks would be copied to its metadata
-        absent = [name for name in ONCE_METADATA if getattr(row, name) == getattr(_BARE, name)]
+        absent = [name for name in _OPTIONAL if getattr(row, name) == getattr(_BARE, name)]
         return {name: value for name, value in asdict(row).items() if name not in absent}
     if isinstance(row, Struct):
         return asdict(row)

@@ -12,6 +12,7 @@ from ragmeter.inputs.tools import (
     datasets,
     langsmith,
     promptfoo,
+    scripted,
     wrappers,
 )
 from ragmeter.inputs.traces import holds_spans
@@ -22,6 +23,7 @@ from ragmeter.parsing.values import shown
 RECOGNISERS = (
     conversations.recognise_bedrock,
     promptfoo.recognise,
+    scripted.recognise,
     conversations.recognise,
     langsmith.recognise,
     datasets.recognise_deepeval,

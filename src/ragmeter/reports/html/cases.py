@@ -104,7 +104,9 @@ def detail_of(case: Case, record: Record, result: Result) -> dict[str, Any]:
     response = record.response
     rankings = {"contexts": response.contexts, "retrieved": response.retrieved}
     marks = {name: relevance_marks(case, ranking) for name, ranking in rankings.items() if ranking}
-    detail = {"case": case, "record": msgspec.to_builtins(record), "result": result, "marks": marks}
+    case, saved = record.as_asked(case), msgspec.to_builtins(record)
+    saved.pop("history", None)
+    detail = {"case": case, "record": saved, "result": result, "marks": marks}
     return detail | {"returned": _tool_evidence(response)} if response.steps else detail
 
 
