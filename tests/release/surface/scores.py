@@ -24,8 +24,8 @@ def current_versions():
     return {
         name.replace("@k", "@2").replace("<label>", "route"): metric["version"]
         for name, metric in listed.items()
-        if name
-        not in ("pass_rate", "consistency")  # they follow from the checks and their versions
+        # These follow from the checks and their versions.
+        if name not in ("pass_rate", "consistency", "conversation_pass")
     }
 
 

@@ -24,6 +24,7 @@ const SHOWN_APART = [
   "category",
   "critical",
   "twin_of",
+  "in_conversation",
   "metadata",
 ];
 
@@ -176,8 +177,10 @@ function wantedLine({ relevant = {}, relevant_sources: sources = {}, evidence = 
 }
 
 function caseHead(asked, result, record, trials, change) {
+  const place = asked.in_conversation;
   const about = dotted(
     asked.category,
+    place && `turn ${place.turn} of ${place.turns} in ${place.id}`,
     trials > 1 && `trial ${result.trial} of ${trials}`,
     record.latency_ms != null && duration(record.latency_ms),
     record.cached && "cached",
