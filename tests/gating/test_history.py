@@ -19,6 +19,17 @@ def test_history_lists_runs_oldest_first_with_trends_over_the_same_cases(scored,
     assert "-0.500" in command("history runs")[1]
 
 
+def test_a_sweeps_variants_and_a_run_with_other_metrics_leave_a_trend_alone(command):
+    rows = [{"question": "Q?", "references": ["a"], "answer": "a"}]
+    for folder in ("a", "b", "sweep/01-variant"):
+        ragmeter.evaluate(rows, metrics=["exact_match"], out=f"runs/{folder}")
+    ragmeter.evaluate(rows, metrics=["token_f1"], out="runs/c")
+    Path("runs/sweep/sweep.json").write_text("{}")
+    trends = command("history --json")[1]["trends"]
+    assert (trends["exact_match"]["folders"], trends["token_f1"]["folders"]) == (["a", "b"], ["c"])
+    assert "exact_match, up to b" in command("history")[1]
+
+
 @pytest.mark.parametrize(
     "line", ["compare runs/a runs/b", "gate runs/b --baseline runs", "history"]
 )

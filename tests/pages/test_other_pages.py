@@ -71,6 +71,7 @@ def test_a_sweep_plots_quality_against_cost(show, tmp_path):
     chart = page.get_by_role("img", name="answer_match against context size")
     expect(chart.locator(".disc")).to_have_count(2)
     expect(chart.locator(".filled title")).to_contain_text("k=1: 1.000")
+    expect(page.locator(".copyable pre")).to_have_text("[target]\nk = 1")
     assert_usable(page)
 
 

@@ -92,14 +92,14 @@ def test_two_reviewers_on_one_case_both_count_and_settle_their_dispute(viewer, s
     for page in (one, other):
         expect_saved(page)
     assert said(run) == {case: {"A": (True, "Looks right."), "B": (False, "It is not.")}}
-    one.get_by_role("link", name="Results").click()
+    one.get_by_role("link", name="Judgments").click()
     expect(one.get_by_role("row").filter(has_text="A and B")).to_contain_text("0 of 1")
     expect(one.locator(".remark")).to_have_text(["Looks right.", "It is not."])
     assert_usable(one)
     one.get_by_role("link", name=re.compile("A: yes")).click()
     expect(one.locator(".case-id")).to_have_text(case)
     one.keyboard.press("n")
-    one.get_by_role("link", name="Results").click()
+    one.get_by_role("link", name="Judgments").click()
     expect(one.get_by_role("group", name="Agreement with people")).to_contain_text("pass_rate")
     assert read_reviews(run).reviews[0].judgments == {"correct": False}
     assert said(run)[case]["A"] == (True, "Looks right.")

@@ -1,12 +1,13 @@
 """What the viewer's server answers, and what it refuses."""
 
 import json
+import shutil
 import signal
 from urllib.parse import urlencode, urlsplit
 
 import pytest
-from support.command import finish, ragmeter, start_ragmeter
-from support.pages import ROWS, request, saved, viewing
+from support.command import finish, ragmeter, start_ragmeter, write_config, write_jsonl
+from support.pages import ROWS, numbered, request, saved, viewing
 
 REVIEW = {"run": "a", "id": "port", "judgments": {"correct": True}}
 
@@ -135,6 +136,52 @@ def test_an_edited_run_is_refused_even_after_it_was_opened(port, tmp_path):
     for route in ("run", "cases"):
         status, text = request(port, f"/api/{route}?run=a")
         assert (status, "was edited" in text) == (400, True)
+
+
+def test_a_run_remade_under_the_same_name_is_shown_and_takes_no_review_of_the_old(port, tmp_path):
+    created = asked(port, "run", run="a")["info"]["created"]
+    shutil.rmtree(tmp_path / "runs" / "a")
+    saved(tmp_path / "runs" / "a", ROWS[:2])
+    assert asked(port, "run", run="a")["summary"]["cases"] == 2
+    status, text = request(port, "/api/review", REVIEW | {"created": created})
+    assert (status, "another run" in text) == (404, True)
+
+
+def test_a_late_case_is_found_on_its_page_and_by_the_end_of_its_answer(port, tmp_path):
+    rows = numbered(120, failing=[119])
+    rows[7]["answer"] = "yes " * 500 + "zebra"
+    saved(tmp_path / "runs" / "b", rows, ["answer_match"])
+    pages = [asked(port, "cases", run="b", case=case)["page"] for case in ("q48", "q49", "q119")]
+    assert pages == [1, 2, 1]
+    assert asked(port, "cases", run="b", search="zebra")["total"] == 1
+
+
+def test_a_comparison_follows_the_projects_gate(tmp_path):
+    for name, failing in [("a", []), ("b", range(12))]:
+        saved(tmp_path / "runs" / name, numbered(40, failing), ["exact_match"])
+    verdicts = []
+    for gate in ({}, {"tolerance": 0.5}):
+        write_config(tmp_path, gate=gate)
+        process = start_ragmeter("view", "--port", "0", cwd=tmp_path)
+        try:
+            port = urlsplit(process.stdout.readline().split()[-3]).port
+            [shown] = asked(port, "comparison", base="a", candidate="b")["comparisons"]
+        finally:
+            process.send_signal(signal.SIGINT)
+            finish(process)
+        printed = ragmeter("compare", "runs/a", "runs/b", "--json", cwd=tmp_path).json
+        verdicts.append((shown["verdict"], printed["verdict"]))
+    assert verdicts == [("fail", "fail"), ("warn", "warn")]
+
+
+def test_a_run_that_stopped_says_why_and_a_killed_one_is_not_running(port, tmp_path):
+    write_jsonl(tmp_path / "cases.jsonl", numbered(4, failing=[]))
+    target = {"kind": "mock", "responses": "cases.jsonl"}
+    write_config(tmp_path, cases="cases.jsonl", metrics=["exact_match"], target=target, max_calls=2)
+    assert ragmeter("run", "--out", "runs/b", cwd=tmp_path).code == 3
+    assert "max_calls" in asked(port, "run", run="b")["stopped"]
+    (tmp_path / "runs" / "b" / ".stopped").unlink()
+    assert asked(port, "home")["stopped"] == {"b": "its process was interrupted or killed"}
 
 
 def test_a_folder_that_is_one_run_can_be_viewed(tmp_path):

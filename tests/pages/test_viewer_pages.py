@@ -31,6 +31,20 @@ def test_the_runs_are_listed_with_trends_and_any_two_are_compared(page, viewer, 
     assert all(url.startswith(viewer.url) for url in page.requested)
 
 
+def test_the_list_explains_itself_and_stays_unfolded_when_a_run_ends(page, viewer, tmp_path):
+    for number in range(10):
+        saved(tmp_path / f"r{number}")
+    page.goto(viewer.url)
+    page.get_by_role("button", name="Show all 11").click()
+    for number in range(3):
+        page.get_by_label(f"Compare r{number}").check()
+    saved(tmp_path / "odd", ROWS[:1], ["token_f1"])
+    expect(page.locator(".notice")).to_contain_text("The newest run, odd, is on other cases")
+    expect(page.locator(".pick")).to_have_count(12)
+    expect(page.get_by_role("columnheader", name="hit@2")).to_be_visible()
+    expect(page.get_by_text("3 are ticked, and a comparison takes two.")).to_be_visible()
+
+
 def test_a_run_is_followed_until_its_report_opens(page, viewer, tmp_path):
     go_on = threading.Event()
 
@@ -47,6 +61,7 @@ def test_a_run_is_followed_until_its_report_opens(page, viewer, tmp_path):
         page.goto(viewer.url)
         page.get_by_role("link", name="live").click()
         expect(page.locator(".big").first).to_have_text("2 of 3")
+        expect(page.locator(".notice")).to_have_count(0)
         assert_usable(page)
     finally:
         go_on.set()

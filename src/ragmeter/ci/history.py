@@ -16,6 +16,7 @@ from ragmeter.records.score import Direction
 from ragmeter.records.summary import Estimate, Table
 from ragmeter.reports.blocks import MISSING, Block, Heading, interval_cell, signed, to_text
 from ragmeter.reports.html.shell import file_page
+from ragmeter.store.run_folder import sweep_around
 from ragmeter.text.safe import counted, one_line
 
 DEFAULT_WINDOW = 5
@@ -42,7 +43,7 @@ class PastRun(Struct, frozen=True, kw_only=True):
 
 
 class Trend(Struct, frozen=True, kw_only=True):
-    """A metric over the runs that measured it as the newest run did: same cases, same version.
+    """A metric over the runs that have the newest's cases, and measured it as the last of them did.
 
     `folders` and `means` are oldest first. `rolling` is the mean of the runs just before the
     newest, and `change` the newest less that. Both are None with a single run.
@@ -71,6 +72,8 @@ def read_history(folder: Path, *, window: int = DEFAULT_WINDOW, last: int | None
     if not folder.is_dir():
         raise InputError(folder, None, "no such folder. `ragmeter run` saves its runs in runs/.")
     runs, unreadable = list_runs(folder)
+    # A sweep's variants are experiments side by side, and no steps in time.
+    runs = [run for run in runs if sweep_around(run.path or folder, folder) in (None, folder)]
     return history_of(folder, runs[-last:] if last else runs, unreadable, window)
 
 
@@ -116,13 +119,20 @@ def _trends(runs: dict[str, Run], newest: Run, window: int) -> dict[str, Trend]:
         and (run is newest or not run.too_many_errors)
     }
     trends = {}
-    for name, latest in estimates(newest).items():
-        if latest.mean is None:
+    # The newest run may lack a metric, and its trend then ends at the last run that has it.
+    measured = [
+        (name, run, estimate.mean)
+        for run in reversed(alike.values())
+        for name, estimate in estimates(run).items()
+        if estimate.mean is not None
+    ]
+    for name, last, latest in measured:
+        if name in trends:
             continue
         means = {
             folder: mean
             for folder, run in alike.items()
-            if not why_not_comparable(run, newest, name)
+            if not why_not_comparable(run, last, name)
             and (mean := estimates(run)[name].mean) is not None
         }
         earlier = list(means.values())[-window - 1 : -1]
@@ -131,22 +141,21 @@ def _trends(runs: dict[str, Run], newest: Run, window: int) -> dict[str, Trend]:
             folders=list(means),
             means=list(means.values()),
             rolling=rolling,
-            change=None if rolling is None else round(latest.mean - rolling, 12),
-            direction=metric_info(newest, name).direction,
+            change=None if rolling is None else round(latest - rolling, 12),
+            direction=metric_info(last, name).direction,
         )
     return trends
 
 
 def history_blocks(history: History) -> list[Block]:
-    """Return a row per run, oldest first, and a row per metric of the newest."""
+    """Return a row per run, oldest first, and a row per metric."""
     title = Heading(f"{counted(len(history.runs), 'run')} in {one_line(history.folder)}")
     if not history.runs:
         return [title]
     rows = [_run_row(run) for run in history.runs]
     unused = {column for column in rows[0] if all(row[column] is None for row in rows)}
     rows = [{column: cell for column, cell in row.items() if column not in unused} for row in rows]
-    newest = history.runs[-1]
-    trends = [_trend_row(name, trend, newest) for name, trend in history.trends.items()]
+    trends = [_trend_row(name, trend, history) for name, trend in history.trends.items()]
     note = (
         f"Over the runs with the newest's cases. Change is from the mean of up to {history.window} "
         "runs before it; `ragmeter gate --window` tells whether it is more than chance."
@@ -167,10 +176,11 @@ def _run_row(run: PastRun) -> dict[str, Any]:
     }
 
 
-def _trend_row(name: str, trend: Trend, newest: PastRun) -> dict[str, Any]:
+def _trend_row(name: str, trend: Trend, history: History) -> dict[str, Any]:
+    newest = next(run for run in history.runs if run.folder == trend.folders[-1])
     change = trend.change
     return {
-        "metric": name,
+        "metric": name if newest is history.runs[-1] else f"{name}, up to {newest.folder}",
         "runs": len(trend.means),
         "trend": _sparkline(trend.means[-_DRAWN_RUNS:]),
         "before": trend.rolling,

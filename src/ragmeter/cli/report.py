@@ -14,7 +14,8 @@ from ragmeter.reports.case_blocks import case_blocks
 from ragmeter.reports.export import csv_chunks, json_chunks
 from ragmeter.reports.prometheus import exposition
 from ragmeter.reports.run_blocks import run_blocks, slice_table
-from ragmeter.sweep.result import RESULT, is_sweep, open_sweep, sweep_blocks, sweep_page
+from ragmeter.store.run_folder import SWEEP_RESULT
+from ragmeter.sweep.result import is_sweep, open_sweep, sweep_blocks, sweep_page
 from ragmeter.text.safe import one_line, public_url
 
 _REPORT_FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
@@ -90,7 +91,7 @@ def _show_sweep(args: argparse.Namespace, form: str) -> None:
     if args.case or args.by or args.interval or form not in ("text", "markdown", "json", "html"):
         one = args.run / sweep.variants[0].run
         raise InputError(args.run, None, f"is a sweep. For this, name one of its runs, as {one}.")
-    if args.output and args.output.resolve() == (args.run / RESULT).resolve():
+    if args.output and args.output.resolve() == (args.run / SWEEP_RESULT).resolve():
         raise InputError(args.output, None, "is the sweep's result. Choose another name.")
     if form == "json":
         output.emit_json(sweep, args.output)

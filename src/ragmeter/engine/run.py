@@ -20,7 +20,15 @@ from ragmeter.records.response import Record
 from ragmeter.records.run import Run
 from ragmeter.records.score import Result
 from ragmeter.store.files import pretty_json
-from ragmeter.store.run_folder import GATE, SOURCE, RunWriter, check_out, claim, is_finished
+from ragmeter.store.run_folder import (
+    GATE,
+    SOURCE,
+    RunWriter,
+    check_out,
+    claim,
+    is_finished,
+    note_stop,
+)
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,8 @@ def record_and_score(plan: Plan, options: Options) -> Iterator[Draft]:
                 recording = source.record(writer)
                 tally = scoring.score_run(writer)
         run = scoring.summarise(writer, plan.dataset, recording, tally)
+        if out and run.summary.stopped:
+            note_stop(out, plan.config.secrets.hide(run.summary.stopped))
         yield Draft(run, None if run.summary.stopped else writer, plan.code | scoring.archive)
 
 

@@ -33,6 +33,8 @@ GATE = "gate.json"
 SOURCE = "source"
 MANIFEST = "manifest.json"
 LOCK = ".lock"
+STOPPED = ".stopped"
+SWEEP_RESULT = "sweep.json"
 REVIEW_FILES = ("human-review.json", "human-review.csv")  # people edit these, so no hash holds them
 _LINE_ENDS = (
     " Its lines end in CRLF, as when git converts them. Mark the run's files `-text` in "
@@ -69,6 +71,33 @@ class SavedRows:
 
 def is_finished(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
+
+
+def sweep_around(folder: Path, top: Path) -> Path | None:
+    """Return the finished sweep, from `top` down, of which a run is a variant."""
+    above = (top / each for each in folder.relative_to(top).parents)
+    return next((each for each in above if (each / SWEEP_RESULT).is_file()), None)
+
+
+def note_stop(folder: Path, reason: str) -> None:
+    """Leave the reason why a run ended early. A full disk may be that reason."""
+    with suppress(OSError):
+        (folder / STOPPED).write_text(reason, encoding="utf-8")
+
+
+def why_stopped(folder: Path) -> str | None:
+    """Return why an unfinished run has ended, or None while a process is writing it."""
+    from filelock import FileLock
+
+    with suppress(OSError):
+        return (folder / STOPPED).read_text(encoding="utf-8", errors="replace")
+    # A lock that is held raises an OSError too.
+    with suppress(OSError):
+        if (folder / LOCK).exists():
+            with FileLock(folder / LOCK, blocking=False, preserve_lock_file=True):
+                pass
+        return "its process was interrupted or killed"
+    return None
 
 
 def owns(folder: Path, path: Path) -> bool:
@@ -175,7 +204,8 @@ def claim(folder: Path | None, *, resume: bool = False) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     check_out(folder, resume=resume)
-    lock = FileLock(folder / LOCK, blocking=False, preserve_lock_file=True)
+    # It waits a moment, since `why_stopped` may be trying the lock.
+    lock = FileLock(folder / LOCK, timeout=0.2, preserve_lock_file=True)
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=resume)
         try:
@@ -186,6 +216,7 @@ def claim(folder: Path | None, *, resume: bool = False) -> Iterator[None]:
     try:
         if not is_finished(folder):
             remove_drafts(folder)
+            (folder / STOPPED).unlink(missing_ok=True)
         yield
     finally:
         lock.release()

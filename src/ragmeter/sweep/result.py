@@ -13,10 +13,9 @@ from ragmeter.records.score import Direction
 from ragmeter.records.summary import ContextSize, Estimate, Table, Timing
 from ragmeter.reports.blocks import to_text
 from ragmeter.store.files import pretty_json, write_atomic
-from ragmeter.store.run_folder import read_json
+from ragmeter.store.run_folder import SWEEP_RESULT, read_json
 from ragmeter.text.safe import counted
 
-RESULT = "sweep.json"
 COST_NAMES = {
     "money": "cost per case",
     "tokens": "tokens per case",
@@ -116,18 +115,18 @@ class Sweep(Struct, frozen=True, kw_only=True):
 
 
 def is_sweep(folder: Path) -> bool:
-    return (folder / RESULT).is_file()
+    return (folder / SWEEP_RESULT).is_file()
 
 
 def open_sweep(path: str | os.PathLike[str]) -> Sweep:
     folder = Path(path)
     if not is_sweep(folder):
-        raise InputError(folder, None, f"is not a finished sweep: it has no {RESULT}.")
-    return read_json(folder / RESULT, Sweep)
+        raise InputError(folder, None, f"is not a finished sweep: it has no {SWEEP_RESULT}.")
+    return read_json(folder / SWEEP_RESULT, Sweep)
 
 
 def save_sweep(folder: Path, sweep: Sweep) -> None:
-    write_atomic(folder / RESULT, pretty_json(sweep))
+    write_atomic(folder / SWEEP_RESULT, pretty_json(sweep))
 
 
 def sweep_blocks(sweep: Sweep, *, folded: bool = False) -> list[Table]:

@@ -32,6 +32,8 @@ from ragmeter.store.run_folder import (
     is_finished,
     open_run,
     read_json,
+    sweep_around,
+    why_stopped,
 )
 from ragmeter.sweep.result import Sweep, is_sweep, open_sweep
 from ragmeter.text.safe import one_line
@@ -75,6 +77,7 @@ class RunProgress:
         self._total = sum(1 for _ in _GrowingFile(folder / CASES).new_lines()) * self._info.trials
         self._ledger, self._scores = _GrowingFile(folder / LEDGER), _GrowingFile(folder / SCORES)
         self._files = [folder / name for name in (INFO, LEDGER, SCORES)]
+        self._folder, self._taken_up = folder, (folder / INFO).stat().st_mtime
         self._lock = Lock()
         self._recorded = self._errors = 0
         self._outcomes: Counter[str] = Counter()
@@ -97,6 +100,7 @@ class RunProgress:
                 "outcomes": dict(self._outcomes),
                 "recent": list(self._recent),
                 "calls_per_s": (len(self._times) - 1) / spent if spent > 0 else None,
+                "stopped": why_stopped(self._folder),
                 "idle_s": max(time() - written, 0),
             }
 
@@ -110,7 +114,8 @@ class RunProgress:
             failed = record.response.error is not None
             self._recorded += 1
             self._errors += failed
-            self._times.append(entry.at)
+            if entry.at >= self._taken_up:  # the time before a resume says nothing of the pace
+                self._times.append(entry.at)
             text = (record.response.error or record.response.answer or "")[: _SHOWN_CHARACTERS + 1]
             brief = {"id": record.id, "latency_ms": record.latency_ms, "failed": failed}
             self._recent.appendleft(brief | {"text": one_line(text, _SHOWN_CHARACTERS)})
@@ -169,7 +174,7 @@ class ServedFolder:
         """Read the summaries alone. A run's hashes are checked when it is opened."""
         found = Listing()
         for path in run_folders(self.path):
-            place = self._sweep_around(path) or path
+            place = sweep_around(path, self.path) or path
             try:
                 if not self._holds(place):
                     raise InputError(
@@ -185,10 +190,6 @@ class ServedFolder:
                 found.unreadable[place] = error.cause
         found.runs.sort(key=lambda run: run.info.created)
         return found
-
-    def _sweep_around(self, path: Path) -> Path | None:
-        above = (self.path / each for each in path.relative_to(self.path).parents)
-        return next(filter(is_sweep, above), None)
 
     def newest_of_suites(self) -> list[Run]:
         """Return the newest run of each suite, with its gate and its counts of reviews."""

@@ -20,7 +20,7 @@ from ragmeter.review.file import ChangedElsewhereError, read_reviews, save_judgm
 from ragmeter.review.page import own_view, settling_view
 from ragmeter.review.sample import draw_sample
 from ragmeter.review.team import available
-from ragmeter.store.run_folder import INFO, is_finished, open_run
+from ragmeter.store.run_folder import INFO, is_finished, open_run, why_stopped
 from ragmeter.sweep.result import open_sweep, sweep_document
 from ragmeter.viewer.case_index import Filters
 from ragmeter.viewer.folder import NotFoundError, ServedFolder, gate_of
@@ -85,6 +85,9 @@ def _home(served: ServedFolder, query: _UrlQuery) -> PageData:
             if run.path and (gate := gate_of(run)) is not None
         },
         "unfinished": [served.name_of(path) for path in found.unfinished],
+        "stopped": {
+            served.name_of(path): why for path in found.unfinished if (why := why_stopped(path))
+        },
         "sweeps": [
             {
                 "folder": served.name_of(path),

@@ -4,6 +4,7 @@ import { fill, h, svg } from "./dom.js";
 import { amount } from "./format.js";
 import { ends, scaleOver } from "./plots.js";
 
+const DISC_PX = 21;
 const MARGIN = { top: 12, right: 18, bottom: 26, left: 46 };
 const LETTER_WIDTH = 6.6;
 
@@ -85,7 +86,20 @@ export function scatterChart(label, points, along) {
     const front = spots.filter((spot) => spot.front).sort((a, b) => a.cx - b.cx);
     const whisker = ({ cx, low, high }) =>
       low != null && svg("path.whisker", { d: `M${cx} ${level(low)}V${level(high)}` });
-    const disc = ({ cx, cy, number, tip, front }) =>
+    // Points that would cover each other fan out, each on a thread to where it belongs.
+    const placed = [];
+    for (const spot of spots) {
+      const away = spot.cx > x(0.5) ? -1 : 1;
+      spot.shown = spot.cx;
+      while (
+        placed.some((other) => Math.hypot(other.shown - spot.shown, other.cy - spot.cy) < DISC_PX)
+      )
+        spot.shown += away * DISC_PX;
+      placed.push(spot);
+    }
+    const thread = ({ cx, cy, shown }) =>
+      shown !== cx && svg("path.whisker", { d: `M${cx} ${cy}H${shown}` });
+    const disc = ({ shown: cx, cy, number, tip, front }) =>
       svg(
         front ? "g.disc.filled" : "g.disc",
         svg("title", tip),
@@ -95,6 +109,7 @@ export function scatterChart(label, points, along) {
     return [
       gridLines(up, x, y),
       spots.map(whisker),
+      spots.map(thread),
       svg("polyline.front", { points: front.map(({ cx, cy }) => `${cx},${cy}`).join(" ") }),
       spots.toSorted((a, b) => a.front - b.front).map(disc),
       bottomLabels(

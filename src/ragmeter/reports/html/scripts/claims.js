@@ -41,6 +41,7 @@ export function claimedAnswer(answer, details, ranking) {
     }
     ranking.highlight(claims[at]?.evidence ?? []);
     panel.classList.toggle("idle", at < 0);
+    panel.classList.remove("unasked");
     const hint = h("p.muted", "Select a claim to see its evidence.");
     fill(panel, at < 0 ? hint : evidenceOf(answer, claims, at, ranking, () => select(-1)));
   };
@@ -53,6 +54,7 @@ export function claimedAnswer(answer, details, ranking) {
     );
     pieces = dresser.finish();
     select(chosen);
+    panel.classList.add("unasked");
   };
   const show = (place) => {
     claims = sets[place]?.[1] ?? [];

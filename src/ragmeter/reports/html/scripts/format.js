@@ -56,6 +56,13 @@ export function duration(ms) {
   return `${ms >= 10 ? fixed(ms) : amount(Number(ms.toPrecision(2)))} ms`;
 }
 
+/** A wait, in the one unit that a person would use for it. */
+export function roughly(seconds) {
+  if (seconds >= 5400) return counted(Math.round(seconds / 3600), "hour");
+  if (seconds >= 90) return counted(Math.round(seconds / 60), "minute");
+  return counted(Math.ceil(seconds), "second");
+}
+
 export function counted(count, noun) {
   return `${fixed(count)} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -45,6 +45,7 @@ function present({ title, label, content, tabs = [], update }) {
     return element;
   };
   fill(document.getElementById("tabs"), tabs.map(tab));
+  document.querySelector("#tabs [aria-current]")?.scrollIntoView({ block: "nearest" });
   fill(document.getElementById("label"), label);
   fill(document.getElementById("main"), content);
   scrollTo(0, scrolledBefore());

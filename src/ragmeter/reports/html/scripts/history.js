@@ -7,6 +7,8 @@ import { estimateText, firstFew, heading, notice, section, table, withControl } 
 
 const METRIC_COLUMNS = 4;
 const RUNS_SHOWN = 10;
+// The viewer draws the table again whenever a run ends.
+const RUNS_UNFOLDED = { all: false };
 const DAY_MS = 86_400_000;
 
 export function historyPage({ title, history }) {
@@ -33,16 +35,21 @@ export function trendSection(history, choice) {
   const byFolder = new Map(history.runs.map((run) => [run.folder, run]));
   const runsOf = (name) => trends[name].folders.map((folder) => byFolder.get(folder));
   const names = trendNames(history).filter((name) => trends[name].folders.length > 1);
+  const inTrends = new Set(Object.values(trends).flatMap(({ folders }) => folders));
+  const followed = history.runs.filter(({ folder }) => inTrends.has(folder));
+  const [ending, latest] = [followed, history.runs].map((runs) => runs.at(-1)?.folder);
   const metricTile = (name) => {
     const { rolling, change } = trends[name];
     const points = trendPoints(runsOf(name), (run) => run.metrics[name]);
     const moved = change != null && `${signed(change)} from the rolling mean`;
     const newest = points.at(-1);
     const chart = lineChart(name, points, { rule: rolling });
-    return trendTile(name, number(newest.mean), chart, moved, span(newest));
+    const last = trends[name].folders.at(-1);
+    const title = last === ending ? name : `${name}, up to ${last}`;
+    return trendTile(title, number(newest.mean), chart, moved, span(newest));
   };
   const resourceTile = ([name, key, write, unit]) => {
-    const points = trendPoints(runsOf(names[0]), (run) => ({ mean: run[key] }));
+    const points = trendPoints(followed, (run) => ({ mean: run[key] }));
     const newest = points.at(-1).mean;
     return (
       newest != null && trendTile(name, write(newest), lineChart(name, points, { floor: 0 }), unit)
@@ -56,9 +63,15 @@ export function trendSection(history, choice) {
     ["Latency p95", "latency_p95_ms", duration, "milliseconds"],
     ["Cost per case", "cost_per_case", amount, "at the configured prices"],
   ];
-  const note = `Runs of the same cases, in order. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the newest.`;
+  const note = `Runs of the same cases, up to ${ending}. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the last.`;
   const tiles = h("div.tiles.even", names.map(metricTile), resources.map(resourceTile));
-  return withControl(section("Trends", note, tiles), choice);
+  const apart =
+    ending !== latest &&
+    notice(
+      "unchecked",
+      `The newest run, ${latest}, is on other cases, so it is not in these trends.`,
+    );
+  return withControl(section("Trends", note, apart, tiles), choice);
 }
 
 function trendTile(name, newest, chart, remark, interval) {
@@ -85,9 +98,20 @@ function trendPoints(runs, read) {
   });
 }
 
+/** The pass rate, and then the metrics that the most runs have. */
+function commonestMetrics(runs) {
+  const tally = new Map();
+  for (const { metrics } of runs.toReversed()) {
+    for (const [name, { mean }] of Object.entries(metrics))
+      if (mean != null)
+        tally.set(name, name === "pass_rate" ? runs.length + 1 : (tally.get(name) ?? 0) + 1);
+  }
+  return [...tally.keys()].sort((a, b) => tally.get(b) - tally.get(a));
+}
+
 /** The runs, newest first. `named` shows a run's folder, and `note` goes above the table. */
 export function runSection(history, named = (run) => said("span.name", run.folder), note = null) {
-  const names = trendNames(history).slice(0, METRIC_COLUMNS);
+  const names = commonestMetrics(history.runs).slice(0, METRIC_COLUMNS);
   const row = (run) => [
     [
       named(run),
@@ -105,8 +129,11 @@ export function runSection(history, named = (run) => said("span.name", run.folde
     ...["Cases", ...names, "Latency p95"].map((name) => [name, "num"]),
   ];
   const body = history.runs.length
-    ? firstFew(history.runs.toReversed(), RUNS_SHOWN, (runs) =>
-        table("Runs", columns, runs.map(row)),
+    ? firstFew(
+        history.runs.toReversed(),
+        RUNS_SHOWN,
+        (runs) => table("Runs", columns, runs.map(row)),
+        RUNS_UNFOLDED,
       )
     : h("p.empty", "No finished run is here yet. Make one with ", h("code", "ragmeter run"), ".");
   return section("Finished runs", note, h("div.card.flush", body));

@@ -23,7 +23,10 @@ export function homePage(first) {
       content,
       heading("Runs", `${counted(history.runs.length, "finished run")} in ${history.folder}`),
       trouble,
-      linkSection("Unfinished", home.unfinished.map(unfinishedLine)),
+      linkSection(
+        "Unfinished",
+        home.unfinished.map((folder) => unfinishedLine(folder, home.stopped)),
+      ),
       comparableRuns(home, picked),
       linkSection("Sweeps", home.sweeps.map(sweepLine)),
       trendSection(history, seriesPicker(home)),
@@ -40,9 +43,16 @@ function linkSection(title, lines) {
   return lines.length > 0 && section(title, null, h("div.card.flush", lines));
 }
 
-function unfinishedLine(folder) {
-  const note = h("span.row-note", "Follow its progress");
-  return link("a.row", { run: folder }, sign("incomplete"), said("span.row-title", folder), note);
+function unfinishedLine(folder, stopped) {
+  const why = Object.hasOwn(stopped, folder) && stopped[folder];
+  const note = h("span.row-note", why ? `Stopped: ${why}` : "Running. Follow its progress");
+  return link(
+    "a.row",
+    { run: folder },
+    sign(why ? "warn" : "incomplete"),
+    said("span.row-title", folder),
+    note,
+  );
 }
 
 function sweepLine({ folder, created, variants, best }) {
@@ -70,7 +80,17 @@ function seriesPicker({ series, all_series: all }) {
 function comparableRuns({ history, gates }, picked) {
   const pair = () => history.runs.map((run) => run.folder).filter((folder) => picked.has(folder));
   const compare = button("primary", () => go({ base: pair()[0], candidate: pair()[1] }), "Compare");
-  const refresh = () => (compare.disabled = pair().length !== 2);
+  const hint = h("span", { "aria-live": "polite" });
+  const refresh = () => {
+    const { length } = pair();
+    compare.disabled = length !== 2;
+    fill(
+      hint,
+      length > 2
+        ? `${length} are ticked, and a comparison takes two.`
+        : "Tick two to compare them.",
+    );
+  };
   const named = ({ folder }) => {
     const onchange = ({ target }) => {
       picked[target.checked ? "add" : "delete"](folder);
@@ -92,5 +112,5 @@ function comparableRuns({ history, gates }, picked) {
   };
   refresh();
   if (history.runs.length < 2) return runSection(history, named);
-  return withControl(runSection(history, named, "Tick two to compare them."), compare);
+  return withControl(runSection(history, named, hint), compare);
 }

@@ -1,14 +1,14 @@
 // A run that is not finished.
 
 import { fill, h, said } from "./dom.js";
-import { amount, counted, dotted, duration, fixed, when } from "./format.js";
+import { amount, counted, dotted, duration, fixed, roughly, when } from "./format.js";
 import { bar } from "./plots.js";
 import { poll } from "./requests.js";
 import { answerCard, badge, heading, notice, section, sign } from "./widgets.js";
 
 const PROGRESS_PAUSE_MS = 1000;
 const SILENT_S = 90;
-const RESUME_ADVICE = "If the run was stopped, repeat its command with `--resume`.";
+const RESUME_ADVICE = "Repeat its command with `--resume` to go on.";
 
 /** `reopen` is called once the run has finished. */
 export function progressPage(folder, first, reopen) {
@@ -31,7 +31,9 @@ export function progressPage(folder, first, reopen) {
 
 function progressParts(folder, progress) {
   const { name, created, total, recorded, errors, outcomes, recent } = progress;
-  const { calls_per_s: pace, idle_s: idle } = progress;
+  const { idle_s: idle, stopped } = progress;
+  const pace = !stopped && progress.calls_per_s;
+  const recording = !stopped && recorded != null && recorded < total;
   const scored = Object.values(outcomes).reduce((sum, count) => sum + count, 0);
   const stepCard = (title, done, ...grounds) =>
     answerCard(title, `${fixed(done)} of ${fixed(total)}`, bar(done / total), grounds);
@@ -39,9 +41,9 @@ function progressParts(folder, progress) {
     pace &&
     recorded < total &&
     idle < SILENT_S &&
-    `about ${duration(((total - recorded) / pace) * 1000)} left`;
+    `about ${roughly((total - recorded) / pace)} left`;
   const excuse =
-    scored < total ? "" : "Every case is scored, but ablations can take minutes more. ";
+    scored < total ? "" : " Every case is scored, but ablations can take minutes more.";
   const tally = Object.entries(outcomes).map(([outcome, count]) =>
     badge(outcome, `${fixed(count)} ${outcome}`),
   );
@@ -53,12 +55,17 @@ function progressParts(folder, progress) {
       h("span.row-note", dotted(id, ms != null && duration(ms))),
     );
   return [
-    heading(name ?? folder, `Begun ${when(created)}. The report opens here when the run ends.`),
-    idle >= SILENT_S &&
-      notice(
-        "warn",
-        `Nothing has been written for ${duration(idle * 1000)}. ${excuse}${RESUME_ADVICE}`,
-      ),
+    heading(
+      name ?? folder,
+      `Begun ${when(created)}.${stopped ? "" : " The report opens here when the run ends."}`,
+    ),
+    stopped
+      ? notice(
+          "warn",
+          `This run stopped early: ${stopped.replace(/\.$/, "")}. ${stopped.includes("--resume") ? "" : RESUME_ADVICE}`,
+        )
+      : idle >= SILENT_S &&
+        notice("warn", `It is running, but has written nothing for ${roughly(idle)}.${excuse}`),
     h(
       "div.answers",
       recorded != null &&
@@ -74,11 +81,17 @@ function progressParts(folder, progress) {
             ),
           ),
         ),
-      stepCard(
-        "Scored",
-        scored,
-        scored ? h("p.legend", tally) : h("p.muted", "Nothing is scored yet."),
-      ),
+      recording && !scored
+        ? answerCard(
+            "Scored",
+            "Not yet",
+            h("p.muted", "Scoring gives way to the calls, so that it does not slow them."),
+          )
+        : stepCard(
+            "Scored",
+            scored,
+            scored ? h("p.legend", tally) : h("p.muted", "Nothing is scored yet."),
+          ),
     ),
     recent.length > 0 && section("Latest replies", null, h("div.card.flush", recent.map(reply))),
   ];

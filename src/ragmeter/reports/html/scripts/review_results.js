@@ -25,12 +25,12 @@ export async function resultsTab(run, { title }) {
     heading(`Reviews of ${title}`, about),
     calibration?.warnings.map((warning) => notice("warn", warning)),
     lineSection("To settle", "Select one to decide it.", calibration?.disputes, disputeLine),
-    tables.map(tableSection),
     remarks.length > 0 &&
       h(
         "ul.card.lines",
         remarks.map((remark) => h("li.muted", h("p", prose(remark)))),
       ),
+    tables.map(tableSection),
     lineSection(
       "Where a metric and people disagree",
       null,

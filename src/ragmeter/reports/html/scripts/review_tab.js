@@ -186,7 +186,7 @@ function lastCaseNote(reopen) {
   return h(
     "div.last-case",
     h("p.muted", prose("No further case is free. `ragmeter review --sample N` adds more.")),
-    link("a", inRun({ tab: "results" }), "See the results"),
+    link("a", inRun({ tab: "results" }), "See everyone's judgments"),
     !who.same && button("", takeSame, "Take the same cases as the others"),
   );
 }

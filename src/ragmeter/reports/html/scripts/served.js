@@ -24,7 +24,7 @@ async function servedRun(run, reopen) {
   const settling = param("tab") === "settle";
   return runPage(found, source, {
     review: ["Review", () => reviewTab(run, found, source, reopen)],
-    results: ["Results", () => resultsTab(run, found)],
+    results: ["Judgments", () => resultsTab(run, found)],
     ...(settling && { settle: ["Settle", () => reviewTab(run, found, source, reopen, true)] }),
   });
 }

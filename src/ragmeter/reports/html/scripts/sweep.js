@@ -22,6 +22,7 @@ import { ends, intervalPlot, logScaleOver, lonePlot, scaleOver } from "./plots.j
 import {
   answerCard,
   badge,
+  code,
   estimateText,
   heading,
   notice,
@@ -32,6 +33,7 @@ import {
 } from "./widgets.js";
 
 const KEY_LINES = 12;
+const FIGURES_ACROSS = 7;
 const COST_UNITS = { context: "characters", latency: "ms", tokens: "tokens" };
 
 /** `named` shows a variant's name, as a link where its run can be opened. */
@@ -82,7 +84,7 @@ export function sweepPage(
     ranked.slice(0, KEY_LINES).map((each) => h("li", discOf(each), said("span", each.name))),
   );
   const legend =
-    "Filled points are efficient: no variant beats them on both. Whiskers are 95% intervals.";
+    "Filled points are efficient: no variant beats them on both. Whiskers are 95% intervals, and points on a level thread lie where it starts.";
   const content = h(
     "div.page",
     heading(title, about),
@@ -90,6 +92,7 @@ export function sweepPage(
     sweep.warnings.map((warning) => notice("warn", warning)),
     points.length > 0 && section("Quality against cost", legend, h("div.card.keyed", plot, key)),
     variantSection(sweep, ranked, named, cost),
+    copySection(sweep),
     everyFigure(ranked),
   );
   return { title, content };
@@ -192,6 +195,28 @@ function variantSection({ metric, baseline }, variants, named, cost) {
   );
 }
 
+/** The settings of the variants that the page recommends, as TOML. */
+function copySection({ variants, best, cheapest_tied: cheapest }) {
+  const key = (name) => (/^[\w-]+$/.test(name) ? name : JSON.stringify(name));
+  const isTable = (value) => typeof value === "object" && !Array.isArray(value);
+  const pairs = (settings) => Object.entries(settings).filter(([, value]) => value != null);
+  const inline = (value) => {
+    if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
+    return isTable(value) ? `{ ${lines(value, "").join(", ")} }` : JSON.stringify(value);
+  };
+  const lines = (settings, path) =>
+    pairs(settings).flatMap(([name, value]) =>
+      isTable(value)
+        ? lines(value, `${path}${key(name)}.`)
+        : `${path}${key(name)} = ${inline(value)}`,
+    );
+  const card = ({ name, settings }) =>
+    h("div.card.copyable", said("h3", name), code(["[target]", ...lines(settings, "")].join("\n")));
+  const chosen = variants.filter(({ name }) => name === best || name === cheapest);
+  const note = "Set these keys in your config to use a variant.";
+  return chosen.length > 0 && section("Config to copy", note, h("div.tiles", chosen.map(card)));
+}
+
 function everyFigure(variants) {
   const metrics = [...new Set(variants.flatMap((each) => Object.keys(each.metrics)))];
   const resources = [
@@ -205,19 +230,22 @@ function everyFigure(variants) {
     Object.entries(each.settings)
       .map(([key, value]) => `${key}=${written(value)}`)
       .filter((text) => !each.name.includes(text));
-  const row = (each) => [
-    [h("span.name", each.name), h("small.under", settings(each).join(", "))],
-    ...metrics.map((name) => estimateText(each.metrics[name])),
-    ...resources.map(([, read, write]) => write(read(each))),
+  const figures = [
+    ...metrics.map((name) => [name, (each) => estimateText(each.metrics[name])]),
+    ...resources.map(([name, read, write]) => [name, (each) => write(read(each))]),
   ];
-  const columns = [
-    ["Variant", "run"],
-    ...[...metrics, ...resources.map(([name]) => name)].map((name) => [name, "num"]),
-  ];
-  const title = "Every figure";
-  return section(
-    title,
-    "Resources are per case.",
-    h("div.card.flush", table(title, columns, variants.map(row))),
-  );
+  // Several tables, so that none is wider than the page.
+  const count = Math.ceil(figures.length / FIGURES_ACROSS);
+  const width = Math.ceil(figures.length / count);
+  const part = (_, at) => {
+    const own = figures.slice(at * width, (at + 1) * width);
+    const row = (each) => [
+      [h("span.name", each.name), !at && h("small.under", settings(each).join(", "))],
+      ...own.map(([, cell]) => cell(each)),
+    ];
+    const columns = [["Variant", "run"], ...own.map(([name]) => [name, "num"])];
+    return table(`Figures from ${own[0][0]}`, columns, variants.map(row));
+  };
+  const tables = Array.from({ length: count }, part);
+  return section("Every figure", "Resources are per case.", h("div.card.flush", tables));
 }

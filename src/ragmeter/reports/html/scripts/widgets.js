@@ -77,9 +77,13 @@ export function withControl(part, control) {
   return part;
 }
 
-/** What `make` builds from the first `most` items, with a button that shows them all. */
-export function firstFew(items, most, make) {
-  const showAll = () => fill(part, make(items));
+/** What `make` builds from the first `most` items, and a button for all, which sets `state.all`. */
+export function firstFew(items, most, make, state = { all: false }) {
+  if (state.all) return h("div", make(items));
+  const showAll = () => {
+    state.all = true;
+    fill(part, make(items));
+  };
   const more = items.length > most && button("more", showAll, `Show all ${fixed(items.length)}`);
   const part = h("div", make(items.slice(0, most)), more);
   return part;
