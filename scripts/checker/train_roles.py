@@ -321,8 +321,8 @@ def fit_refusals(answers: list[Answer]) -> dict[str, np.ndarray]:
     answers = answers + [each._replace(question="", weight=each.weight / 8) for each in answers]
     rows = [(refusal.refusal_features(each.answer, each.question), each) for each in answers]
     rows = [(features, each) for features, each in rows if features]
-    # The answers here were picked to look like refusals. Of real ones that do, more decline.
-    weights = [each.weight * (1.3 if each.declined else 1) for _, each in rows]
+    # Few right answers look like a refusal at all, so a missed refusal is the commoner mistake.
+    weights = [each.weight * (1.6 if each.declined else 1) for _, each in rows]
     labels = [int(each.declined) for _, each in rows]
     keys, table = fit([features for features, _ in rows], labels, weights, 2.0)
     return {"refusal_keys": keys, "refusal_weights": table}

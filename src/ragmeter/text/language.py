@@ -1,13 +1,13 @@
 """Tell when a text is not English, which is all that the default models read well."""
 
-import re
 import unicodedata
 from collections import Counter
 
 from ragmeter.text.sentences import word_set
+from ragmeter.text.tokens import pattern
 
 _SAMPLE = 600  # characters
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = pattern(r"[^\W\d_]+")
 _COMMON_WORDS = {
     "English": word_set("the a an of and is are was to in on it that for with by you no as do at"),
     "German": word_set(

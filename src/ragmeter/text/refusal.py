@@ -44,7 +44,9 @@ based given provided passage passages context document documents text informatio
 specific unable provide contain mention therefore sorry 0""")
 # Words of an explanation that would hold for any case, and so does not answer this one.
 _GENERAL = word_set("""usually typically generally normally commonly often would may might depends
-vary varies defined divided calculated formula if""")
+vary varies defined divided calculated formula if example instance divide obtain yourself""")
+# Words with which an answer goes on to give what it has just said it could not.
+_TURNING = word_set("however but though although so therefore thus using based that")
 # Words that say what the sources are about, as a refusal does before it says what they lack.
 _TELLING = word_set("""describes describe covers cover discusses discuss explains explain mentions
 contains contain focuses passage passages article document documents only""")
@@ -133,12 +135,16 @@ def _order(read: Sequence[_Read], declines: Sequence[int]) -> dict[str, float]:
     telling = [found for found in each if found.claim + found.decline > 0.5] or each
     strongest = max(found.decline for found in each)
     claims = [clause for clause in read if clause.roles.claim > 0.5]
+    turns = any(
+        not _TURNING.isdisjoint(each.opening[:1]) for each in read[first:] if each.roles.claim > 0.5
+    )
     general = [not _GENERAL.isdisjoint(clause.words) for clause in claims]
     features = {
         "strongest": 3 * strongest,
         "declines again": min(sum(found.decline for found in each) - strongest, 1.5),
         "no claim": 2 * (1 - max(found.claim for found in each)),
         "opens declining": telling[0].decline,
+        "opens declining for good": 2 * telling[0].decline * (not turns),
         "closes declining": telling[-1].decline,
         "claims before": math.log1p(sum(found.claim for found in each[:first])),
         "claims after": math.log1p(sum(found.claim for found in each[last + 1 :])),
@@ -195,9 +201,11 @@ def _against_question(
     all_claimed = set().union(*(clause.topic for clause in claims))
     covered = [len(asked & clause.topic) / len(asked) for clause in claims]
     with_figure = [share for share, each in zip(covered, claims, strict=True) if each.has_figure]
+    is_first = all(clause.roles.claim < 0.5 for clause in read[: declines[0]])
     is_several = bool(_SEVERAL.search(question.lower()))
     return {
         "question declined": 2 * len(asked & all_declined) / len(asked),
+        "question declined first": 2 * len(asked & declined[0]) / len(asked) * is_first,
         "question claimed": 2 * max(covered, default=0),
         "question claimed with a figure": 2 * max(with_figure, default=0),
         "question only claimed": 2 * len(asked & all_claimed - all_declined) / len(asked),

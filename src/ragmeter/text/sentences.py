@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ragmeter.text.tokens import pattern
+
 Span = tuple[int, int]
 
 
@@ -26,18 +28,18 @@ There In On At For But And However If When After Before As So Then What""")
 _TAIL = (
     r"""["'”’»)）」』*_]*(?:[ \t]?\[[^\[\]\s]{1,60}(?:, ?[^\[\]\s]{1,60}){0,20}\](?!\()){0,20}"""
 )
-_MARK = re.compile("[.!?…。！？।॥؟۔]")
-_STOP = re.compile(
+_MARK = pattern("[.!?…。！？।॥؟۔]")
+_STOP = pattern(
     rf"(?P<wide>[。！？।॥؟۔]+){_TAIL}"
     rf"|(?<![.!?…])(?P<stop>[.!?…]++){_TAIL}[⁰¹²³⁴-⁹]*(?=\s|$)"
     r"|(?<=[a-z]{2})(?P<glued>[.!?])(?=[A-Z][a-z]* )"
 )
-_LAST_WORD = re.compile(r"[\w.]*$")
-_NEXT_WORD = re.compile(r"""\s*["'“‘(*_]*(\w*)""")
-_INITIALS = re.compile(r"[^\W\d_]|(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
-_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s|\s*\[\^?[\w-]+\]:")
-_WHOLE_LINE = re.compile(r"\s*(?:#{1,6}\s|\||[-=*_]{3,}\s*$)")
-_FENCE = re.compile(r"\s*(```|~~~)")
+_LAST_WORD = pattern(r"[\w.]*$")
+_NEXT_WORD = pattern(r"""\s*["'“‘(*_]*(\w*)""")
+_INITIALS = pattern(r"[^\W\d_]|(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
+_ITEM = pattern(r"\s*(?:[-*+•]|\d{1,3}[.)])\s|\s*\[\^?[\w-]+\]:")
+_WHOLE_LINE = pattern(r"\s*(?:#{1,6}\s|\||[-=*_]{3,}\s*$)")
+_FENCE = pattern(r"\s*(```|~~~)")
 _BREAKS = ("\n", "; ", "；", ", ", "，", "、", " ")
 _WRAPPED_LINE = 60  # a line this long with no closing punctuation was probably wrapped
 
