@@ -37,6 +37,13 @@ def test_the_command_serves_on_loopback_until_it_is_interrupted(tmp_path):
     assert (done.code, done.err) == (0, "")
 
 
+def test_a_broken_config_does_not_keep_the_runs_from_being_viewed(port, tmp_path):
+    (tmp_path / "ragmeter.toml").write_text("[gate")
+    done = ragmeter("view", "--port", port, cwd=tmp_path)
+    assert "comparisons follow the default rules" in done.err
+    assert "Choose another with --port" in done.err
+
+
 def test_a_missing_folder_and_a_taken_port_are_bad_input(port, tmp_path):
     missing = ragmeter("view", tmp_path / "none")
     assert (missing.code, "no such folder" in missing.err) == (2, True)

@@ -156,7 +156,15 @@ def view_arguments(parser: argparse.ArgumentParser) -> None:
 def view_command(args: argparse.Namespace) -> int:
     from ragmeter.viewer.server import Viewer
 
-    rules = flags.read_config(args).gate
+    try:
+        rules = flags.read_config(args).gate
+    except InputError as error:
+        if args.config:
+            raise
+        rules = None  # saved runs can be read whatever state the project is in
+        output.warn(
+            [f"comparisons follow the default rules, since the config is unusable: {error}"]
+        )
     with Viewer(args.folder, args.port, rules) as viewer, suppress(KeyboardInterrupt):
         if args.json:
             output.emit_json({"format": 1, "url": viewer.url})

@@ -84,7 +84,7 @@ export function sweepPage(
     ranked.slice(0, KEY_LINES).map((each) => h("li", discOf(each), said("span", each.name))),
   );
   const legend =
-    "Filled points are efficient: no variant beats them on both. Whiskers are 95% intervals, and points on a level thread lie where it starts.";
+    "Filled points are efficient: no variant beats them on both. Whiskers are 95% intervals. Equal points are drawn side by side.";
   const content = h(
     "div.page",
     heading(title, about),
