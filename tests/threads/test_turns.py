@@ -235,3 +235,11 @@ def test_a_converted_run_is_scored_as_the_same_conversations(server):
         for out in ("run", "scored")
     ]
     assert histories[0] == histories[1]
+
+
+def test_a_sample_keeps_the_turns_of_a_conversation_together(server):
+    turns = [{"question": word, "answer": word, "expected_keywords": [word]} for word in "xy"]
+    write_jsonl(Path("rows.jsonl"), [{"id": f"c{number}", "turns": turns} for number in range(20)])
+    flags = ("--sample", 6, "--metrics", ",".join(METRICS), "--json")
+    scored = command.ragmeter("score", "rows.jsonl", *flags).json
+    assert scored["metrics"]["conversation_pass"]["scored"] == 3

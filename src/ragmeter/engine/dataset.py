@@ -15,7 +15,7 @@ from ragmeter.errors import InputError
 from ragmeter.inputs.reader import ReadNotes, read_rows
 from ragmeter.inputs.state import CaseAndRecord
 from ragmeter.inputs.turns import with_histories
-from ragmeter.metrics.base import FieldsPresent
+from ragmeter.metrics.base import FieldsPresent, Need
 from ragmeter.records.case import Case, conversations_in
 from ragmeter.records.response import Record
 from ragmeter.store.rows import RowFile
@@ -95,7 +95,7 @@ def read_answered(
     if sample is None:
         dataset, records = freeze_answered(with_histories(rows))
     else:
-        chosen, total = _sampled(rows, sample, config.seed or 0)
+        chosen, total = _sampled(with_histories(rows), sample, config.seed or 0)
         dataset, records = freeze_answered(chosen)
         if total > sample:
             dataset.notes.append(f"This is a random sample of {sample:,} of {total:,} rows.")
@@ -112,11 +112,16 @@ def _sampled(
     """
     numbers = count()
     ranked = (
-        (sha256(f"{seed} {row[0].twin_of or row[0].id}".encode()).digest(), next(numbers), row)
+        (sha256(f"{seed} {_drawn_as(row[0])}".encode()).digest(), next(numbers), row)
         for row in rows
     )
     chosen = sorted(nsmallest(size, ranked), key=lambda each: each[1])
     return [row for _, _, row in chosen], next(numbers)
+
+
+def _drawn_as(case: Case) -> str:
+    """Return the name by which a case is sampled, together with its twins or its conversation."""
+    return case.in_conversation.id if case.in_conversation else case.twin_of or case.id
 
 
 def read_trec(qrels: Path, trec_run: Path) -> tuple[Dataset, RowFile[Record]]:
@@ -183,6 +188,8 @@ def subset(every: Dataset, selection: Selection, config: Config, *, can_hide: bo
 
         dataset = freeze(with_twins(chosen, config.robustness, config.seed or 0, can_hide=can_hide))
     dataset.name, dataset.columns, dataset.warnings = every.name, every.columns, every.warnings
+    if config.robustness and every.fields.could_meet(Need.parse("case.in_conversation")):
+        dataset.notes.append("The turns of conversations get no twins.")
     if every.splits["held_out"] and not selection.include_held_out:
         left_out = counted(every.splits["held_out"], "held-out case")
         dataset.notes.append(f"{left_out} left out; --include-held-out runs them.")

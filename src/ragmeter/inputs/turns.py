@@ -64,7 +64,8 @@ def _gathered(rows: Iterator[ParsedRow], reading: ReadState) -> Iterator[ParsedR
             members.setdefault(name, []).append(at)
     # What stands in for a row: its whole conversation if it is the first of it, or else nothing.
     order: dict[int, tuple[int, ...]] = {}
-    for name, places in members.items():
+    has_follow_ups = any(len(places) > 1 for places in members.values())
+    for name, places in members.items() if has_follow_ups else ():
         if ordered := _in_order(name, places, held, reading):
             order |= dict.fromkeys(places, ()) | {places[0]: tuple(ordered)}
             _mark(name, [held[at][1] for at in ordered])
