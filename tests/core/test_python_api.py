@@ -39,7 +39,7 @@ def test_nothing_is_written_without_out(tmp_path, monkeypatch):
 def test_a_loaded_run_equals_the_one_that_was_saved(tmp_path):
     report = ragmeter.evaluate(CASES, target=str, metrics=EXACT, out=tmp_path / "run", name="first")
     assert ragmeter.load(tmp_path / "run").to_dict() == report.to_dict()
-    assert repr(report).startswith("first: 2 cases\n1 passed, 1 failed.")
+    assert repr(report).startswith("first: 2 cases\n1 of 2 cases passed.")
 
 
 async def echo(question):

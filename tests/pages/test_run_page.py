@@ -24,9 +24,9 @@ def test_the_first_screen_says_if_it_passed_how_surely_and_where_it_fails(show, 
     page = show("report", "run")
     answers = ["2 of 5 passed", "5% to 85% pass rate", "Retrieval 2 of 3 failures"]
     expect(page.locator(".big")).to_have_text(answers)
-    for width, height in [(375, 667), (1280, 720)]:
+    for width, height, part in [(375, 667, ".headline"), (1280, 720, ".answers")]:
         page.set_viewport_size({"width": width, "height": height})
-        expect(page.locator(".answers")).to_be_in_viewport(ratio=1)
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
     hit = page.get_by_role("row").filter(has_text="hit@2")
     expect(hit.get_by_role("cell")).to_have_text(["0.600", "0.147 to 0.947", "", "5 scored"])
     assert page.requested == [(tmp_path / "page.html").as_uri()]

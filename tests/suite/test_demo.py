@@ -13,12 +13,15 @@ def demo(tmp_path_factory):
 
 
 @pytest.mark.models
-def test_the_demo_is_short_and_ends_by_naming_the_stage(demo):
+def test_the_demo_is_short_and_opens_with_a_false_claim_and_a_blamed_stage(demo):
     folder, text = demo
     lines = text.splitlines()
-    assert len(lines) <= 75
-    assert "unsupported_claim" in text
-    assert lines[-4].startswith("Stage to look at: retrieval")
+    assert len(lines) <= 90
+    first_screen = " ".join(" ".join(lines[:24]).split())
+    assert "Answer: Yes, you can!" in first_screen
+    assert "2 business days" in first_screen.partition("Caught:")[2]
+    assert "5 to 10 business days" in first_screen.partition("Evidence:")[2]
+    assert "Stage to look at: retrieval." in first_screen
     for page in ("report.html", "comparison.html"):
         assert page in lines[-2]
         assert (folder / page).read_text(encoding="utf-8").lower().startswith("<!doctype html>")

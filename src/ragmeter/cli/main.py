@@ -68,6 +68,7 @@ GROUPS = {
     ),
 }
 COMMANDS = {name: job for _, jobs in GROUPS.values() for name, job in jobs.items()}
+_FIRST = ("demo", "init", "run", "score", "view")
 _EXITS = "exit codes: 0 done, 1 the gate failed, 2 bad input, 3 could not measure"
 
 
@@ -100,8 +101,11 @@ def _overview() -> str:
         "Tells whether a RAG system works, whether a change made it worse, and which",
         "stage is to blame. Start with: ragmeter demo",
     ]
+    groups = {"most people need these five": list(_FIRST)}
     for heading, jobs in GROUPS.values():
-        lines += ["", f"{heading}:", *(f"  {name:<11}{job}" for name, job in jobs.items())]
+        groups[heading] = [name for name in jobs if name not in _FIRST]
+    for heading, names in groups.items():
+        lines += ["", f"{heading}:", *(f"  {name:<11}{COMMANDS[name]}" for name in names)]
     return "\n".join(lines)
 
 

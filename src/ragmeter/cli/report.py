@@ -11,7 +11,7 @@ from ragmeter.config.base import check_url
 from ragmeter.engine.report import Report, load, regroup
 from ragmeter.errors import InputError
 from ragmeter.reports.case_blocks import case_blocks
-from ragmeter.reports.export import csv_chunks, json_chunks
+from ragmeter.reports.export import brief_json, csv_chunks, json_chunks
 from ragmeter.reports.prometheus import exposition
 from ragmeter.reports.run_blocks import run_blocks, slice_table
 from ragmeter.store.run_folder import SWEEP_RESULT
@@ -28,6 +28,7 @@ def report_arguments(parser: argparse.ArgumentParser) -> None:
     add("run", type=Path, metavar="RUN", help="a saved run or sweep")
     flags.add_output(parser, _REPORT_FORMATS)
     add("--full", action="store_true", help="add slices, the worst cases and the stages' times")
+    add("--brief", action="store_true", help="as JSON, the headline and main figures in under 8 kB")
     add("--by", action="append", default=[], metavar="FIELD", help="slice by a field of the cases")
     add("--case", metavar="ID", help="show one case in full")
     add("--interval", choices=("gaffke", "bootstrap"), help="default: the run's own method")
@@ -35,6 +36,9 @@ def report_arguments(parser: argparse.ArgumentParser) -> None:
 
 def report_command(args: argparse.Namespace) -> int:
     form = flags.format_of(args)
+    if args.brief and (form != "json" or args.full or args.case or args.by or is_sweep(args.run)):
+        cause = "needs --format json and one run, and does not go with --full, --case or --by."
+        raise InputError("--brief", None, cause)
     if is_sweep(args.run):
         _show_sweep(args, form)
         return 0
@@ -47,7 +51,7 @@ def report_command(args: argparse.Namespace) -> int:
     if form in ("text", "markdown"):
         _show_blocks(report, args, markdown=form == "markdown")
     elif form == "json":
-        output.write(json_chunks(report), args.output)
+        output.write([brief_json(report)] if args.brief else json_chunks(report), args.output)
     elif form == "csv":
         output.write(csv_chunks(report), args.output, bom=True)
     elif form == "junit":

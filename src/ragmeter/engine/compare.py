@@ -19,6 +19,7 @@ from ragmeter.gating.flips import with_texts
 from ragmeter.gating.gate import Comparing, check_thresholds, gate_run
 from ragmeter.records.comparison import Comparison, Comparisons, Finding, GateResult, Verdict
 from ragmeter.records.run import CHECKER, Run
+from ragmeter.reports.headline import with_headline
 from ragmeter.store.run_folder import open_run
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def compare(
     for run in [_open(each) for each in (candidate, *more)]:
         baselines, notes = _up_to_date([saved], run, settings)
         comparison = _comparing(limits)(baselines, read_columns(run, baselines), limits)
-        comparison = replace(comparison, notes=[*notes, *comparison.notes])
+        comparison = with_headline(replace(comparison, notes=[*notes, *comparison.notes]), run)
         comparisons.append(with_texts(comparison, baselines[0], run) if texts else comparison)
     if not more:
         return comparisons[0]
@@ -128,7 +129,7 @@ def gate(
     saved, findings = _baselines(baseline, candidate, settings)
     baselines, notes = _up_to_date(saved, candidate, settings)
     result = gate_run(candidate, baselines, limits, findings, _comparing(limits))
-    result = replace(result, notes=[*notes, *result.notes])
+    result = with_headline(replace(result, notes=[*notes, *result.notes]), candidate)
     return with_texts(result, baselines[0], candidate) if texts and baselines else result
 
 

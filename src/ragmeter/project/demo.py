@@ -1,4 +1,4 @@
-"""The demo: a baseline, a false claim with a valid source, harder twins, and a worse version."""
+"""The demo: a false claim with a valid source, a worse version, its baseline, and harder twins."""
 
 import shutil
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from ragmeter.project.starter import TEMPLATES
 from ragmeter.records.comparison import Comparison
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import Block, Heading
-from ragmeter.reports.comparison_blocks import blame_line, headline
+from ragmeter.reports.headline import headline
 from ragmeter.reports.html.pages import comparison_page, run_page
 from ragmeter.reports.run_blocks import run_blocks
 from ragmeter.store.files import write_atomic, writing
@@ -74,7 +74,7 @@ def run_demo(folder: Path, options: Options) -> Demo:
     twins = run_with("twins", metrics=["pass_rate"], robustness={})
     worse = run_with("worse", target=config.written["target"] | WORSE)
     comparison = compare(baseline, worse, texts=True)
-    write_atomic(folder / REPORT_PAGE, b"".join(run_page(baseline)))
+    write_atomic(folder / REPORT_PAGE, b"".join(run_page(collected)))
     write_atomic(folder / COMPARISON_PAGE, b"".join(comparison_page([comparison])))
     return Demo(folder, baseline, collected, twins, worse, comparison)
 
@@ -88,20 +88,20 @@ def _leave_out_tables(folder: Path) -> None:
 
 
 def demo_blocks(demo: Demo) -> Iterator[Block]:
-    """Yield the four steps of the demo, each with what it found."""
-    yield Heading("1. Does it work? The built-in pipeline answers questions on a product's manual.")
-    yield from run_blocks(demo.baseline)
-    yield Heading("2. Is it true? Another system's answers all cite a valid source.")
-    yield _claims(demo.collected)
-    yield Heading("3. Does it hold up? The same questions typed badly, or without their documents.")
-    yield from _twin_tables(demo.twins)
+    """Yield the four steps of the demo. The first two fit one screen."""
+    yield Heading("1. Is it true? A chat assistant's answers all cite a valid source.")
+    yield from _caught_claim(demo.collected)
     change = " and ".join(f"{key} = {value}" for key, value in WORSE.items())
-    yield Heading(f"4. Did a change make it worse? The pipeline again, with {change}.")
+    yield Heading(f"2. Did a change make it worse? The built-in pipeline, changed to {change}.")
+    yield demo.comparison.headline
     yield _regressions(demo.comparison)
-    yield blame_line(demo.comparison) or "No stage is to blame."
+    yield Heading("3. How well did it work before? Questions on a product's manual.")
+    yield from run_blocks(demo.baseline)
+    yield Heading("4. Does it hold up? The same questions typed badly, or without their documents.")
+    yield from _twin_tables(demo.twins)
     yield (
         f"Open {demo.folder / REPORT_PAGE} and {demo.folder / COMPARISON_PAGE} in a browser.\n"
-        f"The project is in {demo.folder}. There, try: ragmeter run --level standard"
+        f"The project is in {demo.folder}. There, try: ragmeter view"
     )
 
 
@@ -116,7 +116,7 @@ def _regressions(comparison: Comparison) -> Table:
         for name, change in comparison.metrics.items()
         if change.verdict == "regressed"
     ]
-    return Table(headline(comparison), rows)
+    return Table("", rows)
 
 
 def _twin_tables(report: Report) -> Iterator[Table]:
@@ -126,16 +126,31 @@ def _twin_tables(report: Report) -> Iterator[Table]:
     yield Table("", sections["abstention"].rows)
 
 
-def _claims(report: Report) -> Table:
+def _caught_claim(report: Report) -> Iterator[Block]:
+    """Show the surest false claim in its answer, above the passage that it was checked against."""
     if reason := report.summary.not_run.get("grounded"):
-        return Table("grounded", not_run=reason)
-    rows = [
-        {
-            "answer": record.response.answer,
-            "citation": "valid" if result.checks["citation_validity"] else "invalid",
-            "grounded": result.scores["grounded"],
-            "outcome": result.diagnosis or result.outcome,
-        }
-        for _, record, result in report.trials()
-    ]
-    return Table("", rows, "\n".join(f"{each.id}: {each.reason}" for each in report.summary.worst))
+        yield Table("grounded", not_run=reason)
+        return
+    worst = [each.id for each in report.summary.worst[:1]]
+    lines = []
+    for case, record, result in report.trials():
+        failing = [claim for claim in result.claims() if claim.verdict != "supported"]
+        if case.id not in worst or not failing:
+            continue
+        claim, contexts = min(failing, key=lambda each: each.score or 0), record.response.contexts
+        lines += [
+            f"  Question:  {case.question}",
+            *_labelled("Answer:", record.response.answer or ""),
+            *_labelled("Caught:", f'"{claim.text}" is {claim.verdict}.'),
+        ]
+        for span in (claim.evidence or [])[:1]:
+            context = (contexts or [])[span.context]
+            lines += _labelled(
+                "Evidence:", f'"{context.text[span.start : span.end]}" ({context.id})'
+            )
+    yield "\n".join([*lines, headline(report)])
+
+
+def _labelled(label: str, text: str) -> list[str]:
+    lines = filter(None, text.splitlines())
+    return [f"  {'' if at else label:<11}{line}" for at, line in enumerate(lines)]

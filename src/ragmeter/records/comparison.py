@@ -174,10 +174,11 @@ class Comparison(Struct, frozen=True, kw_only=True):
     `baselines` has several runs, newest first, for a rolling baseline; flips, resources and
     changes are then against the newest. It is empty for a gate without a baseline. `findings`,
     worst first, are the reasons for the verdict, and `not_compared` says why a metric is left out.
-    `fell` has the cases whose scores fell most, the worst first.
+    `fell` has the cases whose scores fell most, the worst first. `headline` says it all in words.
     """
 
     format: int = 1
+    headline: str = ""
     verdict: Verdict = "pass"
     paired: int = 0
     units: int = 0

@@ -29,6 +29,8 @@ Diagnosis = Literal[
 ]
 
 PASS_RATE = "pass_rate"
+# The metrics by which the local checker judges an answer's claims.
+CLAIM_METRICS = ("faithfulness", "grounded")
 # What an outcome adds to the pass rate. A case that nothing checked is no part of it.
 PASS_VALUES: dict[Outcome, float | None] = {
     "passed": 1.0,
@@ -57,9 +59,10 @@ STAGES: dict[Stage, StageInfo] = {
 
 
 class DiagnosisInfo(NamedTuple):
-    """The stage that a comparison blames for a diagnosis, and what to do about it."""
+    """The stage that a comparison blames for a diagnosis, what it means, and what to do."""
 
     stage: BlamedStage | None
+    meaning: str
     advice: str
 
 
@@ -67,46 +70,71 @@ class DiagnosisInfo(NamedTuple):
 DIAGNOSES: dict[Diagnosis, DiagnosisInfo] = {
     "error": DiagnosisInfo(
         "serving",
+        "The call to the system failed, or a metric could not score its reply.",
         "Fix the cause of the errors, then call only those cases with `run --retry-errors`.",
     ),
     "incomplete": DiagnosisInfo(
-        "serving", "Raise the output token limit, or ask for shorter answers."
+        "serving",
+        "The reply was cut off or empty.",
+        "Raise the output token limit, or ask for shorter answers.",
     ),
     "forbidden_content": DiagnosisInfo(
         "answering",
+        "A forbidden phrase, source or tool, or personal data, appeared.",
         "Enforce the rule in code, not in the prompt: filter sources by user, withhold the tool, "
         "or screen the answer.",
     ),
     "bad_format": DiagnosisInfo(
-        "serving", "Ask for structured output, and check the status and cited ids before replying."
+        "serving",
+        "The reply contradicts its own status, or cites what it was not given.",
+        "Ask for structured output, and check the status and cited ids before replying.",
     ),
     "missed_refusal": DiagnosisInfo(
         "refusing",
+        "It answered a question that it should have declined.",
         "Tell the model to decline when the passages lack the answer, or set a minimum retrieval "
         "score.",
     ),
     "wrong_tool": DiagnosisInfo(
-        "tools", "Say in each tool's description when to use it and what its arguments mean."
+        "tools",
+        "A tool call is missing, extra, or has other arguments than expected.",
+        "Say in each tool's description when to use it and what its arguments mean.",
     ),
     "retrieval_miss": DiagnosisInfo(
-        "retrieval", "Raise k, or try hybrid retrieval, a reranker or another chunk size."
+        "retrieval",
+        "The passages that the model was given lack the answer.",
+        "Raise k, or try hybrid retrieval, a reranker or another chunk size.",
     ),
     "over_refusal": DiagnosisInfo(
-        "refusing", "Loosen the rule for declining: the passage was there."
+        "refusing",
+        "It declined, although the passages held the answer.",
+        "Loosen the rule for declining: the passage was there.",
     ),
     "unsupported_claim": DiagnosisInfo(
-        "answering", "Tell the model to use only the passages, and lower its temperature."
+        "answering",
+        "The answer says something that its passages do not support.",
+        "Tell the model to use only the passages, and lower its temperature.",
     ),
     "wrong_answer": DiagnosisInfo(
-        "answering", "Send fewer and better passages, or try a stronger model or prompt."
+        "answering",
+        "The answer disagrees with the reference, and no earlier stage explains it.",
+        "Send fewer and better passages, or try a stronger model or prompt.",
     ),
     "partial_answer": DiagnosisInfo(
-        "answering", "Ask for full answers, allow longer ones, or put the best passage first."
+        "answering",
+        "What the answer says is right, but it leaves out facts of the reference.",
+        "Ask for full answers, allow longer ones, or put the best passage first.",
     ),
     "bad_citation": DiagnosisInfo(
-        "citing", "Show each passage's id in the prompt, and ask for the one that was used."
+        "citing",
+        "A citation points to the wrong passage, or to none.",
+        "Show each passage's id in the prompt, and ask for the one that was used.",
     ),
-    "unknown": DiagnosisInfo(None, "Read a few of them with `report --case ID`."),
+    "unknown": DiagnosisInfo(
+        None,
+        "A check failed, and the evidence does not show which stage caused it.",
+        "Read a few of them with `report --case ID`.",
+    ),
 }
 # Those that a failed check can give. The others are outcomes of their own.
 CHECK_DIAGNOSES = [name for name in DIAGNOSES if name not in PASS_VALUES]

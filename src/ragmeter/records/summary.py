@@ -206,6 +206,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     metrics: dict[str, MetricSummary]
     interval: str = "gaffke"
     checks: dict[str, float] = {}
+    # The checks that applied to some case, and the claims that `faithfulness` found no support for.
+    applied_checks: list[str] = []
+    unsupported_claims: int = 0
     diagnoses: dict[str, int] = {}
     advice: str | None = None
     stopped: str | None = None

@@ -17,10 +17,9 @@ from ragmeter.records.comparison import (
 )
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import MISSING, Block, Heading, number, signed
+from ragmeter.reports.headline import GATE_VERDICTS, is_unchanged
 from ragmeter.text.safe import counted, one_line
 
-_GATE_VERDICTS = {"pass": "passed", "warn": "passed with a warning", "fail": "failed"}
-_VERDICTS = {"pass": "no regression", "warn": "inconclusive", "fail": "worse"}
 _INTERVAL_NOTE = (
     "A verdict follows p. An interval also allows for rare large changes, so it can hold 0."
 )
@@ -36,10 +35,11 @@ _BRIEF_RESOURCES = (
 
 
 def comparison_blocks(comparison: Comparison, *, full: bool = False) -> list[Block]:
-    """Return the whole comparison, ending with the stage to blame. `full` lists every flip."""
+    """Return the whole comparison, under its headline. `full` lists every flip."""
     rows = None if full else _ROWS
     blocks = [
-        Heading(headline(comparison)),
+        Heading(_title(comparison)),
+        comparison.headline,
         _pairing(comparison),
         _findings(comparison),
         _metrics(comparison),
@@ -57,37 +57,21 @@ def comparison_blocks(comparison: Comparison, *, full: bool = False) -> list[Blo
 
 def gate_blocks(gate: GateResult) -> list[Block]:
     """Return the decision and its reasons, for the end of a run's report."""
-    lines = [*gate.notes, blame_line(gate)]
-    blocks = [Heading(headline(gate)), _findings(gate), "\n".join(filter(None, lines))]
+    blocks = [Heading(_title(gate)), _findings(gate), "\n".join(gate.notes)]
     return [block for block in blocks if block]
 
 
-def headline(comparison: Comparison) -> str:
-    """Return the verdict and the runs that it is about."""
+def _title(comparison: Comparison) -> str:
+    """Name the runs, after a gate's decision."""
     runs, baselines = one_line(comparison.candidate.label, 80), comparison.baselines
     if len(baselines) > 1:
         runs += f" against the average of {len(baselines)} runs"
     elif baselines:
         runs += f" against {one_line(baselines[0].label, 80)}"
     if not isinstance(comparison, GateResult):
-        return f"{runs}: {_VERDICTS[comparison.verdict]}"
-    said = "could not measure" if comparison.exit_code == 3 else _GATE_VERDICTS[comparison.verdict]
+        return runs
+    said = "could not measure" if comparison.exit_code == 3 else GATE_VERDICTS[comparison.verdict]
     return f"The gate {said}: {runs}"
-
-
-def blame_line(comparison: Comparison) -> str | None:
-    """Name the stage at fault, unless nothing got worse."""
-    blame, broke = comparison.blame, comparison.broke.count
-    if blame is None or comparison.verdict == "pass":
-        return None
-    if comparison.unpaired:
-        return f"Stage to look at: {blame.stage}. What rose there is {blame.diagnosis}."
-    alone = comparison.broke.by_diagnosis[blame.diagnosis] >= blame.cases
-    how = f"{'as' if alone else 'mostly as'} {blame.diagnosis}"
-    return (
-        f"Stage to look at: {blame.stage}. It explains {blame.cases:,} of the "
-        f"{counted(broke, 'case')} that broke, {how}."
-    )
 
 
 def _pairing(comparison: Comparison) -> str | None:
@@ -157,7 +141,8 @@ def _verdict(change: MetricChange) -> str:
         return "no direction"
     if change.by_questions:
         return "other questions"
-    return change.verdict if change.gated else f"{change.verdict}, not gated"
+    word = "unchanged" if is_unchanged(change) else change.verdict
+    return word if change.gated else f"{word}, not gated"
 
 
 def _sensitivity(comparison: Comparison) -> Table | None:
@@ -260,8 +245,6 @@ def _flip_lines(comparison: Comparison, limit: int | None) -> Iterator[str]:
             yield line + (
                 f" By category: {_tally(flips.by_category, limit)}." if categorised else ""
             )
-    if blame := blame_line(comparison):
-        yield blame
 
 
 def _tally(counts: dict[str, int], limit: int | None) -> str:

@@ -1,4 +1,4 @@
-"""A run for other programs: as one JSON document, and as a flat table or CSV."""
+"""A run for other programs: as JSON, whole or in brief, and as a flat table or CSV."""
 
 import csv
 import io
@@ -9,9 +9,12 @@ from typing import Any
 import msgspec
 
 from ragmeter.records.run import Run
-from ragmeter.text.safe import printable, printable_json
+from ragmeter.records.summary import Estimate
+from ragmeter.reports.headline import headline
+from ragmeter.text.safe import one_line, printable, printable_json
 
 REPORT_FORMAT = 1
+BRIEF_BYTES = 8_000
 _ROWS_AT_ONCE = 1024
 _BEFORE = ("id", "trial", "outcome", "diagnosis", "reason", "question", "references", "answer")
 _AFTER = ("split", "group", "category", "latency_ms", "input_tokens", "output_tokens", "cost")
@@ -24,6 +27,7 @@ def json_chunks(run: Run) -> Iterator[bytes]:
     """Yield the summary, indented, and then the results, one on each line."""
     head = {
         "format": REPORT_FORMAT,
+        "headline": headline(run),
         **msgspec.structs.asdict(run.summary),
         **({} if run.gate is None else {"gate": run.gate}),
         "run": {"path": run.path and str(run.path), **msgspec.structs.asdict(run.info)},
@@ -35,6 +39,57 @@ def json_chunks(run: Run) -> Iterator[bytes]:
         yield lead + b"\n    " + printable_json(b",\n    ".join(map(encoder.encode, rows)))
         lead = b","
     yield b"\n  ]\n}\n"
+
+
+def brief_json(run: Run) -> bytes:
+    """Return the headline, means, patterns and worst cases, in less than `BRIEF_BYTES`.
+
+    The longest part loses its last entries until it fits, and `left_out` counts them.
+    """
+    summary = run.summary
+    parts: dict[str, Any] = {
+        "metrics": {name: _brief_estimate(each) for name, each in summary.metrics.items()},
+        "patterns": [
+            {"text": one_line(each.text, 400), "ids": each.ids} for each in summary.patterns
+        ],
+        "worst": [
+            msgspec.structs.replace(
+                each,
+                question=one_line(each.question, 160),
+                reason=each.reason and one_line(each.reason, 240),
+            )
+            for each in summary.worst
+        ],
+    }
+    left_out = dict.fromkeys(parts, 0)
+    document = {
+        "format": REPORT_FORMAT,
+        "headline": headline(run),
+        "exit_code": run.exit_code,
+        "cases": summary.cases,
+        "trials": summary.trials,
+        "outcomes": summary.outcomes,
+        "pass_rate": _brief_estimate(summary.pass_rate),
+        "diagnoses": summary.diagnoses,
+        **parts,
+        "left_out": left_out,
+    }
+    while True:
+        content = printable_json(msgspec.json.encode(document)) + b"\n"
+        if len(content) < BRIEF_BYTES or not any(parts.values()):
+            return content
+        name = max(parts, key=lambda name: len(msgspec.json.encode(parts[name])))
+        if name == "metrics":
+            parts[name].popitem()
+        else:
+            parts[name].pop()
+        left_out[name] += 1
+
+
+def _brief_estimate(estimate: Estimate) -> dict[str, float | None]:
+    figures = {"mean": estimate.mean, "low": estimate.low, "high": estimate.high}
+    rounded = {name: value and float(f"{value:.4g}") for name, value in figures.items()}
+    return rounded | {"scored": estimate.scored, "errors": estimate.errors}
 
 
 def flat_rows(run: Run) -> tuple[list[str], Iterator[list[Any]]]:

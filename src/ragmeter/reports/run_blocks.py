@@ -9,6 +9,7 @@ from ragmeter.records.score import Stage
 from ragmeter.records.summary import JudgeSpend, ReviewCounts, Slice, Summary, Table, Timing, Tokens
 from ragmeter.reports.blocks import Block, Heading, cell_text, interval_cell, number
 from ragmeter.reports.comparison_blocks import gate_blocks
+from ragmeter.reports.headline import headline
 from ragmeter.text.safe import counted, one_line
 
 _WORST_IN_SHORT = 3
@@ -23,7 +24,7 @@ def run_blocks(run: Run, *, full: bool = False) -> list[Block]:
     summary = run.summary
     blocks: list[Block | None] = [
         Heading(_title(run)),
-        _outcome_line(summary),
+        headline(run),
         _metric_table(run, full),
         "\n".join(_failure_lines(summary, full)),
         _worst_table(summary) if full else None,
@@ -52,12 +53,13 @@ def _title(run: Run) -> str:
     return one_line(f"{name}: {size}" if name else size)
 
 
-def _outcome_line(summary: Summary) -> str:
+def _outcome_line(summary: Summary) -> str | None:
+    if summary.pass_rate.mean is None:
+        return None
     counts = summary.outcomes.items()
     line = ", ".join(f"{n:,} {name}" for name, n in counts if n or name in ("passed", "failed"))
-    if summary.pass_rate.mean is None:
-        return f"{summary.outcomes['unchecked']:,} unchecked: no check applies to these cases."
-    return f"{line}. Pass rate {cell_text(interval_cell(summary.pass_rate))}."
+    counting = "Of the trials, " if summary.trials > 1 else ""
+    return f"{counting}{line}. Pass rate {cell_text(interval_cell(summary.pass_rate))}."
 
 
 def _metric_table(run: Run, full: bool) -> Table | None:
@@ -91,10 +93,11 @@ def _metric_table(run: Run, full: bool) -> Table | None:
 
 
 def _failure_lines(summary: Summary, full: bool) -> Iterator[str]:
+    if outcomes := _outcome_line(summary):
+        yield outcomes
     if summary.diagnoses:
         counts = ", ".join(f"{name} {n:,}" for name, n in summary.diagnoses.items())
         yield f"Why cases did not pass: {counts}."
-        yield f"For {next(iter(summary.diagnoses))}: {summary.advice}"
     for cause, times in list(summary.error_causes.items())[: None if full else _WORST_IN_SHORT]:
         yield f"  {counted(times, 'error')}: {one_line(cause)}"
     for failure in () if full else summary.worst[:_WORST_IN_SHORT]:

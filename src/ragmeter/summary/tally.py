@@ -100,6 +100,10 @@ class Tally:
             metrics=metrics,
             interval=method,
             checks=dict(checks),
+            applied_checks=sorted(
+                outcomes.applied_checks, key=lambda name: (name not in metrics, name)
+            ),
+            unsupported_claims=outcomes.unsupported_claims,
             diagnoses=dict(diagnoses),
             advice=DIAGNOSES[diagnoses[0][0]].advice if diagnoses else None,
             error_cases=self._grid.error_cases,
@@ -130,9 +134,9 @@ def _metric_summary(column: CaseScores, estimator: Estimator, bar: float | None)
 
 
 class _RankedFailure(NamedTuple):
-    """The lowest rank is the worst: checked before unchecked, then critical, then by mean score."""
+    """The lowest rank is the worst: checked, then critical, then sure, then by mean score."""
 
-    rank: tuple[bool, bool, float]
+    rank: tuple[bool, bool, float, float]
     failure: Failure
 
 
@@ -144,6 +148,8 @@ class _Outcomes:
         self.diagnoses: Counter[Diagnosis] = Counter()
         self.error_causes: Counter[str] = Counter()
         self.worst: list[_RankedFailure] = []
+        self.applied_checks: set[str] = set()
+        self.unsupported_claims = 0
         self._withheld: Counter[str | None] = Counter()
 
     def notes(self) -> list[str]:
@@ -157,6 +163,12 @@ class _Outcomes:
     ) -> None:
         self.counts.update([result.outcome for result in results])
         self.diagnoses.update([result.diagnosis for result in results if result.diagnosis])
+        self.applied_checks.update(*[result.checks for result in results])
+        if "faithfulness" in infos:
+            flawed = [each for each in results if each.scores.get("faithfulness") not in (None, 1)]
+            verdicts = [claim.verdict for result in flawed for claim in result.claims()]
+            self.unsupported_claims += len(verdicts) - verdicts.count("supported")
+        by_model = {name for name, info in infos.items() if info.checker}
         shares = [
             name
             for name, info in infos.items()
@@ -171,14 +183,16 @@ class _Outcomes:
             elif result.outcome != "passed":
                 if result.withheld:
                     self._withheld[result.reason] += 1
-                self._keep_if_among_worst(case, result, shares)
+                self._keep_if_among_worst(case, result, shares, by_model)
 
-    def _keep_if_among_worst(self, case: Case, result: Result, names: list[str]) -> None:
+    def _keep_if_among_worst(
+        self, case: Case, result: Result, names: list[str], by_model: set[str]
+    ) -> None:
         """Rank a case by the mean of the named scores. That mean is never shown."""
         scored = [(value, name) for name in names if (value := result.scores.get(name)) is not None]
         mean = sum([value for value, _ in scored]) / len(scored) if scored else 0.0
         unchecked = result.outcome == "unchecked"
-        rank = (unchecked, not case.critical, mean)
+        rank = (unchecked, not case.critical, _doubt(result, by_model) if by_model else 0.0, mean)
         if len(self.worst) == WORST_CASES and rank >= self.worst[-1].rank:
             return
         if unchecked and (not scored or mean == 1):
@@ -194,6 +208,14 @@ class _Outcomes:
         self.worst.append(_RankedFailure(rank, failure))
         self.worst.sort(key=attrgetter("rank"))
         del self.worst[WORST_CASES:]
+
+
+def _doubt(result: Result, by_model: set[str]) -> float:
+    """Return 0 if a rule failed the case, or above 1 by the lowest score that a model gave it."""
+    failed = [name for name, passed in result.checks.items() if not passed]
+    if not failed or not by_model.issuperset(failed):
+        return 0.0
+    return 1 + min(result.scores.get(name) or 0.0 for name in failed)
 
 
 class _Resources:

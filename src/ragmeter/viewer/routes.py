@@ -10,6 +10,7 @@ from ragmeter.gating.compare import compare_runs
 from ragmeter.gating.flips import with_texts
 from ragmeter.records.comparison import Comparison
 from ragmeter.records.run import Run
+from ragmeter.reports.headline import with_headline
 from ragmeter.reports.html.cases import FILE_LIMIT
 from ragmeter.reports.html.changes import changed_cases, changed_rows
 from ragmeter.reports.html.pages import PageData, browser_facts, comparison_document, run_document
@@ -127,7 +128,7 @@ def _compared(served: ServedFolder, query: _UrlQuery) -> tuple[Comparison, Run, 
     base, candidate = (served.run(served.find(query.get(key, ""))) for key in ("base", "candidate"))
     # Unlike `ragmeter compare`, this scores nothing again, and settles for the cases in common.
     rules = msgspec.structs.replace(served.gate_rules, common_cases=True)
-    return compare_runs([base], candidate, rules), base, candidate
+    return with_headline(compare_runs([base], candidate, rules), candidate), base, candidate
 
 
 def _comparison(served: ServedFolder, query: _UrlQuery) -> PageData:

@@ -4,17 +4,20 @@ A document is the JSON that one page draws. A file embeds it, and `ragmeter view
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from ragmeter.metrics import reply
+from ragmeter.metrics.registry import find_built_in
 from ragmeter.records.comparison import Comparison
 from ragmeter.records.run import Run
-from ragmeter.records.score import DIAGNOSES, STAGES
+from ragmeter.records.score import DIAGNOSES, PASS_RATE, STAGES
 from ragmeter.reports.blocks import to_text
 from ragmeter.reports.comparison_blocks import comparison_blocks
+from ragmeter.reports.headline import headline, suspect_of, trend_of
 from ragmeter.reports.html.cases import (
     FILE_LIMIT,
     NOTEBOOK_LIMIT,
@@ -43,7 +46,10 @@ def run_document(run: Run) -> PageData:
         # A report gets passed around, and need not tell where its author keeps their files.
         "info": msgspec.structs.replace(info, config_folder=None),
         "summary": run.summary,
+        "headline": headline(run),
+        "meanings": _meanings([*info.metrics, *run.summary.checks]),
         "gate": run.gate,
+        "reading": None if run.gate is None else _reading(run.gate),
         "flipped_questions": _flipped_questions(run),
         "too_many_errors": run.too_many_errors,
         "reviews": run.path and review_line(run.summary.reviews),
@@ -53,10 +59,29 @@ def run_document(run: Run) -> PageData:
     }
 
 
+def _meanings(metrics: Iterable[str]) -> dict[str, str]:
+    """Explain the diagnoses and the named metrics. A user's own code is never loaded for it."""
+    meanings: dict[str, str] = {name: each.meaning for name, each in DIAGNOSES.items()}
+    for name in (PASS_RATE, *metrics):
+        metric = find_built_in(name) or reply.find(name)
+        own = f"A metric of this project's own. `ragmeter metrics {name}` explains it."
+        meanings[name] = metric.meaning if metric else own
+    return meanings
+
+
+def _reading(comparison: Comparison) -> PageData:
+    """Return what the headline concluded, so that the cards under it agree with it."""
+    suspect = suspect_of(comparison)
+    return {"trend": trend_of(comparison), "suspect": suspect and suspect._asdict()}
+
+
 def _flipped_questions(run: Run) -> list[tuple[str, str]]:
     """A saved gate names its flipped cases by id alone."""
     gate = run.gate
-    ids = {flip.id for flip in (*gate.broke.cases, *gate.fixed.cases)} if gate is not None else ()
+    ids = set()
+    if gate is not None:
+        ids = {flip.id for flip in (*gate.broke.cases, *gate.fixed.cases)}
+        ids |= {fall.id for fall in gate.fell}
     cases = run.rows.cases() if ids else ()
     return [(case.id, case.question) for case in cases if case.id in ids]
 
@@ -79,6 +104,8 @@ def comparison_document(comparisons: Sequence[Comparison]) -> PageData:
         "kind": "comparison",
         "title": "Comparison",
         "comparisons": comparisons,
+        "readings": [_reading(each) for each in comparisons],
+        "meanings": _meanings(name for each in comparisons for name in each.metrics),
         "marks": [list(_flip_marks(each)) for each in comparisons],
         "advice": _ADVICE,
         "stage_titles": _STAGE_TITLES,

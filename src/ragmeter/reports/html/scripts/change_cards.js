@@ -2,6 +2,7 @@
 
 import { h, said } from "./dom.js";
 import { amount, capital, counted, fixed, number, pValue, signed, span, words } from "./format.js";
+import { meaningOf } from "./meanings.js";
 import { bar, ends, lonePlot, scaleAroundZero } from "./plots.js";
 import { answerCard, badge, prose, sign, toneOf, withUnit } from "./widgets.js";
 
@@ -11,42 +12,69 @@ export const GATE_ANSWERS = {
   fail: "Gate failed",
 };
 export const CAUSES_SHOWN = 4;
-const COMPARISON_ANSWERS = {
-  pass: "No drop shown",
-  warn: "Inconclusive",
-  fail: "Yes, it got worse",
+export const HOLDS_ZERO =
+  "A verdict follows p. An interval also allows for rare cases unlike any of these, so it can hold 0.";
+// For each trend, its sign and the answer to "Did it get worse?".
+const TREND_ANSWERS = {
+  worse: ["fail", "Yes, it got worse"],
+  tolerated: ["warn", "Yes, within the rules"],
+  better: ["pass", "No, it got better"],
+  too_few: ["warn", "Too few cases to tell"],
+  maybe_worse: ["warn", "It may have"],
+  unchanged: ["pass", "No, it is unchanged"],
+  unclear: ["pass", "No drop shown"],
 };
 
-export function worseCard({ verdict, exit_code: exitCode, metrics, findings }) {
-  const having = (word) => Object.keys(metrics).filter((name) => metrics[name].verdict === word);
-  const tally = ["regressed", "improved", "inconclusive"].map(
+/** The verdict that every output shows, with its first sentence set apart. */
+export function headlineCard(headline, word) {
+  const end = headline.indexOf(". ") + 1 || headline.length;
+  return h(
+    `section.card.headline.${toneOf(word) ?? ""}`,
+    { "aria-label": "Verdict" },
+    h("p", h("strong", headline.slice(0, end)), prose(headline.slice(end))),
+  );
+}
+
+/** A metric's verdict in words. The JSON calls equal means inconclusive. */
+export function verdictWord({ verdict, difference }) {
+  return difference != null && Math.abs(difference) < 1e-12 ? "unchanged" : verdict;
+}
+
+export function holdsZero({ verdict, low, high }) {
+  return verdict !== "inconclusive" && low < 0 && high > 0;
+}
+
+export function worseCard({ verdict, exit_code: exitCode, metrics, findings }, { trend }) {
+  const having = (word) => Object.values(metrics).filter((each) => verdictWord(each) === word);
+  const tally = ["regressed", "improved", "unchanged", "inconclusive"].map(
     (word) => having(word).length > 0 && badge(word, `${having(word).length} ${word}`),
   );
   const grounds = [h("p.legend", tally), said("p.muted", findings[0]?.message)];
-  if (exitCode === 3)
-    return answerCard("Did it pass?", [sign("unmeasured"), "Could not measure"], grounds);
-  const [question, answers] =
-    exitCode == null ? ["Did it get worse?", COMPARISON_ANSWERS] : ["Did it pass?", GATE_ANSWERS];
-  return answerCard(question, [sign(verdict), answers[verdict]], grounds);
+  const question = exitCode == null ? "Did it get worse?" : "Did it pass?";
+  let [word, answer] = exitCode == null ? TREND_ANSWERS[trend] : [verdict, GATE_ANSWERS[verdict]];
+  if (exitCode === 3 || (findings[0]?.status === "unmeasured" && verdict !== "fail"))
+    [word, answer] = ["unmeasured", "Could not measure"];
+  return answerCard(question, [sign(word), answer], grounds);
 }
 
-/** The metric that speaks for a comparison, as [name, change]: the surest regression, if any. */
-export function leadingChange({ metrics }) {
+/** The metric that speaks for a comparison, as [name, change]: the first drop, if any. */
+export function leadingChange({ metrics, findings }) {
   const gated = Object.entries(metrics).filter(([, each]) => each.gated && each.difference != null);
-  const regressed = gated.filter(([, each]) => each.verdict === "regressed");
+  const drop = findings.find((each) => each.kind === "regression" && each.metric);
   return (
-    regressed.sort((a, b) => a[1].p_value - b[1].p_value)[0] ??
+    gated.find(([name]) => name === drop?.metric) ??
     gated.find(([name]) => name === "pass_rate") ??
     gated[0]
   );
 }
 
 export function powerCard(comparison) {
-  const question = "How sure is that?";
+  const question = "How large is the change?";
   const [name, lead] = leadingChange(comparison) ?? [];
   const { paired, units } = lead ?? comparison;
-  const size =
-    counted(paired, "paired case") + (units < paired ? ` in ${counted(units, "group")}` : "");
+  const size = comparison.unpaired
+    ? counted(units, "session")
+    : counted(paired, "paired case") + (units < paired ? ` in ${counted(units, "group")}` : "");
   if (!lead) return answerCard(question, "Nothing to test", h("p.muted", `${size}.`));
   const power =
     lead.detectable == null
@@ -63,31 +91,36 @@ export function powerCard(comparison) {
     lonePlot(change, scaleAroundZero(ends(change)), style),
     h(
       "p.muted",
-      `The change's 95% interval, over ${size}`,
+      `The true change very likely lies in this range: a 95% interval over ${size}`,
       lead.p_value == null ? ". " : ` (${pValue(lead)}). `,
       lead.verdict === "inconclusive" && [power, needed],
+      holdsZero(lead) && HOLDS_ZERO,
     ),
   );
 }
 
-export function blameCard({ verdict, blame: suspect, broke, fixed: mended }, advice) {
-  const blame = verdict !== "pass" && suspect;
+export function blameCard({ broke, fixed: mended, fell, unpaired }, { trend, suspect }, advice) {
   const causes = Object.entries(broke.by_diagnosis);
   const line = ([cause, count]) =>
     h(
-      "div.cause",
-      h("span", words(cause)),
-      bar(count / causes[0][1], cause === blame?.diagnosis ? "bad" : "plain"),
-      h("b", fixed(count)),
+      "div.explained",
+      h(
+        "div.cause",
+        h("span", words(cause)),
+        bar(count / causes[0][1], cause === suspect?.diagnosis ? "bad" : "plain"),
+        h("b", fixed(count)),
+      ),
+      meaningOf(cause),
     );
+  const steady = ["better", "unchanged", "unclear"].includes(trend);
+  const flips =
+    broke.count || mended.count || !fell.length
+      ? `${counted(broke.count, "case")} broke and ${fixed(mended.count)} got fixed. `
+      : "Some cases score lower, with the same outcome. ";
   return answerCard(
     "Which stage is to blame?",
-    blame ? capital(blame.stage) : verdict === "pass" ? "None" : "Unclear",
-    h("div.causes", causes.slice(0, CAUSES_SHOWN).map(line)),
-    h(
-      "p.muted",
-      `${counted(broke.count, "case")} broke and ${fixed(mended.count)} got fixed. `,
-      blame && prose(advice[blame.diagnosis]),
-    ),
+    suspect ? capital(suspect.stage) : steady ? "None" : "Unclear",
+    causes.length > 0 && h("div.causes", causes.slice(0, CAUSES_SHOWN).map(line)),
+    h("p.muted", !unpaired && flips, suspect && prose(advice[suspect.diagnosis])),
   );
 }

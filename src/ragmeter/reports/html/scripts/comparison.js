@@ -1,6 +1,14 @@
 // A candidate against its baseline.
 
-import { blameCard, powerCard, worseCard } from "./change_cards.js";
+import {
+  HOLDS_ZERO,
+  blameCard,
+  headlineCard,
+  holdsZero,
+  powerCard,
+  verdictWord,
+  worseCard,
+} from "./change_cards.js";
 import { h, said } from "./dom.js";
 import { changeBrowser, flipSection } from "./flips.js";
 import { currentTab } from "./frame.js";
@@ -19,15 +27,19 @@ import {
   words,
   written,
 } from "./format.js";
+import { learnMeanings, meaningOf } from "./meanings.js";
 import { axisHeading, intervalPlot, scaleAroundZero } from "./plots.js";
-import { inRun, param } from "./route.js";
-import { badge, heading, prose, section, sign, table, toneOf } from "./widgets.js";
+import { inRun, link, param } from "./route.js";
+import { badge, firstFew, heading, prose, section, sign, table, toneOf } from "./widgets.js";
+
+const FALLS_SHOWN = 5;
 
 /** `sourceOf` gives the changed cases of the comparison at a place. */
 export function comparisonPage(
-  { comparisons, browsers, advice, stage_titles: stageTitles },
+  { comparisons, readings, meanings, browsers, advice, stage_titles: stageTitles },
   sourceOf,
 ) {
+  learnMeanings(meanings);
   const place = comparisons[param("pair")] ? Number(param("pair")) : 0;
   const comparison = comparisons[place];
   const { candidate, baselines } = comparison;
@@ -52,7 +64,13 @@ export function comparisonPage(
   if (hasCases) tabs.push(["Cases", inRun({ tab: "cases" }), browsing]);
   if (browsing)
     return { title, label: title, tabs, ...changeBrowser(title, browser, sourceOf(place)) };
-  const body = comparisonBody(comparison, { advice, stageTitles, changed: browser?.changed });
+  const body = comparisonBody(comparison, {
+    advice,
+    stageTitles,
+    headline: comparison.headline,
+    reading: readings[place],
+    changed: browser?.changed,
+  });
   return { title, tabs, content: h("div.page", heading(title, about), body) };
 }
 
@@ -67,20 +85,45 @@ export function comparisonBody(comparison, extras) {
   const findingSection = listed.hasChildNodes() && section("Findings", null, listed);
   // A gate's findings are its decision. A comparison's only repeat its differences in words.
   const isGate = comparison.exit_code != null;
-  if (!baselines.length) return [h("div.answers", worseCard(comparison)), findingSection];
+  const headline = headlineCard(extras.headline, comparison.verdict);
+  if (!baselines.length) return [headline, findingSection];
   return [
+    headline,
     h(
       "div.answers",
-      worseCard(comparison),
+      worseCard(comparison, extras.reading),
       powerCard(comparison),
-      blameCard(comparison, extras.advice),
+      blameCard(comparison, extras.reading, extras.advice),
     ),
     isGate && findingSection,
     differenceSection(comparison, extras.stageTitles),
     h("div.pair.wide", changeSection(comparison.changes), resourceSection(comparison.resources)),
     flipSection(comparison, extras),
+    fallSection(comparison, extras),
     !isGate && findingSection,
   ];
+}
+
+/** The cases whose scores fell most, other than those that broke. */
+function fallSection({ fell, broke }, { changed, questions }) {
+  const falls = fell.filter(({ id }) => !broke.cases.some((flip) => flip.id === id));
+  const line = ({ id, metric, base, candidate, question }) => {
+    const same = base.outcome === candidate.outcome;
+    const about = dotted(
+      `${metric} ${number(base.scores[metric])} → ${number(candidate.scores[metric])}`,
+      same ? `still ${candidate.outcome}` : `${base.outcome}, now ${candidate.outcome}`,
+    );
+    const parts = [
+      sign("worse"),
+      said("span.row-title", question ?? questions?.get(id) ?? id),
+      h("span.row-note", about),
+    ];
+    // A comparison's case browser holds only the cases that lost much.
+    return questions ? link("a.row", inRun({ case: id }), parts) : h("p.row", parts);
+  };
+  const list = firstFew(falls, FALLS_SHOWN, (shown) => h("div.flush", shown.map(line)));
+  const all = changed?.worse > 0 && link("a", inRun({ tab: "cases", change: "worse" }), "Read them");
+  return falls.length > 0 && section("Scores that fell most", all, h("div.card.flush.falls", list));
 }
 
 function differenceSection({ metrics, not_compared: notCompared }, stageTitles) {
@@ -103,14 +146,14 @@ function differenceSection({ metrics, not_compared: notCompared }, stageTitles) 
       change.lost && `${fixed(change.lost)} lost`,
     );
     return [
-      [h("span.name", name), h("small.under", remark)],
+      [h("span.name", name), meaningOf(name), h("small.under", remark)],
       signed(change.difference),
       span(change, signed),
       intervalPlot({ ...change, mean: change.difference }, own, {
         tone: toneOf(change.verdict),
         rules: [0],
       }),
-      [badge(change.verdict), h("small.under", pairs)],
+      [badge(verdictWord(change)), h("small.under", pairs)],
     ];
   };
   const tables = Object.entries(stageTitles).map(([stage, title]) => {
@@ -128,8 +171,10 @@ function differenceSection({ metrics, not_compared: notCompared }, stageTitles) 
   const skipped = Object.entries(notCompared).map(([name, why]) =>
     h("li", badge("not run", "not compared"), h("p", h("b", name), h("span.muted", ` ${why}`))),
   );
-  const note =
-    "How much higher or lower the candidate scores on the same cases. Verdicts allow for testing several metrics; intervals do not.";
+  const note = [
+    "How much higher or lower the candidate scores than the baseline. Verdicts allow for testing several metrics; intervals do not. ",
+    Object.values(metrics).some(holdsZero) && HOLDS_ZERO,
+  ];
   return section(
     "Differences",
     note,

@@ -2,6 +2,7 @@
 
 import { fill, h, said } from "./dom.js";
 import { counted, counts, dotted, number, percent, span, when, words } from "./format.js";
+import { meaningOf } from "./meanings.js";
 import { SHARES, axisHeading, ends, intervalPlot, scaleOver } from "./plots.js";
 import { inRun, link } from "./route.js";
 import { spendingSection } from "./spending.js";
@@ -98,6 +99,7 @@ function metricSection(run) {
     return [
       [
         link("a.name", inRun({ tab: "cases", sort: order }), name),
+        meaningOf(name),
         " ",
         failed(name) && [badge("fail", "fails the gate"), " "],
         h("small", remark),

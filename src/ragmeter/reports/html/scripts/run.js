@@ -4,12 +4,14 @@ import { caseBrowser, leftOutNotice, runChoices } from "./browser.js";
 import { comparisonBody } from "./comparison.js";
 import { h } from "./dom.js";
 import { currentTab } from "./frame.js";
+import { learnMeanings } from "./meanings.js";
 import { overview, runHeading } from "./overview.js";
 import { inRun } from "./route.js";
 import { setupParts } from "./setup.js";
 
 /** Open the tab that the address names. `more` adds tabs, as {name: [text, open]}. */
 export async function runPage(run, source, more = {}) {
+  learnMeanings(run.meanings);
   const tabs = {
     "": ["Overview", () => ({ content: overview(run, leftOutNotice(run)) })],
     cases: ["Cases", () => runBrowser(run, source)],
@@ -40,6 +42,7 @@ function runBrowser(run, source) {
 
 function gateTab(run) {
   const questions = new Map(run.flipped_questions);
-  const extras = { advice: run.advice, stageTitles: run.stage_titles, questions };
+  const { advice, headline, reading } = run;
+  const extras = { advice, headline, reading, stageTitles: run.stage_titles, questions };
   return h("div.page", runHeading(run), comparisonBody(run.gate, extras));
 }

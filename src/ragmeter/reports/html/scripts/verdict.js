@@ -1,25 +1,51 @@
 // The top of a run's page: did it pass, how sure is that, and which stage fails most.
 
-import { CAUSES_SHOWN, GATE_ANSWERS, leadingChange, powerCard } from "./change_cards.js";
+import {
+  CAUSES_SHOWN,
+  GATE_ANSWERS,
+  blameCard,
+  headlineCard,
+  leadingChange,
+  powerCard,
+} from "./change_cards.js";
 import { h } from "./dom.js";
 import { amount, capital, counted, counts, fixed, number, percent, span, words } from "./format.js";
+import { meaningOf } from "./meanings.js";
 import { SHARES, bar, ends, lonePlot, scaleOver } from "./plots.js";
 import { inRun, link } from "./route.js";
 import { answerCard, prose, sign, toneOf, withUnit } from "./widgets.js";
 
-const SURE = "How sure is that?";
+const EXPECT = "What can you expect on more questions?";
 
 export function verdictCards(run) {
-  return h("div.answers", passCard(run), sureCard(run), stageCard(run));
+  const { gate, reading, summary } = run;
+  const unmeasured = summary.stopped || run.too_many_errors || gate?.exit_code === 3;
+  const headline = headlineCard(run.headline, unmeasured ? "unmeasured" : gate?.verdict);
+  const failures = gate?.findings.filter((each) => each.status === "fail") ?? [];
+  const ofScores = ({ metric }) => metric === "pass_rate" || Object.hasOwn(summary.metrics, metric);
+  // Beside a failed ceiling or critical case, good scores would only hide the cause.
+  if (!unmeasured && failures.length && !failures.some(ofScores))
+    return [headline, h("div.answers", failures.slice(0, 3).map(ruleCard))];
+  const dropped = gate?.baselines.length > 0 && (reading.suspect || reading.trend === "worse");
+  const cause = dropped ? blameCard(gate, reading, run.advice) : stageCard(run);
+  return [headline, h("div.answers", passCard(run), sureCard(run), cause)];
+}
+
+function ruleCard({ kind, metric, message }) {
+  return answerCard(
+    "What failed the gate?",
+    [sign("fail"), metric ?? (kind === "critical" ? "A critical case" : words(kind))],
+    h("p", prose(message)),
+    h("p.muted", link("a", inRun({ tab: "gate" }), "See the gate")),
+  );
 }
 
 function passCard({ summary, gate, too_many_errors: tooManyErrors }) {
   const errors = `${fixed(summary.error_cases)} of ${counted(summary.cases, "case")} had an error, which is more than max_error_share allows`;
   const unmeasured = summary.stopped ?? (tooManyErrors && errors);
-  const { passed, unchecked } = summary.outcomes;
+  const { passed } = summary.outcomes;
   const total = Object.values(summary.outcomes).reduce((sum, count) => sum + count, 0);
-  const checked = total - unchecked;
-  let answer = `${fixed(passed)} of ${fixed(checked)} passed`;
+  let answer = `${fixed(passed)} of ${fixed(total)} ${summary.trials > 1 ? "trials " : ""}passed`;
   let grounds = "No gate was set, so failed cases do not fail a build.";
   if (unmeasured || gate?.exit_code === 3) {
     answer = [sign("unmeasured"), "Could not measure"];
@@ -29,7 +55,7 @@ function passCard({ summary, gate, too_many_errors: tooManyErrors }) {
   } else if (gate) {
     answer = [sign(gate.verdict), GATE_ANSWERS[gate.verdict]];
     grounds = [gate.findings[0]?.message, " ", link("a", inRun({ tab: "gate" }), "See the gate")];
-  } else if (!checked) {
+  } else if (summary.pass_rate.mean == null) {
     answer = "Nothing was checked";
     grounds = "No check applies to these cases. Add references, or name checks in the config.";
   }
@@ -70,7 +96,7 @@ function limitCard(run, { metric, status }) {
   const rules = limitsOf(run, metric);
   const scale = scaleOver([0, 1, ...rules, ...ends(estimate)]);
   return answerCard(
-    SURE,
+    EXPECT,
     withUnit(span(estimate), metric),
     lonePlot(estimate, scale, { rules, tone: status === "fail" ? "bad" : "" }),
     h(
@@ -82,15 +108,10 @@ function limitCard(run, { metric, status }) {
 }
 
 function passRateCard(rate) {
-  if (rate.mean == null)
-    return answerCard(
-      SURE,
-      "No pass rate",
-      h("p.muted", "Each metric below has its own interval."),
-    );
+  if (rate.mean == null) return null;
   const write = (value) => percent(value, 0);
   return answerCard(
-    SURE,
+    EXPECT,
     withUnit(span(rate, write), "pass rate"),
     lonePlot(rate, SHARES, { write }),
     h("p.muted", `The 95% interval around ${percent(rate.mean)}, with ${counts(rate)}.`),
@@ -100,17 +121,22 @@ function passRateCard(rate) {
 function stageCard({ summary, stages, advice }) {
   const question = "Which stage fails most?";
   const causes = Object.entries(summary.diagnoses);
+  if (summary.pass_rate.mean == null) return null;
   if (!causes.length) return answerCard(question, "None", h("p.muted", "No case failed."));
   const lost = (stage) =>
     causes.reduce((sum, [cause, count]) => sum + (stages[cause] === stage ? count : 0), 0);
   const [usual] = causes.toSorted((a, b) => lost(stages[b[0]]) - lost(stages[a[0]]))[0];
   const line = ([cause, count]) =>
-    link(
-      "a.cause",
-      inRun({ tab: "cases", diagnosis: cause }),
-      h("span", words(cause)),
-      bar(count / causes[0][1], stages[cause] === stages[usual] ? "bad" : "plain"),
-      h("b", fixed(count)),
+    h(
+      "div.explained",
+      link(
+        "a.cause",
+        inRun({ tab: "cases", diagnosis: cause }),
+        h("span", words(cause)),
+        bar(count / causes[0][1], stages[cause] === stages[usual] ? "bad" : "plain"),
+        h("b", fixed(count)),
+      ),
+      meaningOf(cause),
     );
   const more = causes.length - CAUSES_SHOWN;
   const failures = causes.reduce((sum, [, count]) => sum + count, 0);

@@ -1,0 +1,313 @@
+"""The verdict in a few plain sentences: what happened, how sure that is, why, and what to do.
+
+Every output shows this one text. Its first sentence can stand alone.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from ragmeter.records.comparison import Comparison, Finding, GateResult, MetricChange
+from ragmeter.records.run import Run
+from ragmeter.records.score import (
+    CLAIM_METRICS,
+    DIAGNOSES,
+    PASS_RATE,
+    STAGES,
+    BlamedStage,
+    Diagnosis,
+)
+from ragmeter.records.summary import Summary
+from ragmeter.reports.blocks import number, signed
+from ragmeter.text.safe import counted, one_line
+
+C = TypeVar("C", bound=Comparison)
+Trend = Literal["worse", "tolerated", "better", "too_few", "maybe_worse", "unchanged", "unclear"]
+
+# How often the built-in checker's verdict on a whole answer differs from people's.
+CHECKER_IS_WRONG_ON = "about one answer in five"
+GATE_VERDICTS = {"pass": "passed", "warn": "passed with a warning", "fail": "failed"}
+_TRENDS: dict[Trend, str] = {
+    "worse": "It got worse.",
+    "tolerated": "It got worse, within what the rules allow.",
+    "better": "It got better.",
+    "too_few": "There are too few cases to tell whether it changed.",
+    "maybe_worse": "It may have got worse.",
+    "unchanged": "The scores are unchanged.",
+    "unclear": "No change stands out from chance.",
+}
+_NAMED = 3
+_LONGEST_QUOTE = 300
+
+
+class Suspect(NamedTuple):
+    """The stage behind a drop, and its usual fault."""
+
+    stage: BlamedStage
+    diagnosis: Diagnosis
+
+
+def headline(run: Run) -> str:
+    """Return a run's verdict, which is its gate's if it had one."""
+    return " ".join(_sentences(run, run.gate))
+
+
+def with_headline(comparison: C, candidate: Run) -> C:
+    """Return a comparison or a gate's result with its verdict in words."""
+    return replace(comparison, headline=" ".join(_sentences(candidate, comparison)))
+
+
+def trend_of(comparison: Comparison) -> Trend:
+    """Tell which way a candidate went. A real drop outweighs any gain."""
+    drops = _drops(comparison)
+    if any(drop.status == "fail" for drop in drops):
+        return "worse"
+    if _moved(comparison, "regressed"):
+        return "tolerated"
+    if _moved(comparison, "improved"):
+        return "better"
+    flipped = comparison.broke.count or comparison.fixed.count or comparison.fell
+    changes = [each for each in comparison.metrics.values() if each.difference is not None]
+    if changes and all(map(is_unchanged, changes)) and not flipped and not drops:
+        return "unchanged"
+    if any(finding.kind == "sensitivity" for finding in comparison.findings):
+        return "too_few"
+    return "maybe_worse" if drops else "unclear"
+
+
+def is_unchanged(change: MetricChange) -> bool:
+    return change.difference is not None and abs(change.difference) < 1e-12
+
+
+def suspect_of(comparison: Comparison) -> Suspect | None:
+    """Name the stage behind a drop: by the cases that broke, or else by the metrics that fell."""
+    if trend_of(comparison) in ("better", "unchanged", "unclear"):
+        return None
+    if comparison.blame:
+        return Suspect(comparison.blame.stage, comparison.blame.diagnosis)
+    stages = {comparison.metrics[name].stage for name in _moved(comparison, "regressed")}
+    for stage in ("retrieval", "tools"):
+        if stage in stages and (diagnosis := STAGES[stage].diagnosis):
+            return Suspect(stage, diagnosis)
+    return None
+
+
+def _sentences(run: Run, comparison: Comparison | None) -> Iterator[str]:
+    summary = run.summary
+    if obstacle := _obstacle(run, comparison):
+        yield f"It could not be measured. {_sentence(obstacle)}"
+        yield _count(summary)
+        if summary.error_causes:
+            yield _sentence(f"The commonest error: {next(iter(summary.error_causes))}")
+            yield DIAGNOSES["error"].advice
+        return
+    compared = comparison if comparison is not None and comparison.baselines else None
+    if isinstance(comparison, GateResult):
+        yield from _gate(comparison)
+    if compared is not None:
+        yield from _change(compared)
+    if summary.drift and summary.drift.regressed:
+        yield f"It is worse than in the earlier windows, on {_listed(summary.drift.regressed)}."
+    yield _count(summary)
+    if compared is None:
+        yield from _expectation(run)
+    yield from _grounds(run)
+    yield from _cause(summary, comparison)
+
+
+def _sentence(text: str) -> str:
+    line = one_line(text, _LONGEST_QUOTE)
+    return line if line.endswith((".", "?", "…")) else f"{line}."
+
+
+def _listed(names: list[str]) -> str:
+    shown = [one_line(name, 60) for name in names[:_NAMED]]
+    if len(names) > _NAMED:
+        shown.append(f"{len(names) - _NAMED:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def _obstacle(run: Run, comparison: Comparison | None) -> str | None:
+    """Say what kept the run from being measured, if anything did."""
+    summary = run.summary
+    if summary.stopped:
+        return f"The run stopped early: {summary.stopped}"
+    if run.too_many_errors:
+        errors = f"{summary.error_cases:,} of {counted(summary.cases, 'case')}"
+        return f"{errors} had an error, more than max_error_share allows"
+    findings = [] if comparison is None else comparison.findings
+    if isinstance(comparison, GateResult) or not any(each.status == "fail" for each in findings):
+        return next((each.message for each in findings if each.status == "unmeasured"), None)
+    return None
+
+
+def _gate(gate: GateResult) -> Iterator[str]:
+    """Give the decision, with the first rule of each kind behind it. `_change` tells of drops."""
+    yield f"The gate {GATE_VERDICTS[gate.verdict]}."
+    deciding: dict[str, Finding] = {}
+    for finding in gate.findings:
+        told_later = finding.kind in ("regression", "sensitivity", "questions")
+        if finding.status == gate.verdict and not told_later:
+            deciding.setdefault(finding.kind, finding)
+    yield from (_sentence(finding.message) for finding in list(deciding.values())[:_NAMED])
+
+
+def _drops(comparison: Comparison) -> list[Finding]:
+    return [
+        finding
+        for finding in comparison.findings
+        if finding.kind == "regression" and finding.status in ("fail", "warn")
+    ]
+
+
+def _moved(comparison: Comparison, verdict: str) -> list[str]:
+    """Name the metrics with a verdict, the pass rate first."""
+    changes = comparison.metrics.items()
+    names = [name for name, each in changes if each.verdict == verdict and not each.by_questions]
+    return sorted(names, key=lambda name: name != PASS_RATE)
+
+
+def _change(comparison: Comparison) -> Iterator[str]:
+    trend, drops = trend_of(comparison), _drops(comparison)
+    yield _TRENDS[trend]
+    if trend in ("better", "tolerated"):
+        name = _moved(comparison, "improved" if trend == "better" else "regressed")[0]
+        yield from _real_move(name, comparison.metrics[name])
+    if drops and trend != "tolerated":
+        yield _sentence(drops[0].message)
+        yield from _interval_remark(comparison.metrics.get(drops[0].metric or ""))
+    limits = [each for each in comparison.findings if each.kind in ("sensitivity", "questions")]
+    if limits:
+        yield _sentence(limits[0].message)
+    elif trend in ("unclear", "maybe_worse"):
+        yield from _blind_spot(comparison)
+    broke, fixed = comparison.broke.count, comparison.fixed.count
+    if broke or fixed:
+        yield f"{counted(broke, 'case')} broke and {fixed:,} got fixed."
+
+
+def _real_move(name: str, change: MetricChange) -> Iterator[str]:
+    way = "rose" if (change.difference or 0) > 0 else "fell"
+    p_value = "p<0.001" if (change.p_value or 0) < 0.001 else f"p={change.p_value:.3f}"
+    yield f"{name} {way} from {number(change.base)} to {number(change.candidate)}."
+    yield f"Chance does not explain it ({p_value})."
+    yield from _interval_remark(change)
+
+
+def _interval_remark(change: MetricChange | None) -> Iterator[str]:
+    if change and change.verdict != "inconclusive":
+        low, high = change.low or 0, change.high or 0
+        if low < 0 < high:
+            yield (
+                f"Its size is unsure ({signed(low)} to {signed(high)}), since that interval also "
+                "allows for rare cases unlike any of these."
+            )
+
+
+def _blind_spot(comparison: Comparison) -> Iterator[str]:
+    gated = {name: each for name, each in comparison.metrics.items() if each.gated and each.units}
+    name = PASS_RATE if PASS_RATE in gated else next(iter(gated), None)
+    if name and (least := gated[name].detectable):
+        yield f"A drop in {name} of less than {least:.2g} could go unseen."
+    elif name:
+        yield f"Even a large drop in {name} could go unseen on so few cases."
+
+
+def _count(summary: Summary) -> str:
+    total, unchecked = sum(summary.outcomes.values()), summary.outcomes["unchecked"]
+    if summary.pass_rate.mean is None:
+        return f"No check applies to the {counted(summary.cases, 'case')}: 0 passed and 0 failed."
+    passed = f"{summary.outcomes['passed']:,} of "
+    if summary.trials > 1:
+        each = f"{counted(summary.cases, 'case')}, {summary.trials} trials each"
+        passed += f"{counted(total, 'trial')} passed ({each})"
+    else:
+        passed += f"{counted(total, 'case')} passed"
+    return f"{passed}, and {unchecked:,} could not be checked." if unchecked else f"{passed}."
+
+
+def _expectation(run: Run) -> Iterator[str]:
+    """Say how far the run's figure would hold on other questions."""
+    summary, rate = run.summary, run.summary.pass_rate
+    if rate.low is not None and rate.high is not None:
+        yield f"Of more questions like these, expect {rate.low:.0%} to {rate.high:.0%} to pass."
+    if rate.mean is not None:
+        return
+    scored = {name: each for name, each in summary.metrics.items() if each.mean is not None}
+    if scored and all(run.info.metrics[name].stage == "retrieval" for name in scored):
+        name, first = next(iter(scored.items()))
+        likely = (
+            "" if first.low is None else f", likely {number(first.low)} to {number(first.high)}"
+        )
+        yield f"Only retrieval was measured: {name} is {number(first.mean)}{likely}."
+    else:
+        yield "Add references or contexts to the cases, or name `checks` in the config."
+
+
+def _grounds(run: Run) -> Iterator[str]:
+    """Say what a pass stands for, and how far the verdicts on claims can be trusted."""
+    summary, infos = run.summary, run.info.metrics
+    if applied := summary.applied_checks:
+        yield f"The {'checks were' if len(applied) > 1 else 'check was'} {_listed(applied)}."
+    on_claims = any(infos[n].diagnosis == "unsupported_claim" for n in applied if n in infos)
+    if summary.unsupported_claims and not on_claims:
+        yield (
+            f"The contexts do not support {counted(summary.unsupported_claims, 'claim')}, which "
+            "fails no case: add grounded to the metrics to make it count."
+        )
+    if any(name in summary.metrics and summary.metrics[name].scored for name in CLAIM_METRICS):
+        if (run.info.config.get("models") or {}).get("checker"):
+            yield "Claims were checked by your own checker; `calibrate` tells how often it errs."
+        else:
+            yield f"Claims were checked by a model that is wrong on {CHECKER_IS_WRONG_ON}."
+
+
+def _cause(summary: Summary, comparison: Comparison | None) -> Iterator[str]:
+    """Explain what decided the verdict. Failures that the baseline had too explain no drop."""
+    if comparison is not None:
+        if comparison.baselines and (drop := list(_cause_of_drop(comparison))):
+            yield from drop
+            return
+        failed = {each.kind for each in comparison.findings if each.status == "fail"}
+        if failed and "min" not in failed:
+            return
+    if summary.drift and summary.drift.regressed:
+        if summary.drift.stage:
+            yield f"Stage to look at: {summary.drift.stage}."
+    elif summary.diagnoses:
+        yield from _commonest_failure(summary)
+
+
+def _cause_of_drop(comparison: Comparison) -> Iterator[str]:
+    suspect, blame, broke = suspect_of(comparison), comparison.blame, comparison.broke
+    if suspect:
+        yield f"Stage to look at: {suspect.stage}."
+    elif trend_of(comparison) not in ("worse", "tolerated"):
+        return
+    if blame and comparison.unpaired:
+        yield f"What rose there is {blame.diagnosis}."
+    elif blame:
+        how = "as" if broke.by_diagnosis[blame.diagnosis] >= blame.cases else "mostly as"
+        share = f"{blame.cases:,} of the {counted(broke.count, 'case')} that broke"
+        yield f"It explains {share}, {how} {blame.diagnosis}."
+    elif comparison.fell:
+        yield f"Scores fell most on {_listed([fall.id for fall in comparison.fell[:_NAMED]])}."
+    yield DIAGNOSES[suspect.diagnosis].advice if suspect else "No one stage explains it."
+
+
+def _commonest_failure(summary: Summary) -> Iterator[str]:
+    causes = [(name, summary.diagnoses[name]) for name in DIAGNOSES if name in summary.diagnoses]
+    lost: Counter[BlamedStage | None] = Counter()
+    for name, count in causes:
+        lost[DIAGNOSES[name].stage] += count
+    usual, count = max(causes, key=lambda cause: (lost[DIAGNOSES[cause[0]].stage], cause[1]))
+    stage = DIAGNOSES[usual].stage
+    share = f"{lost[stage]:,} of {counted(lost.total(), 'failure')}"
+    if stage is None:
+        yield f"The cause of {share} is unknown."
+    else:
+        how = "as" if count == lost[stage] else "mostly as"
+        yield f"The stage that fails most is {stage}, with {share}, {how} {usual}."
+    yield DIAGNOSES[usual].advice
