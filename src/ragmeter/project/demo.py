@@ -62,9 +62,9 @@ def run_demo(folder: Path, options: Options) -> Demo:
 
     config = load_config(folder / "ragmeter.toml")
 
-    def run_with(name: str, **changes: object) -> Report:
-        changed = with_settings(config, name=name, **changes)
-        return run_into(name, make_plan(changed, Selection()))
+    def run_with(subfolder: str, **changes: object) -> Report:
+        changed = with_settings(config, **{"name": subfolder, **changes})
+        return run_into(subfolder, make_plan(changed, Selection()))
 
     baseline = run_with("baseline")
     claims = config_from_dict(
@@ -72,7 +72,7 @@ def run_demo(folder: Path, options: Options) -> Demo:
     )
     collected = run_into("collected", plan_rows(claims, folder / "collected.jsonl"))
     twins = run_with("twins", metrics=["pass_rate"], robustness={})
-    worse = run_with("worse", target=config.written["target"] | WORSE)
+    worse = run_with("worse", name="tiny chunks", target=config.written["target"] | WORSE)
     comparison = compare(baseline, worse, texts=True)
     write_atomic(folder / REPORT_PAGE, b"".join(run_page(collected)))
     write_atomic(folder / COMPARISON_PAGE, b"".join(comparison_page([comparison])))

@@ -38,6 +38,10 @@ _TRENDS: dict[Trend, str] = {
     "unchanged": "The scores are unchanged.",
     "unclear": "No change stands out from chance.",
 }
+_NEXT_STEPS = {
+    "critical": "Read a case with `report --case ID`.",
+    "max": "`report --full` has the figures behind it.",
+}
 _NAMED = 3
 _LONGEST_QUOTE = 300
 
@@ -110,9 +114,11 @@ def _sentences(run: Run, comparison: Comparison | None) -> Iterator[str]:
         yield from _change(compared)
     if summary.drift and summary.drift.regressed:
         yield f"It is worse than in the earlier windows, on {_listed(summary.drift.regressed)}."
-    yield _count(summary)
-    if compared is None:
-        yield from _expectation(run)
+    if compared is None and (retrieval := _retrieval_alone(run)):
+        yield from (retrieval, _count(summary))
+    else:
+        yield _count(summary)
+        yield from _expectation(summary) if compared is None else ()
     yield from _grounds(run)
     yield from _cause(summary, comparison)
 
@@ -218,7 +224,7 @@ def _blind_spot(comparison: Comparison) -> Iterator[str]:
 def _count(summary: Summary) -> str:
     total, unchecked = sum(summary.outcomes.values()), summary.outcomes["unchecked"]
     if summary.pass_rate.mean is None:
-        return f"No check applies to the {counted(summary.cases, 'case')}: 0 passed and 0 failed."
+        return f"No check applies, so 0 of {counted(summary.cases, 'case')} passed and none failed."
     passed = f"{summary.outcomes['passed']:,} of "
     if summary.trials > 1:
         each = f"{counted(summary.cases, 'case')}, {summary.trials} trials each"
@@ -228,22 +234,24 @@ def _count(summary: Summary) -> str:
     return f"{passed}, and {unchecked:,} could not be checked." if unchecked else f"{passed}."
 
 
-def _expectation(run: Run) -> Iterator[str]:
-    """Say how far the run's figure would hold on other questions."""
-    summary, rate = run.summary, run.summary.pass_rate
-    if rate.low is not None and rate.high is not None:
-        yield f"Of more questions like these, expect {rate.low:.0%} to {rate.high:.0%} to pass."
-    if rate.mean is not None:
-        return
-    scored = {name: each for name, each in summary.metrics.items() if each.mean is not None}
-    if scored and all(run.info.metrics[name].stage == "retrieval" for name in scored):
-        name, first = next(iter(scored.items()))
-        likely = (
-            "" if first.low is None else f", likely {number(first.low)} to {number(first.high)}"
-        )
-        yield f"Only retrieval was measured: {name} is {number(first.mean)}{likely}."
-    else:
+def _expectation(summary: Summary) -> Iterator[str]:
+    """Say how far the pass rate would hold on other questions, or how to get one."""
+    rate = summary.pass_rate
+    if rate.mean is None:
         yield "Add references or contexts to the cases, or name `checks` in the config."
+    elif rate.low is not None and rate.high is not None:
+        yield f"Of more questions like these, expect {rate.low:.0%} to {rate.high:.0%} to pass."
+
+
+def _retrieval_alone(run: Run) -> str | None:
+    """Give the first metric of a run that has no pass rate and scored retrieval alone."""
+    scored = {name: each for name, each in run.summary.metrics.items() if each.mean is not None}
+    stages = {run.info.metrics[name].stage for name in scored}
+    if run.summary.pass_rate.mean is not None or stages != {"retrieval"}:
+        return None
+    name, first = next(iter(scored.items()))
+    likely = "" if first.low is None else f", likely {number(first.low)} to {number(first.high)}"
+    return f"Only retrieval was measured: {name} is {number(first.mean)}{likely}."
 
 
 def _grounds(run: Run) -> Iterator[str]:
@@ -272,6 +280,7 @@ def _cause(summary: Summary, comparison: Comparison | None) -> Iterator[str]:
             return
         failed = {each.kind for each in comparison.findings if each.status == "fail"}
         if failed and "min" not in failed:
+            yield from (step for kind, step in _NEXT_STEPS.items() if kind in failed)
             return
     if summary.drift and summary.drift.regressed:
         if summary.drift.stage:

@@ -26,7 +26,7 @@ def run_blocks(run: Run, *, full: bool = False) -> list[Block]:
         Heading(_title(run)),
         headline(run),
         _metric_table(run, full),
-        "\n".join(_failure_lines(summary, full)),
+        "\n".join(_failure_lines(run, full)),
         _worst_table(summary) if full else None,
         *(_slice_tables(summary) if full else ()),
         *(
@@ -92,17 +92,22 @@ def _metric_table(run: Run, full: bool) -> Table | None:
     return Table("", rows, note) if rows else None
 
 
-def _failure_lines(summary: Summary, full: bool) -> Iterator[str]:
+def _failure_lines(run: Run, full: bool) -> Iterator[str]:
+    summary = run.summary
     if outcomes := _outcome_line(summary):
         yield outcomes
     if summary.diagnoses:
         counts = ", ".join(f"{name} {n:,}" for name, n in summary.diagnoses.items())
-        yield f"Why cases did not pass: {counts}."
+        yield f"Why {'trials' if summary.trials > 1 else 'cases'} did not pass: {counts}."
     for cause, times in list(summary.error_causes.items())[: None if full else _WORST_IN_SHORT]:
         yield f"  {counted(times, 'error')}: {one_line(cause)}"
-    for failure in () if full else summary.worst[:_WORST_IN_SHORT]:
+    # Against a baseline, the cases that broke say more than those that failed before too.
+    broke = [] if run.gate is None else run.gate.broke.cases
+    examples = [(f"{flip.id} broke", flip.candidate) for flip in broke]
+    worst = [(failure.id, failure) for failure in summary.worst]
+    for name, failure in () if full else (examples or worst)[:_WORST_IN_SHORT]:
         cause = failure.diagnosis or failure.outcome
-        yield "  " + one_line(f"{failure.id} ({cause}): {failure.reason}", 98)
+        yield "  " + one_line(f"{name} ({cause}): {failure.reason}", 98)
 
 
 def _worst_table(summary: Summary) -> Table | None:

@@ -78,6 +78,13 @@ def rank(config: Config, candidates: Sequence[Candidate], runs: Sequence[Report]
     for place, (at, own) in enumerate(standings.items()):
         beaten = any(o != own and o[0] <= own[0] and o[1] <= own[1] for o in standings.values())
         tied = at == best or could_be_best(scores[:, list(standings)], place, info)
+        # The best is also tested against the baseline itself, and that test has the last word.
+        if (
+            variants[at].name == baseline
+            and best is not None
+            and (lead := variants[best].difference)
+        ):
+            tied = lead.verdict == "inconclusive"
         variants[at] = replace(variants[at], efficient=not beaten, tied=tied)
     tied_ones = (at for at in standings if variants[at].tied)
     cheapest = min(tied_ones, key=lambda at: standings[at][::-1], default=None)

@@ -6,6 +6,7 @@ import { h, said } from "./dom.js";
 import { tracedFacts } from "./facts.js";
 import { amount, capital, dotted, duration, number, words, written } from "./format.js";
 import { markdown } from "./markdown.js";
+import { meaningOf } from "./meanings.js";
 import { inRun, link } from "./route.js";
 import { stepList } from "./steps.js";
 import { badge, code, facts, folded, prose, table } from "./widgets.js";
@@ -110,7 +111,7 @@ function replyView(detail) {
     result.reason &&
       h(
         "p.cause-line",
-        h("b", words(result.diagnosis ?? result.outcome)),
+        h("b", words(result.diagnosis ?? result.outcome), meaningOf(result.diagnosis)),
         said("span", result.reason),
       ),
     casePart("Answer", response.answer ? answer.content : noAnswer(response)),
@@ -202,7 +203,7 @@ function scoreTable({ scores, checks = {}, reasons = {}, errors = [], skipped = 
     const check = Object.hasOwn(checks, name) && badge(checks[name] ? "passed" : "failed");
     const absent = skipped.includes(name) ? "skipped" : Object.hasOwn(scores, name) ? "n/a" : "";
     return [
-      h("span.name", name),
+      [h("span.name", name), meaningOf(name)],
       scores[name] == null
         ? h("span.muted", errors.includes(name) ? "" : absent)
         : number(scores[name]),

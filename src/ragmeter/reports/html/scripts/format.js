@@ -38,6 +38,11 @@ export function percent(value, digits = 1) {
   return value == null ? MISSING : `${fixed(value * 100, digits)}%`;
 }
 
+/** How a metric's values are written: the pass rate as a percentage, as on the cards. */
+export function writerOf(name) {
+  return name === "pass_rate" ? percent : number;
+}
+
 export function span({ low, high }, write = number) {
   if (low == null || high == null) return MISSING;
   // Beside a wide interval, the digits of an end that is all but zero say nothing.

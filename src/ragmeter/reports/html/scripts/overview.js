@@ -1,7 +1,7 @@
 // A run in numbers.
 
 import { fill, h, said } from "./dom.js";
-import { counted, counts, dotted, number, percent, span, when, words } from "./format.js";
+import { counted, counts, dotted, percent, span, when, words, writerOf } from "./format.js";
 import { meaningOf } from "./meanings.js";
 import { SHARES, axisHeading, ends, intervalPlot, scaleOver } from "./plots.js";
 import { inRun, link } from "./route.js";
@@ -104,8 +104,8 @@ function metricSection(run) {
         failed(name) && [badge("fail", "fails the gate"), " "],
         h("small", remark),
       ],
-      number(metric.mean),
-      span(metric),
+      writerOf(name)(metric.mean),
+      span(metric, writerOf(name)),
       intervalPlot(metric, scale, { rules: limitsOf(run, name), tone: failed(name) ? "bad" : "" }),
       counts(metric),
     ];
@@ -126,7 +126,7 @@ function metricSection(run) {
   const note = [
     summary.interval === "bootstrap"
       ? "Means with 95% bootstrap intervals, which are too narrow on few cases."
-      : "Means with 95% intervals.",
+      : "Each mean with the range where the true one very likely lies (95% interval).",
     gated && " An upright line is the gate's threshold.",
     " Select a metric to read its worst cases.",
   ];
@@ -191,8 +191,8 @@ function sliceTable(summary, field, slices, name) {
     field === "category"
       ? link("a.name", inRun({ tab: "cases", category: value }), value)
       : said("span", value),
-    number(estimate.mean),
-    span(estimate),
+    writerOf(name)(estimate.mean),
+    span(estimate, writerOf(name)),
     intervalPlot(estimate, scale, { rules: [whole.mean] }),
     counts(estimate),
   ];
