@@ -97,6 +97,7 @@ def kills(folder: Path, count: str = "50") -> None:
     torn = sum(not each.response.contexts for run in windows for each in run.rows.records())
     print(f"{count} kills, {len(acknowledged):,} acknowledged traces, {len(windows)} windows")
     print(f"{lost} lost, {twice} counted twice, {torn} without some of their spans")
+    print(f"{watching.fates()['shed']} left out because scoring was behind")
     sys.exit(bool(lost or twice or torn))
 
 

@@ -147,6 +147,8 @@ def kill_while_sending(folder, kills, seed=0):
         watching.send([span for span in traffic(range(10)) if span[2]])
     for _ in range(kills):
         with Watching(folder, *flags) as watching:
+            # With 1,000 waiting it may sample less, and a trace left out would look lost.
+            until(lambda: watching.figure("watch_waiting") < 500)
             for _ in range(chance.randint(1, 6)):  # however slow the machine is
                 send_next(watching)
             killer = Timer(chance.uniform(0, 0.6), watching.process.kill)
@@ -158,6 +160,7 @@ def kill_while_sending(folder, kills, seed=0):
             except (OSError, http.client.HTTPException):
                 killer.join()
     with Watching(folder, *flags) as watching:
+        until(lambda: watching.figure("watch_waiting") < 500)
         send_next(watching)
         watching.stop()
     return [trace_id(number) for number in range(sent * 10)], watching
