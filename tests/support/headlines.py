@@ -64,16 +64,15 @@ HEADLINES = {
     "worse": (
         "The gate failed. It got worse. answer_match fell from 0.625 to 0.375, by 40.0% of the "
         "baseline. Chance does not explain it (p<0.001). 20 cases broke and 0 got fixed. 30 of "
-        "80 cases passed. The checks were answer_match and expected_status. Stage to look at: "
-        "retrieval. It explains 20 of the 20 cases that broke, as retrieval_miss. Raise k, or "
-        "try hybrid retrieval, a reranker or another chunk size."
+        "80 cases passed. Stage to look at: retrieval. It explains 20 of the 20 cases that "
+        "broke, as retrieval_miss. Raise k, or try hybrid retrieval, a reranker or another "
+        "chunk size."
     ),
     "better": (
         "The gate passed. It got better. pass_rate rose from 0.250 to 0.950. Chance does not "
-        "explain it (p<0.001). 2 cases broke and 30 got fixed. 38 of 40 cases passed. The "
-        "checks were answer_match and expected_status. The stage that fails most is answering, "
-        "with 2 of 2 failures, as wrong_answer. Send fewer and better passages, or try a "
-        "stronger model or prompt."
+        "explain it (p<0.001). 2 cases broke and 30 got fixed. 38 of 40 cases passed. Every "
+        "failure is in answering, as wrong_answer. Send fewer and better passages, or try a "
+        "stronger model or prompt. The checks were answer_match and expected_status."
     ),
     "unchanged": (
         "The gate passed. The scores are unchanged. 20 of 20 cases passed. The checks were "
@@ -84,31 +83,31 @@ HEADLINES = {
         "answer_match fell from 1.000 to 0.000, by 100.0% of the baseline. These cases cannot "
         "tell it from chance (p=0.125). Too few cases ever to fail: no drop on 3 cases can be "
         "significant, however large. The test needs at least 5 cases. Add cases, or use rule = "
-        '"drop". 3 cases broke and 0 got fixed. 0 of 3 cases passed. The checks were '
-        "answer_match and expected_status. Stage to look at: retrieval. It explains 3 of the 3 "
-        "cases that broke, as retrieval_miss. Raise k, or try hybrid retrieval, a reranker or "
-        "another chunk size."
+        '"drop". 3 cases broke and 0 got fixed. 0 of 3 cases passed. Stage to look at: '
+        "retrieval. It explains 3 of the 3 cases that broke, as retrieval_miss. Raise k, or try "
+        "hybrid retrieval, a reranker or another chunk size. The checks were answer_match and "
+        "expected_status."
     ),
     "maybe worse": (
         "The gate passed with a warning. It may have got worse. answer_match fell from 1.000 to "
         "0.900, by 10.0% of the baseline. These cases cannot tell it from chance (p=0.250). A "
         "drop in pass_rate of less than 0.36 could go unseen. 2 cases broke and 0 got fixed. 18 "
-        "of 20 cases passed. The checks were answer_match and expected_status. Stage to look "
-        "at: retrieval. It explains 2 of the 2 cases that broke, as retrieval_miss. Raise k, or "
-        "try hybrid retrieval, a reranker or another chunk size."
+        "of 20 cases passed. Stage to look at: retrieval. It explains 2 of the 2 cases that "
+        "broke, as retrieval_miss. Raise k, or try hybrid retrieval, a reranker or another "
+        "chunk size. The checks were answer_match and expected_status."
     ),
     "interval holds 0": (
         "The gate failed. It got worse. answer_match fell from 1.000 to 0.917, by 8.3% of the "
         "baseline. Chance does not explain it (p=0.031). Its size is unsure (-0.172 to +0.011), "
         "since that interval also allows for rare cases unlike any of these. 5 cases broke and "
-        "0 got fixed. 55 of 60 cases passed. The checks were answer_match and expected_status. "
-        "Stage to look at: retrieval. It explains 5 of the 5 cases that broke, as "
-        "retrieval_miss. Raise k, or try hybrid retrieval, a reranker or another chunk size."
+        "0 got fixed. 55 of 60 cases passed. Stage to look at: retrieval. It explains 5 of the "
+        "5 cases that broke, as retrieval_miss. Raise k, or try hybrid retrieval, a reranker "
+        "or another chunk size."
     ),
     "ceiling": (
         "The gate failed. latency_mean_ms is 900, above the max of 500. 30 of 30 cases passed. "
         "Of more questions like these, expect 88% to 100% to pass. The checks were answer_match "
-        "and expected_status. `report --full` has the figures behind it."
+        "and expected_status. For the figures behind that limit, see `report --full`."
     ),
     "critical": (
         'The gate failed. The critical case "q0" failed (retrieval_miss): nothing relevant is '
@@ -137,8 +136,8 @@ HEADLINES = {
     ),
     "trials": (
         "6 of 9 trials passed (3 cases, 3 trials each). Of more questions like these, expect 9% "
-        "to 99% to pass. The checks were answer_match and expected_status. The stage that "
-        "fails most is answering, with 3 of 3 failures, as wrong_answer. Send fewer and better "
-        "passages, or try a stronger model or prompt."
+        "to 99% to pass. The checks were answer_match and expected_status. Every failure is in "
+        "answering, as wrong_answer. Send fewer and better passages, or try a stronger model "
+        "or prompt."
     ),
 }

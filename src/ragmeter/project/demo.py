@@ -27,6 +27,7 @@ from ragmeter.store.run_folder import check_out
 WORSE = {"chunk_size": 70, "k": 1}
 REPORT_PAGE, COMPARISON_PAGE = "report.html", "comparison.html"
 _CLAIM_METRICS = ["target_source", "citation_validity", "faithfulness", "grounded"]
+_WRONG_FIGURE = "refund-window"
 _NO_TABLES = 'the questions about tables need DuckDB: pip install ".[sql]"'
 
 
@@ -127,15 +128,14 @@ def _twin_tables(report: Report) -> Iterator[Table]:
 
 
 def _caught_claim(report: Report) -> Iterator[Block]:
-    """Show the surest false claim in its answer, above the passage that it was checked against."""
+    """Show the wrong figure in its answer, above the passage that it was checked against."""
     if reason := report.summary.not_run.get("grounded"):
         yield Table("grounded", not_run=reason)
         return
-    worst = [each.id for each in report.summary.worst[:1]]
     lines = []
     for case, record, result in report.trials():
         failing = [claim for claim in result.claims() if claim.verdict != "supported"]
-        if case.id not in worst or not failing:
+        if case.id != _WRONG_FIGURE or not failing:
             continue
         claim, contexts = min(failing, key=lambda each: each.score or 0), record.response.contexts
         lines += [

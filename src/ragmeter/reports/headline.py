@@ -40,7 +40,7 @@ _TRENDS: dict[Trend, str] = {
 }
 _NEXT_STEPS = {
     "critical": "Read a case with `report --case ID`.",
-    "max": "`report --full` has the figures behind it.",
+    "max": "For the figures behind that limit, see `report --full`.",
 }
 _NAMED = 3
 _LONGEST_QUOTE = 300
@@ -108,10 +108,12 @@ def _sentences(run: Run, comparison: Comparison | None) -> Iterator[str]:
             yield DIAGNOSES["error"].advice
         return
     compared = comparison if comparison is not None and comparison.baselines else None
+    is_worse = compared is not None and trend_of(compared) == "worse"
+    change, rules = [] if compared is None else list(_change(compared)), []
     if isinstance(comparison, GateResult):
-        yield from _gate(comparison)
-    if compared is not None:
-        yield from _change(compared)
+        yield f"The gate {GATE_VERDICTS[comparison.verdict]}."
+        rules = _deciding_rules(comparison)
+    yield from change + rules if is_worse else rules + change
     if summary.drift and summary.drift.regressed:
         yield f"It is worse than in the earlier windows, on {_listed(summary.drift.regressed)}."
     if compared is None and (retrieval := _retrieval_alone(run)):
@@ -119,8 +121,9 @@ def _sentences(run: Run, comparison: Comparison | None) -> Iterator[str]:
     else:
         yield _count(summary)
         yield from _expectation(summary) if compared is None else ()
-    yield from _grounds(run)
-    yield from _cause(summary, comparison)
+    checks = [] if is_worse else list(_meaning_of_a_pass(run))
+    grounds, cause = [*checks, *_checker_caveat(run)], list(_cause(summary, comparison))
+    yield from grounds + cause if compared is None else cause + grounds
 
 
 def _sentence(text: str) -> str:
@@ -149,15 +152,14 @@ def _obstacle(run: Run, comparison: Comparison | None) -> str | None:
     return None
 
 
-def _gate(gate: GateResult) -> Iterator[str]:
-    """Give the decision, with the first rule of each kind behind it. `_change` tells of drops."""
-    yield f"The gate {GATE_VERDICTS[gate.verdict]}."
+def _deciding_rules(gate: GateResult) -> list[str]:
+    """Quote the first rule of each kind behind the decision. `_change` tells of drops."""
     deciding: dict[str, Finding] = {}
     for finding in gate.findings:
-        told_later = finding.kind in ("regression", "sensitivity", "questions")
-        if finding.status == gate.verdict and not told_later:
+        is_change = finding.kind in ("regression", "sensitivity", "questions")
+        if finding.status == gate.verdict and not is_change:
             deciding.setdefault(finding.kind, finding)
-    yield from (_sentence(finding.message) for finding in list(deciding.values())[:_NAMED])
+    return [_sentence(finding.message) for finding in list(deciding.values())[:_NAMED]]
 
 
 def _drops(comparison: Comparison) -> list[Finding]:
@@ -254,8 +256,8 @@ def _retrieval_alone(run: Run) -> str | None:
     return f"Only retrieval was measured: {name} is {number(first.mean)}{likely}."
 
 
-def _grounds(run: Run) -> Iterator[str]:
-    """Say what a pass stands for, and how far the verdicts on claims can be trusted."""
+def _meaning_of_a_pass(run: Run) -> Iterator[str]:
+    """Name the checks behind a pass, and count the false claims that none of them looks at."""
     summary, infos = run.summary, run.info.metrics
     if applied := summary.applied_checks:
         yield f"The {'checks were' if len(applied) > 1 else 'check was'} {_listed(applied)}."
@@ -265,6 +267,10 @@ def _grounds(run: Run) -> Iterator[str]:
             f"The contexts do not support {counted(summary.unsupported_claims, 'claim')}, which "
             "fails no case: add grounded to the metrics to make it count."
         )
+
+
+def _checker_caveat(run: Run) -> Iterator[str]:
+    summary = run.summary
     if any(name in summary.metrics and summary.metrics[name].scored for name in CLAIM_METRICS):
         if (run.info.config.get("models") or {}).get("checker"):
             yield "Claims were checked by your own checker; `calibrate` tells how often it errs."
@@ -318,5 +324,6 @@ def _commonest_failure(summary: Summary) -> Iterator[str]:
         yield f"The cause of {share} is unknown."
     else:
         how = "as" if count == lost[stage] else "mostly as"
-        yield f"The stage that fails most is {stage}, with {share}, {how} {usual}."
+        most = f"The stage that fails most is {stage}, with {share}"
+        yield f"{most if len(lost) > 1 else f'Every failure is in {stage}'}, {how} {usual}."
     yield DIAGNOSES[usual].advice

@@ -40,12 +40,17 @@ export function verdictWord({ verdict, difference }) {
   return difference != null && Math.abs(difference) < 1e-12 ? "unchanged" : verdict;
 }
 
+export function wasCompared({ units, lost, gained }) {
+  return units + lost + gained > 0;
+}
+
 export function holdsZero({ verdict, low, high }) {
   return verdict !== "inconclusive" && low < 0 && high > 0;
 }
 
 export function worseCard({ verdict, exit_code: exitCode, metrics, findings }, { trend }) {
-  const having = (word) => Object.values(metrics).filter((each) => verdictWord(each) === word);
+  const compared = Object.values(metrics).filter(wasCompared);
+  const having = (word) => compared.filter((each) => verdictWord(each) === word);
   const tally = ["regressed", "improved", "unchanged", "inconclusive"].map(
     (word) => having(word).length > 0 && badge(word, `${having(word).length} ${word}`),
   );

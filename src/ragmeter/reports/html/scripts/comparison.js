@@ -7,6 +7,7 @@ import {
   holdsZero,
   powerCard,
   verdictWord,
+  wasCompared,
   worseCard,
 } from "./change_cards.js";
 import { h, said } from "./dom.js";
@@ -127,7 +128,7 @@ function fallSection({ fell, broke }, { changed, questions }) {
 }
 
 function differenceSection({ metrics, not_compared: notCompared }, stageTitles) {
-  const changes = Object.entries(metrics);
+  const changes = Object.entries(metrics).filter(([, change]) => wasCompared(change));
   const reach = ({ low, high, difference }) => [low, high, difference];
   // Metrics beyond 0 to 1 would flatten the others, so each gets an axis of its own.
   const isShare = (change) => Math.max(Math.abs(change.base), Math.abs(change.candidate)) <= 1;
