@@ -104,6 +104,7 @@ def convert_arguments(parser: argparse.ArgumentParser) -> None:
     add("--to", "--format", choices=("jsonl", "ragas"), default="jsonl", help="default: jsonl")
     add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     add("--cases-only", action="store_true", help="leave the responses out")
+    add("--failed", action="store_true", help="only a run's failures, as cases, each question once")
     flags.add_config(parser)
     flags.add_reading(parser)
 
@@ -147,6 +148,8 @@ def _pairs_to_convert(args: argparse.Namespace, notes: ReadNotes) -> Iterator[Ca
     ]
     if args.output and args.output.resolve() in [path.resolve() for path in sources]:
         raise InputError(args.output, None, "is being converted. Write to another file.")
+    if args.failed:
+        return _failures(args.source)
     if args.source is None:
         from ragmeter.inputs.trec import open_trec
 
@@ -163,6 +166,18 @@ def _pairs_to_convert(args: argparse.Namespace, notes: ReadNotes) -> Iterator[Ca
         notes=notes,
         options=config.read,
     )
+
+
+def _failures(source: str | None) -> Iterator[CaseAndRecord]:
+    from ragmeter.project.failures import failed_cases
+
+    if source is None or not Path(source, INFO).exists():
+        cause = "needs a saved run as SOURCE. Make one with `ragmeter score FILE --out RUN`."
+        raise InputError("--failed", None, cause)
+    cases, repeats = failed_cases(open_run(source))
+    if repeats:
+        output.say(f"Left out {counted(repeats, 'near-duplicate')}.")
+    return ((case, None) for case in cases)
 
 
 def metrics_arguments(parser: argparse.ArgumentParser) -> None:

@@ -52,7 +52,8 @@ def _topics(traffic: Traffic) -> Strata:
 
 def _shifts(traffic: Traffic, topics: Strata, alpha: float) -> list[TopicShift]:
     """Return the topics whose share rose or fell beyond chance, the largest rise first."""
-    own, found, everywhere = traffic.is_candidate, np.unique(topics), word_counts(traffic.words)
+    own, found = traffic.is_candidate, np.unique(topics)
+    everywhere: Counter[str] = Counter()
     shifts: dict[str, TopicShift] = {}
     for topic in found:
         members = topics == topic
@@ -60,6 +61,7 @@ def _shifts(traffic: Traffic, topics: Strata, alpha: float) -> list[TopicShift]:
         p_value = TwoSamples(members.astype(np.float64), own).p_value(np.sign(after - before))
         if p_value * 2 * len(found) > alpha:
             continue
+        everywhere = everywhere or word_counts(traffic.words)
         category, *others = set(compress(traffic.categories, members))
         words = telling_words(list(compress(traffic.words, members)), everywhere, len(topics))
         name = one_line(category if category and not others else ", ".join(words) or "others", 80)

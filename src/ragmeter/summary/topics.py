@@ -29,9 +29,9 @@ _ROUNDS = 15
 _NAMING_WORDS = 3
 
 
-def topic_words(question: str) -> Words:
+def topic_words(question: str, characters: int = _LONGEST_QUESTION) -> Words:
     """Return the words that can tell what a question is about."""
-    found = tokens(question[:_LONGEST_QUESTION])
+    found = tokens(question[:characters])
     return frozenset(word for word in found if word not in _ASKING and not word[0].isdigit())
 
 
