@@ -250,7 +250,12 @@ class Scoring:
             versions=_versions(),
             git_commit=_git_commit(config.folder) if writer.folder else None,
         )
-        return Run(info, summary, writer.rows)
+        run = Run(info, summary, writer.rows)
+        if not self.uses_models and self._options.encoder is None:
+            return run
+        from ragmeter.engine.patterns import with_patterns
+
+        return with_patterns(run, self._context)
 
     @property
     def checker(self) -> str | None:

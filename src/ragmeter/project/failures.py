@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from msgspec.structs import replace
 import Stemmer
+from msgspec.structs import replace
 
 from ragmeter.records.case import Case
 from ragmeter.records.run import Run

@@ -15,7 +15,7 @@ from ragmeter.text.safe import counted, one_line
 _WORST_IN_SHORT = 3
 _METRICS_PER_SLICE = 3
 # The short report shows these too, since steps and twins cost calls and appear nowhere else.
-_SECTIONS_IN_SHORT = ("turns", "steps", "robustness", "abstention")
+_SECTIONS_IN_SHORT = ("drift", "turns", "steps", "robustness", "abstention")
 _TOO_FEW = "* too few calls to tell"
 
 
@@ -99,6 +99,8 @@ def _failure_lines(run: Run, full: bool) -> Iterator[str]:
     if summary.diagnoses:
         counts = ", ".join(f"{name} {n:,}" for name, n in summary.diagnoses.items())
         yield f"Why {'trials' if summary.trials > 1 else 'cases'} did not pass: {counts}."
+    for pattern in summary.patterns[: None if full else _WORST_IN_SHORT]:
+        yield f"Pattern: {pattern.text}"
     for cause, times in list(summary.error_causes.items())[: None if full else _WORST_IN_SHORT]:
         yield f"  {counted(times, 'error')}: {one_line(cause)}"
     # Against a baseline, the cases that broke say more than those that failed before too.

@@ -133,7 +133,8 @@ def _pattern(
 def _is_gap(case: Case, record: Record, result: Result) -> bool:
     """Tell whether the contexts lacked the answer, and no label says that the corpus has it."""
     is_labelled = case.relevant or case.relevant_sources or case.evidence or case.expected_status
-    if is_labelled or not record.response.evidence or result.outcome in ("passed", "error"):
+    is_answered = result.outcome == "passed" and record.response.status != "not_in_docs"
+    if is_labelled or is_answered or not record.response.evidence:
         return False
     known = (score for name in _SUFFICIENCY if (score := result.scores.get(name)) is not None)
     return next(known, 1.0) < _INSUFFICIENT
