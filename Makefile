@@ -32,7 +32,7 @@ coverage: install
 	$(PYTEST) --cov
 
 test-live: install
-	$(BIN)/python scripts/with_ollama.py
+	$(BIN)/python scripts/with_tracing.py $(BIN)/python scripts/with_ollama.py
 
 docs: install
 	$(BIN)/python scripts/write_reference.py

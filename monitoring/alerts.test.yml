@@ -34,6 +34,27 @@ tests:
               summary: cost_rose of docs is over 5% worse than its 7-day average.
               description: Run `ragmeter compare` on the last two runs to see whether chance explains it.
 
+  - name: a window alerts on its test, and not on its means
+    interval: 5m
+    input_series:
+      - series: ragmeter_metric_mean{suite="live",metric="grounded",direction="higher"}
+        values: 0.8+0x287 0.7+0x12
+      - series: ragmeter_drift_alarm{suite="live"}
+        values: 0+0x293 1+0x6
+      - series: ragmeter_drift_metric{suite="live",metric="grounded",stage="retrieval"}
+        values: _x294 1+0x6
+    alert_rule_test:
+      - eval_time: 24h15m
+        alertname: RagmeterMetricDropped
+      - eval_time: 24h15m
+        alertname: RagmeterAnswersWorse
+      - eval_time: 24h45m
+        alertname: RagmeterAnswersWorse
+        exp_alerts:
+          - exp_labels: { suite: live, metric: grounded, stage: retrieval, severity: critical }
+            exp_annotations:
+              summary: grounded of live is worse than chance allows. Look at retrieval.
+
   - name: a rise in p95 latency alerts when it is over both 20% and 50 ms
     interval: 5m
     input_series:

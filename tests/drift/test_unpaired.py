@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 from scipy.stats import hypergeom
+from support.command import ragmeter as command
 
 import ragmeter
 from ragmeter.drift.windows import window_alpha, with_drift
@@ -150,9 +151,25 @@ def test_an_alarm_goes_on_while_its_cause_does():
     assert alarms == [False, True, True, True, False]
     assert "Stage to look at: answering." in windows[2].summary.warnings[0]
     assert 'ragmeter_drift_alarm{suite="default"} 1\n' in exposition([windows[2]])
+    assert 'metric="pass_rate",stage="answering"} 1\n' in exposition([windows[2]])
     assert 'ragmeter_drift_alarm{suite="default"} 0\n' in exposition([windows[5]])
 
 
 def test_a_month_of_windows_shares_one_rate():
     assert 720 * window_alpha(3600, 0.05) == pytest.approx(0.05)
     assert 30 * window_alpha(7 * 86_400, 0.05) == pytest.approx(0.05)
+
+
+def test_the_commands_take_days_of_logs(tmp_path):
+    for seed, right in enumerate([0.85, 0.85, 0.5]):
+        day(seed, 120, right=right, out=tmp_path / f"day{seed}")
+    shown = command("compare", tmp_path / "day0", tmp_path / "day2", "--unpaired")
+    assert "Unpaired: 120 against 120 sessions" in shown.out
+    assert "Stage to look at: answering." in shown.out
+    flags = ("--baseline", tmp_path, "--window", 2, "--unpaired", "--json")
+    gated = command("gate", tmp_path / "day2", *flags)
+    assert (gated.code, gated.json["unpaired"]["base_units"]) == (1, 240)
+    history = command("history", tmp_path, "--json").json
+    assert history["trends"]["pass_rate"]["folders"] == ["day0", "day1", "day2"]
+    assert history["trends"]["pass_rate"]["change"] < -0.2
+    assert not history["same_cases"]

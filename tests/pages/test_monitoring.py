@@ -121,7 +121,8 @@ def test_every_query_of_the_dashboard_finds_data_in_a_prometheus_that_scrapes_vi
         queries.append(f"count by ({label}) ({selector}) unless on ({label}) vector(0)")
     # The alerts are tested on made-up series, so check that the real ones have their labels.
     queries += re.findall(r"ragmeter_\w+(?:\{.*?\})?", (MONITORING / "alerts.yml").read_text())
-    queries = [query for query in queries if '"lower"' not in query]
+    # Only a window of traffic has the drift series, and tests/drift checks them.
+    queries = [query for query in queries if '"lower"' not in query and "_drift_" not in query]
 
     with viewing(tmp_path / "runs") as viewer:
         config = (MONITORING / "prometheus.yml").read_text().replace("1m", "1s")

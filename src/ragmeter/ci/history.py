@@ -13,7 +13,7 @@ from ragmeter.gating.columns import estimates, metric_info
 from ragmeter.gating.compare import why_not_comparable
 from ragmeter.records.run import Run
 from ragmeter.records.score import Direction
-from ragmeter.records.summary import Estimate, Table
+from ragmeter.records.summary import Drift, Estimate, Table
 from ragmeter.reports.blocks import MISSING, Block, Heading, interval_cell, signed, to_text
 from ragmeter.reports.html.shell import file_page
 from ragmeter.store.run_folder import sweep_around
@@ -40,10 +40,11 @@ class PastRun(Struct, frozen=True, kw_only=True):
     latency_p50_ms: float | None
     latency_p95_ms: float | None
     cost_per_case: float | None
+    drift: Drift | None = None
 
 
 class Trend(Struct, frozen=True, kw_only=True):
-    """A metric over the runs that have the newest's cases, and measured it as the last of them did.
+    """A metric over the runs of the newest's series that measured it as the last of them did.
 
     `folders` and `means` are oldest first. `rolling` is the mean of the runs just before the
     newest, and `change` the newest less that. Both are None with a single run.
@@ -57,7 +58,10 @@ class Trend(Struct, frozen=True, kw_only=True):
 
 
 class History(Struct, frozen=True, kw_only=True):
-    """The runs under a folder, oldest first. `unreadable` says why a folder is left out."""
+    """The runs under a folder, oldest first. `unreadable` says why a folder is left out.
+
+    The trends are over the `same_cases`, or else over logs that each have questions of their own.
+    """
 
     format: int = 1
     folder: str
@@ -65,6 +69,7 @@ class History(Struct, frozen=True, kw_only=True):
     runs: list[PastRun] = []
     trends: dict[str, Trend] = {}
     unreadable: dict[str, str] = {}
+    same_cases: bool = True
 
 
 def read_history(folder: Path, *, window: int = DEFAULT_WINDOW, last: int | None = None) -> History:
@@ -82,11 +87,13 @@ def history_of(
 ) -> History:
     """Describe these runs of a folder, which come oldest first."""
     named = {_relative(run.path or folder, folder): run for run in runs}
+    logs = _logs(named)
     return History(
         folder=str(folder),
         window=window,
         runs=[_in_brief(run, name) for name, run in named.items()],
-        trends=_trends(named, runs[-1], window) if runs else {},
+        trends=_trends(logs or _on_same_cases(named), window) if runs else {},
+        same_cases=not logs,
         unreadable={_relative(path, folder): why for path, why in unreadable.items()},
     )
 
@@ -108,16 +115,35 @@ def _in_brief(run: Run, folder: str) -> PastRun:
         latency_p50_ms=run.summary.latency_ms.p50,
         latency_p95_ms=run.summary.latency_ms.p95,
         cost_per_case=run.summary.cost.per_case,
+        drift=run.summary.drift,
     )
 
 
-def _trends(runs: dict[str, Run], newest: Run, window: int) -> dict[str, Trend]:
-    alike = {
+def _logs(runs: dict[str, Run]) -> dict[str, Run]:
+    """Return the newest run's series, if it is of collected answers to ever new questions."""
+    if not runs:
+        return {}
+    *_, newest = runs.values()
+    series = {
+        folder: run
+        for folder, run in runs.items()
+        if run.info.kind == newest.info.kind == "score" and run.info.name == newest.info.name
+    }
+    hashes = [run.info.cases_sha256 for run in series.values()]
+    return series if len(hashes) > 1 and hashes.count(hashes[-1]) == 1 else {}
+
+
+def _on_same_cases(runs: dict[str, Run]) -> dict[str, Run]:
+    *_, newest = runs.values()
+    return {
         folder: run
         for folder, run in runs.items()
         if run.info.cases_sha256 == newest.info.cases_sha256
         and (run is newest or not run.too_many_errors)
     }
+
+
+def _trends(alike: dict[str, Run], window: int) -> dict[str, Trend]:
     trends = {}
     # The newest run may lack a metric, and its trend then ends at the last run that has it.
     measured = [
@@ -156,9 +182,12 @@ def history_blocks(history: History) -> list[Block]:
     unused = {column for column in rows[0] if all(row[column] is None for row in rows)}
     rows = [{column: cell for column, cell in row.items() if column not in unused} for row in rows]
     trends = [_trend_row(name, trend, history) for name, trend in history.trends.items()]
+    which, flag = "the runs with the newest's cases", ""
+    if not history.same_cases:
+        which, flag = "runs on different questions", " --unpaired"
     note = (
-        f"Over the runs with the newest's cases. Change is from the mean of up to {history.window} "
-        "runs before it; `ragmeter gate --window` tells whether it is more than chance."
+        f"Over {which}. Change is from the mean of up to {history.window} runs before it; "
+        f"`ragmeter gate{flag} --window` tells whether it is more than chance."
     )
     return [title, Table("", rows), *([Table("Trends", trends, note)] if trends else [])]
 
@@ -173,7 +202,14 @@ def _run_row(run: PastRun) -> dict[str, Any]:
         "pass rate": interval_cell(run.metrics["pass_rate"]),
         "p95 ms": run.latency_p95_ms,
         "cost per case": run.cost_per_case,
+        "drift": run.drift and _drift_cell(run.drift),
     }
+
+
+def _drift_cell(drift: Drift) -> str:
+    if drift.regressed:
+        return f"worse: {drift.stage or drift.regressed[0]}"
+    return "other questions" if drift.questions_changed else "none"
 
 
 def _trend_row(name: str, trend: Trend, history: History) -> dict[str, Any]:

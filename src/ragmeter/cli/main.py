@@ -40,7 +40,7 @@ GROUPS = {
             "report": "show a saved run",
             "history": "list saved runs with their trends",
             "view": "browse, compare and review saved runs in a browser",
-            "push": "send a run's figures to a Prometheus Pushgateway",
+            "push": "send a run's scores to Prometheus, MLflow, Phoenix or Langfuse",
         },
     ),
     "compare": (

@@ -16,7 +16,7 @@ from ragmeter.reports.prometheus import exposition
 from ragmeter.reports.run_blocks import run_blocks, slice_table
 from ragmeter.store.run_folder import SWEEP_RESULT
 from ragmeter.sweep.result import is_sweep, open_sweep, sweep_blocks, sweep_page
-from ragmeter.text.safe import one_line, public_url
+from ragmeter.text.safe import counted, one_line, public_url
 
 _REPORT_FORMATS = ("text", "json", "markdown", "html", "junit", "csv", "prometheus")
 _HISTORY_FORMATS = ("text", "json", "markdown", "html")
@@ -192,7 +192,9 @@ def _label(text: str) -> tuple[str, str]:
 def push_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a saved run")
-    add("url", metavar="URL", help="the Pushgateway, such as http://127.0.0.1:9091")
+    add("url", metavar="URL", help="the server, such as http://127.0.0.1:9091")
+    services = ("prometheus", "mlflow", "phoenix", "langfuse")
+    add("--to", choices=services, default="prometheus", help="default: prometheus, a Pushgateway")
     add("--job", default="ragmeter", metavar="NAME", help="default: ragmeter")
     add(
         "--label",
@@ -211,13 +213,15 @@ def push_command(args: argparse.Namespace) -> int:
     from ragmeter.ci.push import group_of, push
 
     try:
-        check_url("the Pushgateway's address", args.url)
+        check_url("the server's address", args.url)
     except ValueError as error:
         raise InputError("URL", None, f"{error}.") from None
     token = args.token_env and os.environ.get(args.token_env)
     if args.token_env and not token:
         raise InputError("--token-env", None, f"the variable {args.token_env} is not set.")
     report = load(args.run)
+    if args.to != "prometheus":
+        return _push_onto_traces(report, args, token)
     group = group_of(report, args.job, dict(args.label))
     run_blocking(push(report, args.url, group, token))
     if args.json:
@@ -225,4 +229,26 @@ def push_command(args: argparse.Namespace) -> int:
     else:
         labels = ", ".join(f"{name}={value}" for name, value in group.items())
         output.emit(one_line(f"Pushed {args.run} to {public_url(args.url)} as {labels}."))
+    return 0
+
+
+def _push_onto_traces(report: Report, args: argparse.Namespace, token: str | None) -> int:
+    from msgspec.structs import asdict
+
+    from ragmeter.calls.blocking import run_blocking
+    from ragmeter.ci.annotate import annotate, authorization
+
+    if args.label or args.job != "ragmeter":
+        output.warn(["--job and --label apply to Prometheus alone."])
+    credentials, url = authorization(args.to, token, os.environ), public_url(args.url)
+    pushed = run_blocking(annotate(report, args.to, args.url, credentials))
+    if pushed.not_found:
+        output.warn([f"The server lacks {counted(pushed.not_found, 'trace')} of this run."])
+    if pushed.without_trace:
+        output.warn([f"Left out {counted(pushed.without_trace, 'case')} with no trace of its own."])
+    if args.json:
+        output.emit_json({"format": 1, "url": url, "to": args.to, **asdict(pushed)})
+    else:
+        scores, traces = counted(pushed.scores, "score"), counted(pushed.traces, "trace")
+        output.emit(one_line(f"Wrote {scores} onto {traces} at {url}."))
     return 0

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ragmeter.stats.units import Floats
 
 _SHUFFLES = 199
-_SIZES = (*range(5, 30), *range(30, 60, 3), 60, 70, 80, 95, 110, 130, 160, 200, 250, 320, 400, 500)
+_SIZES = (5, 7, 10, 14, 19, 26, 35, 48, 65, 90, 125, 175, 250, 350, 500)
 # A centre is the mean of this many neighbours, which keeps their topic and loses their wording.
 _SMOOTHING = 8
 

@@ -46,6 +46,7 @@ export function overview(run, remark) {
   const tables = (given) => given.filter((each) => each && !each.not_run).map(tableSection);
   const sections = [
     metricSection(run),
+    patternSection(summary),
     worstSection(summary),
     ...tables([checklist]),
     sliceSection(run),
@@ -72,6 +73,14 @@ export function overview(run, remark) {
 function checklistNotice(rows) {
   const missed = rows.filter((row) => row.result === "fail").map((row) => row.check);
   return missed.length > 0 && notice("warn", `The checklist fails on ${missed.join(", ")}.`);
+}
+
+function patternSection({ patterns = [] }) {
+  const lines = patterns.map(({ text, ids }) =>
+    h("li", h("p", said("span", text), " ", said("small.muted", `Such as ${ids.slice(0, 3).join(", ")}`))),
+  );
+  const note = "Topics that fail more often than chance allows.";
+  return patterns.length > 0 && section("Patterns", note, h("ul.card.lines", lines));
 }
 
 function noteSection(notes) {
