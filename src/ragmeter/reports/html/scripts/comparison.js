@@ -99,7 +99,7 @@ export function comparisonBody(comparison, extras) {
     isGate && findingSection,
     differenceSection(comparison, extras.stageTitles),
     h("div.pair.wide", changeSection(comparison.changes), resourceSection(comparison.resources)),
-    flipSection(comparison, extras),
+    !comparison.unpaired && flipSection(comparison, extras),
     fallSection(comparison, extras),
     !isGate && findingSection,
   ];
@@ -143,7 +143,8 @@ function differenceSection({ metrics, not_compared: notCompared }, stageTitles) 
     const own = isShare(change) ? scale : scaleAroundZero(reach(change));
     const pairs = dotted(
       pValue(change),
-      `${fixed(change.paired)} paired`,
+      change.paired > 0 && `${fixed(change.paired)} paired`,
+      change.same_topics != null && `${signed(change.same_topics)} on the same topics`,
       change.lost && `${fixed(change.lost)} lost`,
     );
     return [

@@ -63,7 +63,8 @@ export function trendSection(history, choice) {
     ["Latency p95", "latency_p95_ms", duration, "milliseconds"],
     ["Cost per case", "cost_per_case", amount, "at the configured prices"],
   ];
-  const note = `Runs of the same cases, up to ${ending}. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the last.`;
+  const which = history.same_cases ? "Runs of the same cases" : "Runs on different questions";
+  const note = `${which}, up to ${ending}. Bands are 95% intervals, and the dashed line is the mean of up to ${size} runs before the last.`;
   const tiles = h("div.tiles.even", names.map(metricTile), resources.map(resourceTile));
   const apart =
     ending !== latest &&
