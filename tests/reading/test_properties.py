@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from support.reading import read, texts
 
 from ragmeter.errors import InputError
-from ragmeter.inputs.columns import NAMES
+from ragmeter.inputs.names import NAMES
 from ragmeter.inputs.trec import open_trec
 from ragmeter.parsing.responses import FieldError, parse_response
 from ragmeter.parsing.values import LiteralError, UnreadableError, parse_literal

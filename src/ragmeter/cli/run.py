@@ -13,7 +13,15 @@ from ragmeter.cli import flags, output
 from ragmeter.config.load import DEFAULT_PATH, load_config
 from ragmeter.config.root import Config
 from ragmeter.engine.dataset import Selection
-from ragmeter.engine.plan import Options, TargetPlan, describe_plan, make_plan, plan_rows, plan_trec
+from ragmeter.engine.plan import (
+    Options,
+    TargetPlan,
+    describe_plan,
+    early_warnings,
+    make_plan,
+    plan_rows,
+    plan_trec,
+)
 from ragmeter.engine.replay import plan_replay, saved_config
 from ragmeter.engine.report import Report
 from ragmeter.engine.resume import plan_retry
@@ -126,7 +134,8 @@ def score_command(args: argparse.Namespace) -> int:
         plan = plan_trec(config, args.qrels, args.trec_run)
     else:
         plan = plan_rows(config, args.file, sample=args.sample)
-    return _show_report(run_plan(plan, options), args)
+    output.warn(said := early_warnings(plan))
+    return _show_report(run_plan(plan, options), args, said)
 
 
 def replay_arguments(parser: argparse.ArgumentParser) -> None:

@@ -41,6 +41,7 @@ class Settings(Section, frozen=True, kw_only=True):
     must_not_contain: list[str] = []
     forbidden_sources: list[str] = []
     forbidden_tools: list[str] = []
+    url_match: Literal["exact", "page"] = "exact"
     interval: Literal["gaffke", "bootstrap"] = "gaffke"
     slices: list[str] = []
     max_error_share: Share = 0.05

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Protocol
@@ -16,6 +17,7 @@ from ragmeter.config.root import Config
 from ragmeter.config.target import RemoteConfig
 from ragmeter.config.user_code import function_source, source_files
 from ragmeter.engine.dataset import Dataset, Selection, read_answered, read_cases, read_trec, subset
+from ragmeter.metrics.base import Need
 from ragmeter.metrics.registry import (
     MetricSelection,
     Wanted,
@@ -23,6 +25,7 @@ from ragmeter.metrics.registry import (
     refuse_misspelt_gate,
     refuse_unknown_labels,
 )
+from ragmeter.parsing.urls import spelling_warning
 from ragmeter.records.case import Case
 from ragmeter.records.plan import PlanSummary, TokenEstimate
 from ragmeter.records.response import Record, Usage
@@ -276,6 +279,15 @@ def plan_trec(config: Config, qrels: Path, trec_run: Path) -> CollectedPlan:
     """Plan to score a TREC run against its judgments."""
     dataset, records = read_trec(qrels, trec_run)
     return plan_collected(config, dataset, records, _chosen(config, dataset, None))
+
+
+def early_warnings(plan: CollectedPlan) -> list[str]:
+    """Return what the first rows show is worth knowing before the wait for their scores."""
+    labelled = plan.dataset.fields.could_meet(Need.parse("case.relevant|case.relevant_sources"))
+    if not labelled or plan.config.url_match == "page":
+        return []
+    warning = spelling_warning(islice(zip(plan.dataset.cases, plan.records, strict=False), 200))
+    return [plan.config.secrets.hide(warning)] if warning else []
 
 
 def _chosen(config: Config, dataset: Dataset, metrics: Sequence[Wanted] | None) -> MetricSelection:

@@ -1,87 +1,31 @@
 """Decides which field each column fills, once for each set of keys and not for each row."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from ragmeter.inputs.fields import CASE_NAMES, CASE_READERS, as_reference, cell_reader
-from ragmeter.inputs.state import Place, ReadState
+from ragmeter.inputs.fields import CASE_READERS, as_reference, cell_reader, status_reader
+from ragmeter.inputs.hints import possible_fields
+from ragmeter.inputs.names import LOOSE, NAMES, field_path
+from ragmeter.inputs.state import Place, ReadState, SpareColumn
 from ragmeter.parsing.fields import KeyReader, Reader, normal_name, under
-from ragmeter.parsing.responses import RESPONSE_NAMES, RESPONSE_READERS, response_reader
+from ragmeter.parsing.responses import RESPONSE_READERS, response_reader
 from ragmeter.parsing.steps import steps_under
 from ragmeter.parsing.values import as_milliseconds, plain
 from ragmeter.records.case import ONCE_METADATA
 
-NAMES = {
-    **CASE_NAMES,
-    **RESPONSE_NAMES,
-    **dict.fromkeys(("latency_ms", "duration_ms", "response_time_ms"), "latency_ms"),
-}
 # Columns for these fields stay in the metadata too, where users' code has always found them.
 ALSO_METADATA = ("steps", *ONCE_METADATA)
-_OBJECTS = ("metadata", "expected_labels", "labels", "usage", "timings")
-_NUMBERED = re.compile(r"(.+?)_?([0-9]{1,3})")
-_NUMBERED_FIELDS = ("contexts", "references", "evidence", "passages")
-# Loose names yield to better ones without a warning, and attract no spelling suggestions.
-LOOSE = ("input", "prompt", "output", "result", "context", "docs", "chunks", "documents", "qid")
-# In the others, one letter makes another word: "user_id", "has_answer".
-_SUGGESTED = [
-    name
-    for name in NAMES
-    if name not in LOOSE and not re.search("id$|sql$|^(bot|rag|llm)_|^steps|^in_", name)
-]
-_RESEMBLED = {
-    "references": re.compile(
-        r"(?:expected|gold|golden|ground|gt|correct|ideal|true|reference|target|human)_(?:\w+_)?"
-        r"(?:answer|response|reply|output)s?"
-    ),
-    "answer": re.compile(r"(?!has_|is_|no_)\w+_(?:answer|response|reply)|answer_text"),
-    "relevant": re.compile(r"(?:relevant|gold|expected)_(?:doc|document|chunk|passage)\w*"),
-}
-
-
-def field_path(name: object) -> str | None:
-    """Return the field that a column's name stands for, such as "answer" or "labels.mode"."""
-    normal = normal_name(name)
-    if normal in NAMES:
-        return NAMES[normal]
-    field, dot, key = str(name).strip().partition(".")
-    if dot and key and normal_name(field) in _OBJECTS:
-        return f"{normal_name(field)}.{key}"
-    numbered = _NUMBERED.fullmatch(normal)
-    if numbered and NAMES.get(numbered[1]) in _NUMBERED_FIELDS:
-        return NAMES[numbered[1]]
-    return None
-
-
-def likely_field(key: Any) -> str | None:
-    """Return the name of the field that a column's name is a near miss of."""
-    given = normal_name(key)[:40]
-    for name in get_close_matches(given, _SUGGESTED, 3, 0.8):
-        # A shared first word makes any two names look alike: "expected_outcome" is no slip.
-        first, _, rest = name.partition("_")
-        is_shared = rest and given.startswith(f"{first}_")
-        if not is_shared or get_close_matches(given[len(first) + 1 :], [rest], 1, 0.72):
-            return name
-    return None
-
-
-def resembled_field(key: Any) -> str | None:
-    """Return the field that a team's own name, such as "GPT-4 answer", probably means."""
-    given = normal_name(key)[:40]
-    return next((field for field, names in _RESEMBLED.items() if names.fullmatch(given)), None)
-
-
 _RANK = {name: rank for rank, name in enumerate(NAMES)}
 
 
 class Layout(NamedTuple):
-    """How to read rows that have one set of keys."""
+    """How to read rows that have one set of keys. `spare` columns may deserve a hint."""
 
     case: list[KeyReader]
     metadata: list[KeyReader]
     response: list[KeyReader]
+    spare: list[SpareColumn]
 
 
 def checked_map(columns: Mapping[str, str], reading: ReadState) -> dict[str, str]:
@@ -100,8 +44,9 @@ def checked_map(columns: Mapping[str, str], reading: ReadState) -> dict[str, str
 
 
 def make_layout(keys: Iterable[Any], place: Place, reading: ReadState) -> Layout:
-    layout = Layout([], [], [])
+    layout = Layout([], [], [], [])
     uses = _uses(list(keys), place, reading)
+    layout.spare.extend(_spare_columns(uses, reading))
     # The copies come first, so that the notes name such a column by its field.
     copies = [
         (key, f"metadata.{str(key).strip()}")
@@ -151,6 +96,8 @@ def _or_warning(path: str, key: Any, read: Reader, reading: ReadState) -> Reader
 def _case_reader(key: Any, field: str, part: str) -> Reader:
     if field == "references" and not normal_name(key).endswith("s"):
         return as_reference
+    if field == "expected_status":
+        return status_reader(key)
     return under(part, CASE_READERS[field]) if part else CASE_READERS[field]
 
 
@@ -165,8 +112,6 @@ def _uses(keys: list[Any], place: Place, reading: ReadState) -> list[tuple[Any, 
         if key not in mapped:
             rivals.setdefault(reading.hints.get(key) or field_path(key) or "", []).append(key)
     spare = rivals.pop("", [])
-    for key in spare:
-        _check_spelling(key, rivals, reading)
     for path, names in rivals.items():
         chosen = [] if path in reading.columns else _choose(path, names, place, reading)
         uses += [(key, path) for key in chosen]
@@ -205,15 +150,14 @@ def _choose(path: str, keys: list[Any], place: Place, reading: ReadState) -> lis
     return named[:1]
 
 
-def _check_spelling(key: Any, filled: Mapping[str, Any], reading: ReadState) -> None:
-    if str(key) in reading.notes.columns or len(reading.notes.columns) > 500:
-        return
-    resembled = resembled_field(key)
-    name = resembled or likely_field(key)
-    if name is None or NAMES[name] in filled or NAMES[name] in reading.columns:
-        return
-    if reading.answers or NAMES[name].partition(".")[0] in CASE_READERS:
-        guess = f"may hold the {name}" if resembled else f'looks like a misspelling of "{name}"'
-        reading.warn(
-            f'"{key}" {guess}, but was kept as metadata. Rename it, or pass --map {name}="{key}".'
-        )
+def _spare_columns(uses: list[tuple[Any, str]], reading: ReadState) -> Iterator[SpareColumn]:
+    """Yield the columns that are metadata for want of a known name, yet are near a field's."""
+    filled = {path for _, path in uses}
+    named = {normal_name(column) for column in reading.columns.values()}
+    for key, path in uses:
+        is_new = str(key) not in reading.notes.columns and len(reading.notes.columns) <= 500
+        is_spare = is_new and path.startswith("metadata.") and normal_name(key) not in named
+        if is_spare and key not in reading.hints and not field_path(key) and possible_fields(key):
+            reading.spare[key] = SpareColumn(key, filled)
+        if key in reading.spare:
+            yield reading.spare[key]

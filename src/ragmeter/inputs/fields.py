@@ -76,6 +76,11 @@ _SPLITS = name_table(
         "held_out": "heldout holdout hold_out",
     }
 )
+# Names of a column in which yes means that the system should decline.
+CANNOT_ANSWER = (
+    r"(?:is_)?(?:unanswerable|not_answerable|impossible|out_of_scope|not_in_docs|no_answer)"
+    r"|(?:should|must|expects?|expected)_(?:refuse|refusal|decline|abstain|abstention)"
+)
 _ROLES = name_table({"user": "human", "assistant": "ai bot model gpt"})
 _GRADES = ("grade", "relevance", "query_relevance_label", "label", "score")
 _HOP = re.compile(r"\A<[0-9]+-hop>\s*")
@@ -100,6 +105,15 @@ def _one_of(names: Mapping[str, str], advice: str = "") -> Reader:
         return names[normal_name(name)]
 
     return read
+
+
+def status_reader(column: object) -> Reader:
+    """Return a reader of `expected_status`. The column's name tells what yes and no mean."""
+    yes, no = "yes y true 1 1_0", "no n false 0 0_0"
+    if column != "expected_status" and re.fullmatch(CANNOT_ANSWER, normal_name(column)):
+        yes, no = no, yes
+    names = {"answered": f"answerable {yes}", "not_in_docs": f"unanswerable {no}"}
+    return _one_of(name_table(names))
 
 
 def as_reference(value: object) -> list[str] | None:
@@ -191,9 +205,7 @@ CASE_READERS: dict[str, Reader] = {
     "evidence": as_texts,
     "passages": _as_passages,
     "evidence_match": _one_of(name_table({"phrase": "", "overlap": ""})),
-    "expected_status": _one_of(
-        name_table({"answered": "answerable yes true", "not_in_docs": "unanswerable no false"})
-    ),
+    "expected_status": status_reader("expected_status"),
     "expected_keywords": as_texts,
     "expected_entities": as_texts,
     "expected_labels": _as_expected_labels,
@@ -221,7 +233,7 @@ _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0")
 _ROUNDED_NUMBER = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]{2}")
 _UNQUOTED_LIST = re.compile(r"""\[([^\[\]"]*)\]""")
 # A comma is no sign of a list in "Fresno,_California", nor in the keyword "1,000".
-_JOINED_IDS = re.compile(r"[;|\n]|,(?!_)")
+JOINED_IDS = re.compile(r"[;|\n]|,(?!_)")
 _JOINED_WORDS = re.compile(r"[;|\n]|,(?![0-9]{3}\b)")
 # The rule under a table's header, or two lines that each start with a bar.
 _TABLE = re.compile(
@@ -295,7 +307,7 @@ def _list_cell(text: str, path: str, column: str, reading: ReadState) -> Any:
         items = unquoted[1].split(",")
     elif separator:
         items = [bare] if separator == "none" else bare.split(unescaped(separator))
-    elif joined := (_JOINED_IDS if path in _ID_LISTS else _JOINED_WORDS).search(bare):
+    elif joined := (JOINED_IDS if path in _ID_LISTS else _JOINED_WORDS).search(bare):
         mark = joined[0].replace("\n", "newline")
         doubt = (
             f"is {shown(bare)}, which could be one item or several. Write a list such as "

@@ -15,6 +15,10 @@ from ragmeter.records.response import Record
 
 _HELD_IN_MEMORY = 25_000
 _BATCH = 50
+_JOIN_OR_RENAME = (
+    "Rows that each hold one passage are joined only if they are neighbours and agree on the "
+    "question, the answer and the labels, so sort by id. If these are two cases, rename one."
+)
 
 
 def question_id(question: str, history: Iterable[str] = ()) -> str:
@@ -58,7 +62,8 @@ class _IdRegister:
             self._derive(case)
         if case.id in self.places:
             first = self.reading.where(self.places[case.id])
-            raise self.reading.error(place, f'id "{case.id}" is also on {first}. Rename one.')
+            advice = _JOIN_OR_RENAME if self.reading.may_repeat_ids else "Rename one."
+            raise self.reading.error(place, f'id "{case.id}" is also on {first}. {advice}')
         self.places[case.id] = place
         if case.group is not None:
             self._check_group(case, case.group, place)

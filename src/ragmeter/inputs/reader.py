@@ -5,6 +5,7 @@ each case gets an id.
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, zip_longest
 from os import PathLike
 from pathlib import Path
@@ -12,11 +13,14 @@ from typing import Any
 
 from ragmeter.config.sections import ReadOptions
 from ragmeter.errors import InputError
-from ragmeter.inputs.columns import Layout, checked_map, likely_field, make_layout, resembled_field
+from ragmeter.inputs.columns import Layout, checked_map, make_layout
 from ragmeter.inputs.fields import CASE_READERS
 from ragmeter.inputs.formats import file_rows
 from ragmeter.inputs.formats.frames import object_rows
+from ragmeter.inputs.hints import hints_for, likely_field, warn_of_spare_columns, take_sample
 from ragmeter.inputs.identity import identified
+from ragmeter.inputs.names import NAMES, field_path
+from ragmeter.inputs.nested import path_to, speaker_of
 from ragmeter.inputs.state import (
     CaseAndRecord,
     ParsedRow,
@@ -27,9 +31,10 @@ from ragmeter.inputs.state import (
     start_reading,
 )
 from ragmeter.inputs.tools.flatten import flat_rows
+from ragmeter.inputs.tools.passages import joined_passages
 from ragmeter.inputs.trec import beir_rows
 from ragmeter.inputs.turns import in_conversations
-from ragmeter.parsing.fields import normal_name, read_fields
+from ragmeter.parsing.fields import follow, normal_name, read_fields
 from ragmeter.parsing.responses import build_response
 from ragmeter.parsing.values import FieldError, shown
 from ragmeter.records.case import Case
@@ -37,8 +42,6 @@ from ragmeter.records.response import Record, Response
 from ragmeter.text.safe import counted
 
 __all__ = ["ReadNotes", "ReadOptions", "read_rows"]
-
-_ANSWER = ("answer", "response")
 
 
 def read_rows(
@@ -90,7 +93,8 @@ def _check_columns(reading: ReadState, need_answers: bool) -> None:
         if normal_name(column) not in present:
             raise reading.error(None, f"--map {path}={column} names no column. {listed}")
     if reading.answers and need_answers and not reading.answered:
-        near = [key for key in used if (resembled_field(key) or likely_field(key)) in _ANSWER]
+        hints = (hint for spare in reading.spare.values() for hint in hints_for(spare, reading))
+        near = [hint.column for hint in hints if NAMES[hint.name] == "answer"]
         column = f'"{near[0]}"' if near else "COLUMN"
         raise reading.error(
             None,
@@ -122,7 +126,7 @@ def parsed_rows(
     """Yield each row's case and, if answers are read, its response and latency."""
     layouts: dict[tuple[Any, ...], Layout] = {}
     answers = reading.answers
-    for place, row in flat_rows(_raw_rows(source, reading), reading):
+    for place, row in joined_passages(flat_rows(_raw_rows(source, reading), reading), reading):
         keys = tuple(row)
         layout = layouts.get(keys)
         if layout is None:
@@ -139,8 +143,10 @@ def parsed_rows(
                 fields["metadata"] = fields.get("metadata", {}) | read_fields(row, layout.metadata)
             if "passages" in fields:
                 _use_passages(fields)
+            given = read_fields(row, layout.response) if answers else {}
+            for spare in layout.spare:
+                take_sample(spare, row[spare.key], given.get("contexts"))
             if answers:
-                given = read_fields(row, layout.response)
                 latency_ms = given.pop("latency_ms", None)
                 if given:
                     reading.answered = True
@@ -148,7 +154,49 @@ def parsed_rows(
             else:
                 yield place, Case(**fields), None, None
         except FieldError as error:
-            raise reading.error(place, str(error)) from None
+            raise reading.error(place, f"{error}{_way_out(row, layout, error)}") from None
+    warn_of_spare_columns(reading)
+
+
+def _way_out(row: Mapping[Any, Any], layout: Layout, error: FieldError) -> str:
+    """Name the `--map` that reads a nested value which did not fit its field."""
+    for key, field, read in (*layout.case, *layout.response):
+        if not str(error).startswith(f'"{key}" '):
+            continue
+        if not isinstance(row[key], list | dict) and "must be text" not in str(error):
+            break
+        ways = []
+        if path := path_to(field, str(key), row[key]):
+            with suppress(ValueError):
+                read(follow({str(key): row[key]}, path))
+                name = "gold_passages" if field == "passages" else field
+                ways.append(f'To read what is inside it, pass --map {name}="{path}"')
+        if field == "question":
+            ways.insert(0, f"The columns are {_listed(row)}")
+        elif field_path(key):
+            ways.append(f'To keep it as metadata, pass --map "metadata.{key}={key}"')
+        return "".join(f". {way}" for way in ways)
+    return ""
+
+
+def _listed(row: Mapping[Any, Any]) -> str:
+    return ", ".join(shown(str(key)) for key in list(row)[:12]) or "none"
+
+
+def _question_column(row: Mapping[Any, Any]) -> str | None:
+    """Return the column or the path that most likely holds the question, if one holds text."""
+    near = [key for key in row if NAMES.get(likely_field(key) or "") == "question"]
+    near += [key for key in row if normal_name(key) in ("q", "text")]
+    for key in near:
+        is_about_it = normal_name(key).startswith(("question_", "query_"))  # "question_type"
+        if isinstance(row[key], str) and any(map(str.isalpha, row[key])) and not is_about_it:
+            return str(key)
+    for key, value in row.items():
+        is_turns = isinstance(value, list) and value and speaker_of(value[-1])
+        path = path_to("question", str(key), value)
+        if path and (is_turns or key in near or field_path(path.rpartition(".")[2]) == "question"):
+            return path
+    return None
 
 
 def _raw_rows(source: object, reading: ReadState) -> RawRows:
@@ -171,12 +219,12 @@ def _no_question(
     for key, field, _ in layout.case:
         if field == "question":
             return reading.error(place, f'"{key}" is empty, and every case needs a question')
-    columns = ", ".join(shown(str(key)) for key in list(row)[:12]) or "none"
+    columns, near = _listed(row), _question_column(row)
     if wanted := reading.columns.get("question"):
-        return reading.error(place, f'there is no column "{wanted}". The columns are {columns}')
-    near = [key for key in row if likely_field(key) in ("question", "query", "questions")]
-    near += [key for key in row if normal_name(key) in ("q", "text")]
-    column = f'"{near[0]}"' if near else "COLUMN"
+        advice = f'. Try --map question="{near}"' if near else ""
+        cause = f'there is no column "{wanted}". The columns are {columns}{advice}'
+        return reading.error(place, cause)
+    column = f'"{near}"' if near else "COLUMN"
     return reading.error(
         place,
         f'there is no "question". The columns are {columns}. '

@@ -9,7 +9,7 @@ from typing import Any
 from ragmeter.config.sections import ReadOptions
 from ragmeter.errors import InputError
 from ragmeter.records.case import Case
-from ragmeter.records.response import Record, Response
+from ragmeter.records.response import Context, Record, Response
 
 # Where a row is: the number of its line or row, or a description such as "line 3, item 2".
 Place = int | str
@@ -58,12 +58,26 @@ class ReadNotes:
 
 
 @dataclass
+class SpareColumn:
+    """A column of metadata that may be a field, with some values and their rows' contexts.
+
+    `filled` holds the fields that the other columns beside it fill.
+    """
+
+    key: Any
+    filled: set[str]
+    values: list[Any] = field(default_factory=list)
+    contexts: list[list[Context] | None] = field(default_factory=list)
+
+
+@dataclass
 class ReadState:
     """One source while it is read.
 
     `cells` is set by a format whose values were typed or saved as bare text, where "7.0" may be
     the id 7 and "a; b" may be a list. `hints` says which field a column is in this source's shape.
-    `answered` says whether any row so far had a response.
+    `answered` says whether any row so far had a response, and `may_repeat_ids` whether the rows
+    could each be one passage of a case.
     """
 
     origin: str
@@ -76,6 +90,8 @@ class ReadState:
     cells: bool = False
     answered: bool = False
     hints: dict[str, str] = field(default_factory=dict)
+    may_repeat_ids: bool = False
+    spare: dict[Any, SpareColumn] = field(default_factory=dict)
     _warned: set[object] = field(default_factory=set)
 
     def where(self, place: Place) -> str:

@@ -10,6 +10,7 @@ import msgspec
 from ragmeter.errors import StoppedError
 from ragmeter.metrics.base import Metric, Sample, ScoringContext, failed
 from ragmeter.metrics.reply_kind import incomplete_reason
+from ragmeter.parsing.urls import spelled_as_labels
 from ragmeter.records.score import Score
 
 # A bare float is a score with nothing to add, which is most of them.
@@ -34,10 +35,26 @@ def score_columns(
     return {metric.name: score_column(metric, samples, broken, scoring) for metric in metrics}
 
 
+def by_page(sample: Sample) -> Sample:
+    """Return the sample with its URLs spelled as its labels spell them."""
+    return Sample(sample.case, spelled_as_labels(sample.case, sample.response), sample.trial)
+
+
+def _as_seen_by(
+    metric: Metric, samples: Sequence[Sample], scoring: ScoringContext
+) -> Sequence[Sample]:
+    """Citations, a judge and users' metrics see each URL as the system gave it."""
+    if scoring.config.url_match == "exact" or metric.function is not None or metric.paid:
+        return samples
+    reads_labels = metric.stage == "retrieval" or metric.name == "target_source"
+    return list(map(by_page, samples)) if reads_labels else samples
+
+
 def score_column(
     metric: Metric, samples: Sequence[Sample], broken: Mapping[int, str], scoring: ScoringContext
 ) -> ScoreColumn:
     """Return a checked cell per sample. `broken` marks samples as "error" or "incomplete"."""
+    samples = _as_seen_by(metric, samples, scoring)
     column: ScoreColumn = [CALL_FAILED] * len(samples)
     places: Sequence[int] = range(len(samples))
 

@@ -14,6 +14,7 @@ from ragmeter.metrics.overlap import has_short_reference
 from ragmeter.metrics.relevance import Judged, judge_finest
 from ragmeter.metrics.reply import expected_status_of
 from ragmeter.metrics.reply_kind import expects_refusal, refused
+from ragmeter.parsing.urls import near_misses, spelled_as_labels
 from ragmeter.records.case import Case
 from ragmeter.records.facts import FOUND, TracedFact, found_of, saved_facts
 from ragmeter.records.response import Context, Response
@@ -60,6 +61,11 @@ def diagnose(
     cause, _, reason = min(causes, key=lambda each: (_ORDER[each[0]], -each[1]))
     if _ORDER[cause] < _ORDER["retrieval_miss"]:
         return cause, reason
+    if near := next(near_misses(case, response), None):
+        if cause == "retrieval_miss":
+            spelling = f'"{one_line(near[0], _QUOTED)}" was retrieved in another spelling'
+            return "unknown", f'{spelling}, which url_match = "page" would match: {reason}'
+        sample = Sample(case, spelled_as_labels(case, response), sample.trial)
     if cause == "wrong_answer" and (left_out := _only_left_out(response, failures, measured)):
         cause, reason = "partial_answer", left_out
     retrieval = _retrieval(sample, cause, measured)

@@ -10,12 +10,13 @@ from msgspec import Struct, structs
 from ragmeter.config.credentials import with_environment
 from ragmeter.errors import UnavailableError
 from ragmeter.metrics.base import Metric, Sample, ScoringContext, failed
-from ragmeter.metrics.columns import ScoreCell, ScoreColumn, score_columns
+from ragmeter.metrics.columns import ScoreCell, ScoreColumn, by_page, score_columns
 from ragmeter.metrics.declare import NAME
 from ragmeter.metrics.diagnosis import Measured, diagnose
 from ragmeter.metrics.registry import BUILT_IN, MetricSelection
 from ragmeter.metrics.reply_kind import incomplete_reason
 from ragmeter.metrics.silence import Gap, lacks_contexts, reads_contexts, silence_of
+from ragmeter.parsing.urls import spelling_warning
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.score import Diagnosis, MetricInfo, Outcome, Result, Score
@@ -87,7 +88,7 @@ class _Draft(Struct, gc=False):
                 self.skipped.append(name)
         return score.value
 
-    def settle(self, sample: Sample) -> None:
+    def settle(self, sample: Sample, pages_match: bool) -> None:
         """Decide the outcome and its cause, once every check is in."""
         response = sample.response
         if response.error is not None:
@@ -102,7 +103,8 @@ class _Draft(Struct, gc=False):
         elif self.failures:
             self.outcome = "failed"
             measured = Measured(self.scores, self.details)
-            self.diagnosis, self.reason = diagnose(sample, self.failures, measured)
+            seen = by_page(sample) if pages_match else sample
+            self.diagnosis, self.reason = diagnose(seen, self.failures, measured)
         elif self.checks:
             self.outcome = "passed"
         sample.outcome = self.outcome
@@ -141,6 +143,8 @@ class Scorer:
         self._on_contexts = [
             metric for metric in self.metrics if metric.stage != "reply" and reads_contexts(metric)
         ]
+        self._pages_match = scoring.config.url_match == "page"
+        self._watches_urls = not self._pages_match
         self._secrets = scoring.config.secrets
         if any(metric.function for metric in every):  # which may quote a key that it read itself
             self._secrets = with_environment(self._secrets)
@@ -158,6 +162,9 @@ class Scorer:
         `ranking_field` says where the run's other replies give what they retrieved, if they do.
         """
         samples = [Sample(c, r.response, r.trial) for c, r in zip(cases, records, strict=True)]
+        if self._watches_urls and (warning := spelling_warning(zip(cases, records, strict=True))):
+            self._scoring.findings.warnings[warning] = 0
+            self._watches_urls = False
         done = done or {}
         remaining = [metric for metric in self.metrics if metric.name not in done]
         done = done | score_columns(remaining, samples, self._scoring)
@@ -172,7 +179,7 @@ class Scorer:
             for name, column in self._by_name(metric, done[metric.name]).items():
                 self._enter(metric, name, column, cases, drafts)
         for draft, sample in zip(drafts, samples, strict=True):
-            draft.settle(sample)
+            draft.settle(sample, self._pages_match)
             if draft.gaps:
                 draft.weigh_silence(sample, self.known)
         for metric in self._after_checks:

@@ -15,6 +15,7 @@ from ragmeter.parsing.messages import is_blocks, message_text, reply_fields, spl
 from ragmeter.parsing.sources import plain_contexts
 from ragmeter.parsing.steps import STEP_KEYS, as_steps, steps_in_messages, steps_under, user_text
 from ragmeter.parsing.values import (
+    FALSE_WORDS,
     MISSING,
     FieldError,
     as_id,
@@ -66,6 +67,7 @@ _CONTENT = ("answer", "contexts", "context_ids", "retrieved", "labels", "entitie
 _REASONING_NAMES = ("reasoning", "reasoning_content", "thinking")
 _STATUSES = ("answered", "not_in_docs")
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
+_NO_ERROR = MISSING | FALSE_WORDS | {"no error", "no errors", "ok"}
 
 CONTEXT_NAMES = name_table(
     {
@@ -266,7 +268,7 @@ def _each_value(read: Reader) -> Reader:
 
 def _as_error(value: object) -> str | None:
     value = plain(value)
-    if not value or (isinstance(value, str) and value.strip().lower() in (*MISSING, "false", "0")):
+    if not value or (isinstance(value, str) and value.strip().lower() in _NO_ERROR):
         return None
     if isinstance(value, dict):
         value = value.get("message") or value

@@ -18,7 +18,8 @@ from ragmeter.parsing.limits import MAX_DEPTH, TOO_DEEP
 # How other programs spell a missing value. In a text field these are text: "NA" can be an answer.
 MISSING = frozenset({"", "nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-"})
 _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai"), True)
-_FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False)
+FALSE_WORDS = frozenset({"false", "no", "n", "f", "0", "0.0", "falsch", "faux"})
+_FLAGS |= dict.fromkeys(FALSE_WORDS, False)
 # "[1] Tea is hot." is a passage, but what opens like this was meant as a list.
 _SURELY_A_LIST = re.compile(r"""\[\s*(?:u?['"]|\{\s*['"]|\[\s*['"]|[\w.]+\((?:['"]|\w+=))""")
 _MAYBE_A_LIST = re.compile(r"""\s*(?:\[|array\(\[|[({]\s*['"])""")

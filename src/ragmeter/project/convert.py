@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ragmeter.inputs.columns import field_path, likely_field, resembled_field
+from ragmeter.inputs.hints import possible_fields
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import CaseAndRecord
 from ragmeter.parsing.fields import normal_name
 from ragmeter.records.case import Case
@@ -53,9 +54,7 @@ def own_lines(pairs: Iterable[CaseAndRecord]) -> Iterator[bytes]:
 @lru_cache(maxsize=1024)
 def _can_stand_alone(key: str) -> bool:
     """Tell whether a key would still be metadata, and cause no warning, beside the fields."""
-    return key == normal_name(key) != "" and not (
-        field_path(key) or likely_field(key) or resembled_field(key)
-    )
+    return key == normal_name(key) != "" and not (field_path(key) or possible_fields(key))
 
 
 def ragas_lines(pairs: Iterable[CaseAndRecord], warnings: list[str]) -> Iterator[bytes]:

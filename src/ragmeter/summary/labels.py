@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from ragmeter.parsing.urls import near_misses
 from ragmeter.records.case import Case
 from ragmeter.records.response import Record
 from ragmeter.records.summary import Table
@@ -39,7 +40,12 @@ class _IdMismatch:
                 if len(self._labels) + len(self._ids) < _MOST_IDS:
                     self._labels.update(labels)
                     self._ids.update(ids)
-                if ids & labels.keys() or ids & self._labels or not self._ids.isdisjoint(labels):
+                is_met = (
+                    ids & labels.keys() or ids & self._labels or not self._ids.isdisjoint(labels)
+                )
+                if is_met or any(
+                    label in labels for label, _ in near_misses(case, record.response)
+                ):
                     self._met = True
                     return
 

@@ -25,6 +25,7 @@ from ragmeter.parsing.limits import (
 from ragmeter.parsing.values import shown
 
 _NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, such as --encoding cp1251"
+_MAY_OPEN_AN_ARRAY = re.compile(rb"[\s\xef\xbb\xbf]*[\[/#`]")
 _ACCENTED = re.compile(r".{0,20}[^\x00-\x7f].{0,20}")
 
 
@@ -80,13 +81,33 @@ def check_expansion(unpacked: int, packed: int, reading: ReadState) -> None:
 def _gunzipped(file: IO[bytes], copy: IO[bytes], reading: ReadState) -> IO[bytes]:
     try:
         with gzip.GzipFile(fileobj=file, mode="rb") as unpacked:
-            while block := unpacked.read(MEGABYTE):
+            block, length = unpacked.read(MEGABYTE), 0
+            marks = _row_ends(block)
+            while block:
                 copy.write(block)
+                length = _length_after(length, block, marks) if marks else 0
+                if length > MAX_ROW_BYTES:
+                    raise reading.error(line_at(copy, copy.tell() - length), f"the row {TOO_LARGE}")
                 check_expansion(copy.tell(), file.tell(), reading)
+                block = unpacked.read(MEGABYTE)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise reading.error(None, f"the gzip data is cut off or damaged: {error}") from None
     copy.seek(0)
     return copy
+
+
+def _row_ends(head: bytes) -> bytes:
+    """Return the bytes of which one stands between any two rows. Only 8-bit text has such."""
+    if b"\0" in head or head.startswith(b"PAR1"):
+        return b""
+    # A whole array may be on one line.
+    return b'\r\n"}' if _MAY_OPEN_AN_ARRAY.match(head) or b'"cases"' in head else b"\r\n"
+
+
+def _length_after(length: int, block: bytes, marks: bytes) -> int:
+    """Return how many bytes have passed since the last mark, given how many had before a block."""
+    last = max(map(block.rfind, marks))
+    return length + len(block) if last < 0 else len(block) - last - 1
 
 
 @contextmanager

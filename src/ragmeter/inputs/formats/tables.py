@@ -14,9 +14,9 @@ from typing import IO, Any
 
 from ragmeter.config.sections import unescaped
 from ragmeter.errors import import_extra
-from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.formats.frames import choose_part
 from ragmeter.inputs.formats.opening import check_expansion, line_at, text_lines
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import RawRows, ReadState
 from ragmeter.parsing.fields import normal_name
 from ragmeter.parsing.limits import MAX_ROW_BYTES, MAX_SHEET_CELLS, MEGABYTE, TOO_LARGE

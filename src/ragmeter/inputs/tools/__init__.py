@@ -7,7 +7,7 @@ each set of keys, and `--map`. It changes nothing, and returns a `Shape` or None
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ragmeter.inputs.columns import field_path
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.parsing.fields import follow, is_path, normal_name
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ragmeter.inputs.columns import field_path
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import Shape, keys_by_name, question_key
 from ragmeter.parsing.steps import STEP_KEYS, steps_in_messages, user_text

@@ -6,8 +6,8 @@ An example's `outputs` are the reference. An experiment's `outputs` are the syst
 import re
 from typing import Any
 
-from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.fields import CASE_READERS
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import Shape, adopt, question_key
 from ragmeter.inputs.tools.conversations import exchanges_of

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ragmeter.inputs.columns import field_path
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import Shape, inside, question_key
 from ragmeter.parsing.fields import follow

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from ragmeter.inputs.columns import field_path
 from ragmeter.inputs.identity import question_id
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import Shape, has_nested_question, inside, keys_by_name, question_key
 from ragmeter.parsing.values import as_id, as_list, as_mapping, plain, shown

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sized
 from typing import Any
 
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import Shape, Split, has_nested_question, inside, question_key
 from ragmeter.parsing.fields import follow, normal_name
@@ -13,6 +14,7 @@ _ROW_LISTS = (
     *("cases", "test_cases", "tests", "examples", "samples", "goldens", "questions", "queries"),
     *("data", "dataset", "rows", "items", "records", "results", "predictions", "responses"),
 )
+_REPLY_LISTS = ("results", "predictions", "responses")
 _CATEGORY_ENDING = re.compile(r"[_ -](?:queries|questions|cases|tests|examples)$", re.IGNORECASE)
 _SPLITS = ("development", "held_out")
 _MAX_NESTING = 2
@@ -28,6 +30,8 @@ def recognise(row: dict[Any, Any], columns: ColumnMap) -> Shape | None:
             return _wrapper(_columns)
     if isinstance(row.get("columns"), list) and isinstance(row.get("data"), list):
         return _wrapper(_split_table)
+    if _is_one_case(row, columns):
+        return None
     if any(_is_section(key, value, columns) for key, value in row.items()):
         return _wrapper(_sections)
     if row and all(_is_case(value, columns) for value in row.values()):
@@ -42,6 +46,27 @@ def _wrapper(split: Split) -> Shape:
 def _is_response(row: dict[Any, Any]) -> bool:
     """Say whether a row has an answer. Its steps may each have a query, but are no cases."""
     return any(isinstance(row.get(key), str) for key in ("answer", "response"))
+
+
+def _is_one_case(row: dict[Any, Any], columns: ColumnMap) -> bool:
+    """Say whether a row's lists of objects are its own turns, passages and replies."""
+    lists = {key: value for key, value in row.items() if _holds_rows(value)}
+    own = [
+        key
+        for key in lists
+        if field_path(key) in ("question", "contexts") and normal_name(key) not in _ROW_LISTS
+    ]
+    if not own or len(lists) < 2 or any(_leads_to_cases(value, {}) for value in row.values()):
+        return False
+    if any(_leads_to_cases(lists[key], columns) for key in own):
+        return True  # the mapped name would make questions of passages or turns
+    return all(
+        normal_name(key) in _REPLY_LISTS
+        and not _leads_to_cases(value, columns)
+        and not any(isinstance(item, dict) and _is_response(item) for item in value)
+        for key, value in row.items()
+        if _is_section(key, value, columns)
+    )
 
 
 def _is_column(value: object) -> bool:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ragmeter.inputs.columns import field_path
+from ragmeter.inputs.names import field_path
 from ragmeter.parsing.fields import follow
 from ragmeter.parsing.responses import as_context
 
