@@ -64,6 +64,7 @@ def test_following_a_hint_gives_the_right_label(column, value, field, expected):
         ("expected_chunks", 3),
         ("target", 0.9),
         ("answerable", "partly"),
+        ("answerable", -1),
         ("sources", "wiki"),
     ],
 )

@@ -98,7 +98,7 @@ def _one_of(names: Mapping[str, str], advice: str = "") -> Reader:
         name = as_name(value)
         if name is None:
             return None
-        if normal_name(name) not in names:
+        if normal_name(name) not in names or name.startswith("-"):  # -1 is not 1
             raise ValueError(
                 f"must be {' or '.join(dict.fromkeys(names.values()))}, not {shown(name)}{advice}"
             )

@@ -17,7 +17,7 @@ from ragmeter.inputs.columns import Layout, checked_map, make_layout
 from ragmeter.inputs.fields import CASE_READERS
 from ragmeter.inputs.formats import file_rows
 from ragmeter.inputs.formats.frames import object_rows
-from ragmeter.inputs.hints import hints_for, likely_field, warn_of_spare_columns, take_sample
+from ragmeter.inputs.hints import hints_for, likely_field, take_sample, warn_of_spare_columns
 from ragmeter.inputs.identity import identified
 from ragmeter.inputs.names import NAMES, field_path
 from ragmeter.inputs.nested import path_to, speaker_of

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ragmeter.inputs.columns import ALSO_METADATA
-from ragmeter.inputs.names import field_path
 from ragmeter.inputs.fields import as_turn
 from ragmeter.inputs.identity import question_id
+from ragmeter.inputs.names import field_path
 from ragmeter.inputs.state import ColumnMap, Place, RawRows, ReadState
 from ragmeter.inputs.tools import (
     Shape,

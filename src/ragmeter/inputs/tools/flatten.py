@@ -65,7 +65,10 @@ def _flattened(rows: RawRows, reading: ReadState, depth: int) -> RawRows:
         if keys not in shapes:
             if len(shapes) >= _MAX_SHAPES:
                 shapes.clear()
-            shapes[keys] = _shape_of(row, reading)
+            try:
+                shapes[keys] = _shape_of(row, reading)
+            except ValueError as error:
+                raise reading.error(place, f"a cell {error}") from None
         shape = shapes[keys]
         if shape.split is None or depth >= _MAX_WRAPPING:
             yield place, row
