@@ -1,4 +1,4 @@
-"""Run every benchmark behind docs/performance.md, one after another, on a machine left alone.
+"""Run the speed benchmarks of docs/reference/measurements.md in turn, on a machine left alone.
 
     python benchmarks/run_all.py DATA
 

@@ -1,23 +1,28 @@
-"""Write the reference pages that come from the code: the commands, the metrics and the config.
+"""Write the reference pages that come from the code: commands, metrics, config and Python API.
 
 python scripts/write_reference.py
 """
 
 import argparse
+import ast
 import json
 import re
 from collections import Counter
+from inspect import getsource
 from pathlib import Path
+from textwrap import indent
+from typing import Any
 
 from msgspec import NODEFAULT, inspect
 
+import ragmeter
 from ragmeter.cli.main import COMMANDS, build_parser
 from ragmeter.cli.project import needs_in_words
 from ragmeter.config.root import Config, Settings
 from ragmeter.config.target import TargetConfig
 from ragmeter.metrics.registry import catalogue
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+DOCS = Path(__file__).resolve().parents[1] / "docs" / "reference"
 MARK = "<!-- `make docs` writes the rest of this page from the code. -->\n"
 TYPE_WORDS = {
     inspect.StrType: "text",
@@ -140,9 +145,71 @@ def config() -> str:
     return "".join(pages)
 
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def definition(public: Any) -> Any:
+    """Parse the source, since Python's own text for an annotation differs between its releases."""
+    return ast.parse(getsource(public)).body[0]
+
+
+def signature(node: Function) -> str:
+    keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
+    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    arguments = ast.unparse(node.args).replace("=", " = ")
+    if len(node.name + arguments + returns) > 80:
+        lines = re.split(r", (?=\*|\w+:)", arguments)
+        arguments = "\n" + "".join(f"    {line},\n" for line in lines)
+    return f"{keyword} {node.name}({arguments}){returns}"
+
+
+def outline(public: type) -> str:
+    """Return a class's public fields and methods, with those of its internal base classes."""
+    fields, methods = {}, {}
+    ours = [each for each in public.__mro__ if each.__module__.startswith("ragmeter.")]
+    base = next((each for each in ours[1:] if each.__name__ in ragmeter.__all__), None)
+    own = ours[: ours.index(base)] if base else ours
+    for node in (node for each in own for node in definition(each).body):
+        if isinstance(node, ast.AnnAssign):
+            name = ast.unparse(node.target)
+            fields.setdefault(name, f"{name}: {ast.unparse(node.annotation)}")
+        elif isinstance(node, Function):
+            marks = "".join(f"@{ast.unparse(each)}\n" for each in node.decorator_list)
+            summary = (ast.get_docstring(node) or "").partition("\n")[0]
+            body = f'\n    """{summary}"""' if summary else " ..."
+            methods.setdefault(node.name, f"{marks}{signature(node)}:{body}")
+    shown = [
+        text
+        for name, text in (fields | methods).items()
+        if not name.startswith("_") or name == "__init__"
+    ]
+    title = f"class {public.__name__}({base.__name__}):" if base else f"class {public.__name__}:"
+    return title + "\n" + indent("\n".join(shown or ["..."]), "    ")
+
+
+def python_api() -> str:
+    functions, classes = ["\n## Functions\n"], ["\n## Classes\n"]
+    for name in ragmeter.__all__:
+        public = getattr(ragmeter, name)
+        if not callable(public):
+            continue
+        node = definition(public)
+        is_class = isinstance(public, type)
+        code = outline(public) if is_class else signature(node)
+        about = ast.get_docstring(node) or ""
+        entry = f"\n### `{name}`\n\n```python\n{code}\n```\n\n{about}".rstrip()
+        (classes if is_class else functions).append(entry + "\n")
+    return "".join(functions + classes)
+
+
 def pages() -> dict[Path, str]:
     """Return each page's text: what stands above its mark, and then the generated part."""
-    parts = {"commands.md": commands(), "metrics.md": metrics(), "config.md": config()}
+    parts = {
+        "commands.md": commands(),
+        "metrics.md": metrics(),
+        "config.md": config(),
+        "python-api.md": python_api(),
+    }
     return {
         DOCS / name: (DOCS / name).read_text(encoding="utf-8").partition(MARK)[0] + MARK + part
         for name, part in parts.items()

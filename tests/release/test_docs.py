@@ -9,7 +9,7 @@ from ragmeter.config.load import config_from_dict
 
 ROOT = Path(__file__).resolve().parents[2]
 CONTRIBUTING = ROOT / "CONTRIBUTING.md"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -45,7 +45,14 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in readme] == []
+
+
+def test_the_guides_stay_short_enough_to_read():
+    guides = [page for page in PAGES if page.parent.name != "reference"]
+    words = sum(len(page.read_text(encoding="utf-8").split()) for page in guides)
+    assert words <= 20_000, "move what is only looked up to docs/reference/"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -99,7 +99,7 @@ def _unknown_metric(
 
     names = [each.name.replace("@k", "@5") for each in catalogue(config) if not each.label]
     names += [*declare.declared, *(reply.label_accuracy(label).name for label in labels)]
-    hint = "`ragmeter metrics` lists them, and docs/peers.md maps other tools' names."
+    hint = "`ragmeter metrics` lists them; docs/reference/other-tools.md maps other tools' names."
     if close := get_close_matches(name.lower(), names, n=1, cutoff=0.4 if why else 0.6):
         hint = f'Did you mean "{close[0]}"?'
     cause = f'unknown metric "{name}"{why}. {hint}'

@@ -1,4 +1,4 @@
-"""How large input may be. Each limit is far above real use, and stated in docs/files.md."""
+"""How large input may be. Each limit is far above real use; see docs/reference/limits.md."""
 
 MEGABYTE = 1 << 20
 

@@ -1,4 +1,4 @@
-"""A run's folder: opening a finished one, and writing a new one. See docs/running.md."""
+"""A run's folder: opening a finished one, and writing a new one. See docs/reference/runs.md."""
 
 import os
 import re
