@@ -173,3 +173,17 @@ def test_the_commands_take_days_of_logs(tmp_path):
     assert history["trends"]["pass_rate"]["folders"] == ["day0", "day1", "day2"]
     assert history["trends"]["pass_rate"]["change"] < -0.2
     assert not history["same_cases"]
+
+
+def test_a_conversation_is_one_unit_over_all_its_turns_and_trials():
+    def run(topic):
+        turns = [{"question": f"{word} {topic}?", "references": ["yes"]} for word in ("Any", "New")]
+        return ragmeter.evaluate(
+            [{"id": topic, "turns": turns}],
+            lambda question, history: "yes",
+            metrics=["exact_match"],
+            trials=2,
+        )
+
+    result = ragmeter.compare(run("invoices"), run("backups"), unpaired=True)
+    assert (result.units, result.unpaired.base_units) == (1, 1)

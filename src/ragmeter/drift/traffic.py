@@ -92,8 +92,8 @@ class _Reader:
         for case, record, result in columns.run.trials():
             if case.twin_of is not None:
                 continue
-            if case is not latest:
-                latest, words = case, topic_words(case.question)
+            if case.id != latest:
+                latest, words = case.id, topic_words(case.question)
                 self._add_case(case, words, is_candidate)
             unit, response = self.unit_of_case[-1], record.response
             self.unit_of_trial.append(unit)

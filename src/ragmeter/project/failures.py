@@ -44,9 +44,9 @@ def failed_cases(run: Run) -> Failures:
     shortened: dict[_Gist, int] = {}
     latest = None
     for case, record, result in run.trials():
-        if result.pass_value != 0 or case.twin_of is not None or case is latest:
+        if result.pass_value != 0 or case.twin_of is not None or case.id == latest:
             continue
-        latest, gist = case, _gist(case, stemmer)
+        latest, gist = case.id, _gist(case, stemmer)
         shorter = gist.shorter()
         matches = (whole.get(gist), shortened.get(gist), *map(whole.get, shorter))
         place = next((each for each in matches if each is not None), len(kept))
