@@ -75,6 +75,15 @@ def _take_stdout() -> TextIO:
     """Return standard output under a new descriptor, and point the old one at standard error."""
     own = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
+
+    def let_go() -> None:
+        """A child of users' code cannot know to close it, and would keep its reader waiting."""
+        if not own.closed:
+            _discard(own)
+            own.close()
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=let_go)
     return own
 
 
