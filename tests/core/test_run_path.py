@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -128,7 +129,17 @@ def test_a_cancelled_aevaluate_saves_the_call_under_way_and_resumes(tmp_path, ca
     assert (asked, caplog.records) == (["8080", "beta"], [])
 
 
-def test_ctrl_c_in_a_notebook_saves_the_call_under_way(tmp_path):
+@pytest.mark.parametrize("handing_over_s", [0, 0.2])
+def test_ctrl_c_in_a_notebook_saves_the_call_under_way(tmp_path, monkeypatch, handing_over_s):
+    hand_over = asyncio.run_coroutine_threadsafe
+
+    def slowly(coroutine, loop):
+        future = hand_over(coroutine, loop)
+        time.sleep(handing_over_s)
+        return future
+
+    monkeypatch.setattr(asyncio, "run_coroutine_threadsafe", slowly)
+
     async def target(question):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         await asyncio.sleep(0.5)

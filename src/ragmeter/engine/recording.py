@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from threading import Event
+from threading import Event, Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ragmeter.calls.blocking import BackgroundLoop
@@ -120,13 +120,20 @@ class _Loop:
         """Return what `work` does. Ctrl-C or `stop` cancels it, and waits for it to clean up."""
         if self._submit is None:
             return self._runner.run(_until(stop, work))
-        future: Future[T] = self._submit(_until(stop, work))
+        # Ctrl-C can come when the work has begun and its future is not yet in hand.
+        under_way = Lock()
+
+        async def held() -> T:
+            with under_way:
+                return await _until(stop, work)
+
         try:
+            future: Future[T] = self._submit(held())
             return future.result()
         except KeyboardInterrupt:
             stop.set()
-            wait([future])
-            raise
+            with under_way:
+                raise
 
     def close(self) -> None:
         self._runner.close()
