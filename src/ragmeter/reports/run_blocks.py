@@ -21,12 +21,12 @@ _TOO_FEW = "* too few calls to tell"
 
 def run_blocks(run: Run, *, full: bool = False) -> list[Block]:
     """Return the report. `full` adds the slices, the stages' times and all the worst cases."""
-    summary = run.summary
+    summary, said = run.summary, headline(run)
     blocks: list[Block | None] = [
         Heading(_title(run)),
-        headline(run),
+        said,
         _metric_table(run, full),
-        "\n".join(_failure_lines(run, full)),
+        "\n".join(_failure_lines(run, full, said)),
         _worst_table(summary) if full else None,
         *(_slice_tables(summary) if full else ()),
         *(
@@ -92,7 +92,7 @@ def _metric_table(run: Run, full: bool) -> Table | None:
     return Table("", rows, note) if rows else None
 
 
-def _failure_lines(run: Run, full: bool) -> Iterator[str]:
+def _failure_lines(run: Run, full: bool, said: str) -> Iterator[str]:
     summary = run.summary
     if outcomes := _outcome_line(summary):
         yield outcomes
@@ -102,7 +102,8 @@ def _failure_lines(run: Run, full: bool) -> Iterator[str]:
     for pattern in summary.patterns[: None if full else _WORST_IN_SHORT]:
         yield f"Pattern: {pattern.text}"
     for cause, times in list(summary.error_causes.items())[: None if full else _WORST_IN_SHORT]:
-        yield f"  {counted(times, 'error')}: {one_line(cause)}"
+        if full or f"error: {one_line(cause)}" not in said:
+            yield f"  {counted(times, 'error')}: {one_line(cause)}"
     # Against a baseline, the cases that broke say more than those that failed before too.
     broke = [] if run.gate is None else run.gate.broke.cases
     examples = [(f"{flip.id} broke", flip.candidate) for flip in broke]
