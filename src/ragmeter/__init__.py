@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         MetricChange,
     )
     from ragmeter.records.response import Context, Record, Response, Step, Usage
-    from ragmeter.records.score import Result, Score
+    from ragmeter.records.score import Checker, Result, Score
     from ragmeter.records.summary import Estimate, Summary
     from ragmeter.records.version import VERSION as __version__  # noqa: N811
 
@@ -31,6 +31,7 @@ __all__ = [
     "Answer",
     "CallError",
     "Case",
+    "Checker",
     "Comparison",
     "Comparisons",
     "Context",
@@ -67,6 +68,7 @@ _HOMES = {
     "Answer": "pipeline.interface",
     "CallError": "errors",
     "Case": "records.case",
+    "Checker": "records.score",
     "Comparison": "records.comparison",
     "Comparisons": "records.comparison",
     "Context": "records.response",

@@ -46,11 +46,15 @@ ModelName = Annotated[str, Meta(min_length=1)]
 
 
 class ModelsConfig(Section, frozen=True, kw_only=True):
-    """Each model is a name on the Hugging Face hub, or a folder relative to the config."""
+    """Each model is a name on the Hugging Face hub, or a folder relative to the config.
+
+    `checker` replaces the built-in one with a folder that `calibrate --fit` wrote, or an object.
+    """
 
     entailment: ModelName = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     embedding: ModelName = "Xenova/all-MiniLM-L6-v2"
     reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    checker: ModelName | None = None
 
 
 class SqlConfig(Section, frozen=True, kw_only=True):

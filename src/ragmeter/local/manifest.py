@@ -73,6 +73,11 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
+def checker_files(folder: Path) -> dict[str, Path]:
+    """Return the files that make up a checker, by name."""
+    return {name: folder / name for name in (MANIFEST, read_manifest(folder).reader.changes)}
+
+
 def weighted(weights: Mapping[str, float], signals: Mapping[str, float]) -> float:
     """Return the log odds. A signal that was not measured, or has no weight, adds nothing."""
     return weights["bias"] + sum(weights.get(name, 0) * value for name, value in signals.items())

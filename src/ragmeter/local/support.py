@@ -1,7 +1,7 @@
 """Measure the signals that say whether contexts support a claim.
 
-The model first reads the few sentences that hold the claim's words. Only when they do not settle
-the matter does it read more. That is where the speed comes from.
+The reader and a few word counts give every claim its signals. A claim can then get a second look
+from the entailment model, which is four times as dear for each token.
 """
 
 import math
@@ -10,153 +10,184 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ragmeter.local.encoders import Embedder, Entailment, log_odds
+from ragmeter.local.encoders import Entailment, log_odds
 from ragmeter.local.evidence import Evidence, Sentence
+from ragmeter.local.manifest import Signals, probability
+from ragmeter.local.reader import Doubts, Reader
 from ragmeter.local.terms import figures, names, terms
+from ragmeter.local.windows import word_spans
+from ragmeter.text.claims import Claim
+from ragmeter.text.sentences import Span
 
-_FIRST_SENTENCES, _FIRST_CHARACTERS = 3, 750
-_SECOND_SENTENCES, _SECOND_CHARACTERS = 6, 1400
-_SETTLED = 0.9
-_QUOTED = 0.99  # the entailment of a claim that is a context's sentence, word for word
-_ENOUGH_WORDS = 0.8  # copying more of a claim's words than this makes it no truer
-_PARAPHRASE = 0.6  # with a smaller share of its words in the contexts, search by meaning
-_CANDIDATES, _RELATED = 40, 0.35  # how many sentences that search embeds, and its least cosine
+_LOOK_SENTENCES, _LOOK_CHARACTERS = 3, 560
+_SURE = 7.0  # log odds beyond which the reader cannot tell claims apart
 _PHRASE = re.compile(r"\S+(?: \S+){0,2}|\S+(?: \S+){3,5}(?<![.!?])")
 _CLAUSE = re.compile(r"(?i)\b(?:i|it|he|she|they|we|you|is|are|was|were|has|have)\b|[。！।]")
+_KEY_BEFORE = re.compile(r"([A-Za-z][\w-]{2,})[\"']?[ =:]{1,3}[\"']?$")
+_EDGES = "*_`\"'“”‘’()[].,;:!?"
 
 
 class Check(NamedTuple):
-    """The claims of one answer, and the texts that should support them."""
+    """Claims of an answer, and the texts that should support them.
 
-    claims: Sequence[str]
-    contexts: Sequence[str]
+    `earlier` is what the user said before the question, which a follow-up leans on.
+    """
+
     question: str
-
-
-class Reading(NamedTuple):
-    """The signals for one claim, and the sentences that mattered most."""
-
-    signals: dict[str, float]
-    evidence: list[Sentence]
+    answer: str
+    claims: Sequence[Claim]
+    contexts: Sequence[str]
+    earlier: str = ""
 
 
 @dataclass
-class _Search:
-    """The search for one claim's support, with the best that it has found so far."""
+class Reading:
+    """What is known of one claim. `settled` is its probability where no model is needed."""
 
-    claim: str
-    hypothesis: str
-    query: str
-    topic: str
-    evidence: Evidence
-    read: list[int] = field(default_factory=list)
-    entailment: float = -1.0
-    contradiction: float = 0.0
+    claim: Claim
+    evidence: list[Sentence] = field(default_factory=list)
+    premise: str = ""
+    hypothesis: str = ""
+    signals: Signals = field(default_factory=dict)
+    marks: list[Span] = field(default_factory=list)
+    settled: float | None = None
 
-    def share_in(self, known: set[str]) -> float:
-        wanted = set(terms(self.query))
-        return len(wanted & known) / len(wanted) if wanted else 0.0
+    @property
+    def was_looked_at(self) -> bool:
+        return "entailment" in self.signals
 
+    @property
+    def look_tokens(self) -> float:
+        """About how many tokens a second look reads."""
+        return (len(self.premise) + len(self.hypothesis)) / 4.3
 
-def read_claims(
-    checks: Sequence[Check], entailment: Entailment, embedder: Embedder
-) -> list[list[Reading | None]]:
-    """Return a reading for each claim, or None where the contexts hold no text."""
-    by_check = [_searches(check) for check in checks]
-    searches = [search for each in by_check for search in each if search.evidence.sentences]
-    for search in searches:
-        if (quoted := search.evidence.quoting(search.claim)) is not None:
-            search.read, search.entailment, search.query = [quoted], _QUOTED, search.claim
-    _read([(search, _first_look(search)) for search in searches if not search.read], entailment)
-    still_open = [search for search in searches if not _is_settled(search)]
-    by_words = [s for s in still_open if s.share_in(s.evidence.terms) >= _PARAPHRASE]
-    by_meaning = [s for s in still_open if s.share_in(s.evidence.terms) < _PARAPHRASE]
-    looks = [(search, _second_look(search)) for search in by_words]
-    _read([*looks, *_similar_sentences(by_meaning, embedder)], entailment)
-    return [[_reading(search) if search.read else None for search in each] for each in by_check]
+    def look(self, entailment: Entailment) -> None:
+        """Add the entailment model's signals."""
+        [(entails, contradicts)] = entailment.judge([(self.premise, self.hypothesis)])
+        agreement = entails - contradicts if self.claim.affirms else contradicts - entails
+        self.signals |= {
+            "looked": 1.0,
+            "entailment": log_odds(entails),
+            "contradiction": contradicts,
+            "agreement": agreement,
+            "reader_when_looked": self.signals.get("reader", 0.0),
+        }
 
 
-def _searches(check: Check) -> list[_Search]:
-    evidence, question = Evidence(check.contexts), check.question.strip()
-    if question and len(check.claims) == 1 and _is_phrase(claim := check.claims[0]):
-        # "30 days" or "Yes" says nothing until it is joined to its question.
-        hypothesis = f'The answer to "{question}" is {claim.rstrip(".")}.'
-        return [_Search(claim, hypothesis, f"{question} {claim}", "", evidence)]
+def read_claims(check: Check, reader: Reader | None) -> tuple[list[Reading], int]:
+    """Return a reading of each claim, and how many tokens the reader took for them."""
+    evidence = Evidence(check.contexts)
+    if not evidence.sentences:
+        return [Reading(claim, settled=0.0) for claim in check.claims], 0
+    readings = [_reading(check, place, evidence) for place in range(len(check.claims))]
+    unread = [each for each in readings if each.settled is None and each.claim.kind == "statement"]
+    if reader is None or not unread:
+        return readings, 0
+    statements = [each.claim.statement for each in unread]
+    doubts, tokens = reader.read(statements, evidence, f"{check.earlier} {check.question}")
+    for reading, own in zip(unread, doubts, strict=True):
+        others = [probability(each.claim) for each in doubts if each is not own]
+        reading.signals |= {
+            "reader": min(max(-own.claim, -_SURE), _SURE),
+            "doubted_words": math.log1p(sum(map(probability, own.words))),
+            "doubted_others": math.log1p(sum(others)),
+        }
+        reading.marks = _marks(check.answer, reading.claim, own)
+    return readings, tokens
+
+
+def _reading(check: Check, place: int, evidence: Evidence) -> Reading:
+    claim = check.claims[place]
+    if claim.kind == "code":
+        wrong = [span for span in claim.literals if not _is_given(check, span)]
+        return Reading(claim, marks=wrong, settled=0.2 if wrong else 0.95)
+    if claim.kind == "statement" and (quoted := evidence.quoting(claim.statement)) is not None:
+        return Reading(claim, [evidence.sentences[quoted]], settled=0.99)
+
+    hypothesis = query = claim.statement
     # The claim before says what "it" stands for.
-    return [
-        _Search(claim, claim, claim, f"{question} {before}", evidence)
-        for before, claim in zip(["", *check.claims], check.claims, strict=False)
-    ]
+    topic = f"{check.earlier} {check.question} {check.claims[place - 1].statement if place else ''}"
+    if claim.kind == "polar":  # the rest of the answer says where its reason lies
+        topic += " ".join(each.statement for each in check.claims[1:3])
+    elif check.question and len(check.claims) == 1 and _is_phrase(claim.statement):
+        # "30 days" says nothing until it is joined to its question.
+        hypothesis = f'The answer to "{check.question}" is {claim.statement.rstrip(".")}.'
+        query = f"{check.question} {claim.statement}"
+
+    covering = evidence.covering(query, topic, _LOOK_SENTENCES)
+    wanted = evidence.with_antecedents(covering)
+    if claim.kind == "polar" or len(check.claims) == 1:
+        wanted += [*evidence.neighbours(covering[0]), *evidence.ranked(query, topic)[:3]]
+    shown = evidence.within(wanted, _LOOK_CHARACTERS)
+    own = set(terms(query))
+    telling = [i for i in covering if i == covering[0] or len(own & evidence.terms_of[i]) > 1]
+    return Reading(
+        claim,
+        [evidence.sentences[index] for index in telling],
+        evidence.premise(shown),
+        hypothesis,
+        _word_signals(check, claim, evidence, shown),
+    )
+
+
+def _word_signals(check: Check, claim: Claim, evidence: Evidence, shown: list[int]) -> Signals:
+    if claim.kind == "polar":
+        return {"has_reasons": float(len(check.claims) > 1)}
+    own = set(terms(claim.statement))
+    new = own - evidence.terms - set(terms(f"{check.earlier} {check.question}"))
+    near = set().union(*(evidence.terms_of[index] for index in shown))
+    return {
+        "coverage": len(own & near) / len(own) if own else 1.0,
+        "new_words": math.log1p(len(new)),
+        "new_figures": math.log1p(len(figures(claim.statement) & new)),
+        "new_names": math.log1p(len(names(claim.statement) & new)),
+        "splicing": evidence.splicing(claim.statement),
+        "is_claim": math.log(max(claim.weight, 0.05)),
+        "claims": math.log(len(check.claims)),
+        "context_size": math.log(len(evidence.sentences)),
+        "from_record": float(any(evidence.sentences[index].is_record for index in shown)),
+    }
 
 
 def _is_phrase(claim: str) -> bool:
     return bool(_PHRASE.fullmatch(claim)) and not _CLAUSE.search(claim)
 
 
-def _first_look(search: _Search) -> list[int]:
-    evidence = search.evidence
-    covering = evidence.covering(search.query, search.topic, _FIRST_SENTENCES)
-    return evidence.within(evidence.with_antecedents(covering), _FIRST_CHARACTERS)
+def _is_given(check: Check, literal: Span) -> bool:
+    """Tell whether the user or a context gave a value or flag of a code block.
+
+    Where the contexts set the same key to other figures only, its occurring elsewhere is no help.
+    """
+    start, end = literal
+    value = check.answer[start:end].rstrip("/.,")
+    pattern = re.compile(rf"(?<![\w-]){re.escape(value)}(?![\w-]|\.\d)", re.IGNORECASE)
+    if pattern.search(f"{check.earlier} {check.question}"):
+        return True
+    sources = "\n".join(check.contexts)
+    if value[:1].isdigit() and (
+        key := _KEY_BEFORE.search(check.answer[max(start - 60, 0) : start])
+    ):
+        settings = re.findall(
+            rf"{re.escape(key[1])}[\"'`]?[ =:]{{1,3}}[\"'`]?(\d[\w.:%]*)", sources
+        )
+        if settings:
+            return any(pattern.match(each) for each in settings)
+    return bool(pattern.search(sources))
 
 
-def _is_settled(search: _Search) -> bool:
-    if search.contradiction >= _SETTLED:  # unless another sentence holds the disputed word
-        seen = set(terms(search.evidence.premise(search.read)))
-        return search.share_in(seen) == search.share_in(search.evidence.terms) < 1
-    return search.entailment >= _SETTLED
+def _marks(answer: str, claim: Claim, doubts: Doubts) -> list[Span]:
+    """Return the stretches of the answer that hold the claim's most doubted words."""
+    least = min(0.5, max(map(probability, doubts.words), default=0.0) * 0.6)
+    places = word_spans(claim.statement, answer, claim.start, claim.end)
+    marks: list[Span] = []
+    for place, doubt in zip(places, doubts.words, strict=True):
+        if place and probability(doubt) >= least:
+            joins = marks and len(answer[marks[-1][1] : place[0]].split()) <= 1
+            marks.append((marks.pop()[0] if joins else place[0], place[1]))
+    return [_without_edges(answer, *mark) for mark in marks]
 
 
-def _second_look(search: _Search) -> list[int]:
-    """Add the neighbours of what was read, and the sentences that came next in relevance."""
-    evidence = search.evidence
-    covering = evidence.covering(search.query, search.topic, _SECOND_SENTENCES)
-    ranked = evidence.ranked(search.query, search.topic)
-    around = [other for index in search.read for other in evidence.neighbours(index)]
-    wanted = [*search.read, *covering, *evidence.neighbours(covering[0]), *ranked[:4], *around]
-    return evidence.within(wanted, _allowance(search))
-
-
-def _similar_sentences(
-    searches: Sequence[_Search], embedder: Embedder
-) -> list[tuple[_Search, list[int]]]:
-    candidates = [s.evidence.ranked(s.query, s.topic)[:_CANDIDATES] for s in searches]
-    texts = [
-        ([search.query], [search.evidence.sentences[index].text for index in each])
-        for search, each in zip(searches, candidates, strict=True)
-    ]
-    looks = []
-    for search, each, [cosines] in zip(searches, candidates, embedder.cosines(texts), strict=True):
-        close = [each[i] for i in (-cosines).argsort(kind="stable") if cosines[i] >= _RELATED]
-        if close:
-            wanted = [*search.evidence.with_antecedents(close[:2]), *search.read, *close]
-            looks.append((search, search.evidence.within(wanted, _allowance(search))))
-    return looks
-
-
-def _allowance(search: _Search) -> int:
-    first = len(search.evidence.premise(search.read))
-    return min(first + 3 * len(search.query) + 200, _SECOND_CHARACTERS)
-
-
-def _read(looks: Sequence[tuple[_Search, list[int]]], entailment: Entailment) -> None:
-    """Have the model read each look, and keep it if it supports the claim better."""
-    pairs = [(search.evidence.premise(look), search.hypothesis) for search, look in looks]
-    for (search, look), (entails, contradicts) in zip(looks, entailment.judge(pairs), strict=True):
-        if entails > search.entailment:
-            search.read, search.entailment, search.contradiction = look, entails, contradicts
-
-
-def _reading(search: _Search) -> Reading:
-    evidence = search.evidence
-    seen = set(terms(evidence.premise(search.read)))
-    specifics = figures(search.claim) | names(search.claim)
-    signals = {
-        "entailment": log_odds(search.entailment),
-        "contradiction": search.contradiction,
-        "coverage": min(search.share_in(seen), _ENOUGH_WORDS),
-        "unseen_specifics": math.log1p(len(specifics - evidence.terms)),
-        "splicing": evidence.splicing(search.claim),
-    }
-    best, *others = (evidence.sentences[index] for index in search.read[:_FIRST_SENTENCES])
-    wanted = set(terms(search.query))
-    return Reading(signals, [best, *(s for s in others if len(wanted & {*terms(s.text)}) > 1)])
+def _without_edges(answer: str, start: int, end: int) -> Span:
+    words = answer[start:end].strip(_EDGES)
+    first = answer.index(words, start)
+    return (first, first + len(words)) if words else (start, end)

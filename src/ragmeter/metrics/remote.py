@@ -35,11 +35,12 @@ class Job:
 def make_job(metrics: Sequence[Metric], scoring: ScoringContext) -> Job:
     config, folders = scoring.config, {}
     for role, name in msgspec.structs.asdict(config.models).items():
-        folder = config.folder / Path(name).expanduser()
-        if scoring.findings.models and folder.is_dir():
+        folder = config.folder / Path(name or "").expanduser()
+        if name and scoring.findings.models and folder.is_dir():
             from ragmeter.local.files import find_files
+            from ragmeter.local.manifest import checker_files
 
-            paths = find_files(str(folder)).paths
+            paths = checker_files(folder) if role == "checker" else find_files(str(folder)).paths
             folders[role] = {relative: path.read_bytes() for relative, path in paths.items()}
     wanted = [metric.function or metric.name for metric in metrics]
     return Job(wanted, config.models, folders, scoring.encoder)

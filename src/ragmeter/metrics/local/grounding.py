@@ -1,20 +1,22 @@
 """Metrics that check an answer's claims against its contexts."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value, shared
+from ragmeter.errors import StoppedError
+from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value, failed, shared
 from ragmeter.metrics.declare import metric
-from ragmeter.metrics.local.loading import embedder, entailment, in_steps, warn_of_languages
+from ragmeter.metrics.local.checking import Checking, check_of, checking
+from ragmeter.metrics.local.loading import side_by_side
 from ragmeter.metrics.reply_kind import only_refused
 from ragmeter.records.response import Response
-from ragmeter.records.score import CheckedClaim, EvidenceSpan, Score, claim_details
-from ragmeter.text.citations import named_contexts
-from ragmeter.text.claims import Claim, claims, whole_claims
+from ragmeter.records.score import CheckedClaim, Score, claim_details
 from ragmeter.text.safe import one_line
 
 if TYPE_CHECKING:
-    from ragmeter.local.checker import Checker, Support
+    from ragmeter.local.checker import Support
+    from ragmeter.text.claims import Claim
 
 _QUOTED = 120  # characters of a claim in a reason
 _STAY_WITH_THE_CONTEXTS = (
@@ -26,14 +28,8 @@ _STAY_WITH_THE_CONTEXTS = (
 class _Checked(NamedTuple):
     """An answer's claims with their support. `whole` says that none could be extracted."""
 
-    claims: list[tuple[Claim, "Support"]]
+    claims: list[tuple["Claim", "Support"]]
     whole: bool = False
-
-
-def checker(scoring: ScoringContext) -> "Checker":
-    from ragmeter.local.checker import Checker
-
-    return Checker(entailment(scoring), embedder(scoring))
 
 
 def unchecked(sample: Sample) -> Score | None:
@@ -43,9 +39,15 @@ def unchecked(sample: Sample) -> Score | None:
         return Score(None, "the answer is a refusal")
     if response.answer is None:
         return Score(None, "the response has no answer")
-    if response.contexts and not any(context.text for context in response.contexts):
+    if _has_only_ids(response):
         return Score(None, "the contexts have no text")
     return None
+
+
+def _has_only_ids(response: Response) -> bool:
+    """Contexts that are named but not shown cannot be checked. Blank ones support nothing."""
+    contexts = response.contexts or []
+    return not any(each.text for each in contexts) and any(c.id or c.source for c in contexts)
 
 
 @metric(
@@ -58,7 +60,7 @@ def unchecked(sample: Sample) -> Score | None:
     default=True,
     aliases=("faithfulness_with_hhem",),
     takes_samples=True,
-    prepare=checker,
+    prepare=checking,
     floor=Floor("answers", 0.8),
 )
 def faithfulness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
@@ -83,7 +85,7 @@ def faithfulness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator
     advice=_STAY_WITH_THE_CONTEXTS,
     default=True,
     takes_samples=True,
-    prepare=checker,
+    prepare=checking,
     floor=Floor("answers", 0.8, rank=2),
 )
 def grounded(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
@@ -106,77 +108,95 @@ def grounded(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Val
     "id right beside its passage in the prompt.",
     default=True,
     takes_samples=True,
-    prepare=checker,
+    prepare=checking,
 )
 def citation_support(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
     """Share of the cited claims that the passages they cite support."""
-    from ragmeter.local.support import Check
+    cited = [sample for sample in samples if _cited_claims(sample, _claims(sample))]
+    checked = dict(zip(map(id, cited), _against_all(cited, scoring), strict=True))
+    ready = checking(scoring)
 
-    for step in in_steps(samples, scoring):
-        skips = [unchecked(sample) for sample in step]
-        cited = [
-            [] if skip else _cited_claims(s.response) for s, skip in zip(step, skips, strict=True)
-        ]
-        checks = [
-            Check([claim.statement], texts, sample.case.question)
-            for sample, each in zip(step, cited, strict=True)
-            for claim, texts in each
-        ]
-        supports = iter(checker(scoring).supports(checks))
-        warn_of_languages(step, scoring, "entailment")
-        for sample, skip, each in zip(step, skips, cited, strict=True):
-            checked = _Checked([(claim, next(supports)[0]) for claim, _ in each])
-            if each:
-                yield _score(_share_supported(checked), checked, sample, "what it cites")
-            else:
-                yield skip or Score(None, "no claim has a citation")
+    def score(sample: Sample) -> Score:
+        found = checked.get(id(sample))
+        if isinstance(found, _Checked):
+            found = _against_cited(sample, found, ready)
+            return _score(_share_supported(found), found, sample, "what it cites")
+        return found or unchecked(sample) or Score(None, "no claim has a citation")
+
+    return iter(side_by_side(score, samples, scoring))
 
 
-def _cited_claims(response: Response) -> list[tuple[Claim, list[str]]]:
-    """Pair each cited claim with the contexts' texts, blank where it does not cite them.
+def _cited_claims(sample: Sample, found: Sequence["Claim"]) -> dict[int, frozenset[int]]:
+    """Map the place of each cited claim to the contexts that it cites.
 
     In an answer without markers, `source_ids` stands behind every claim.
     """
-    contexts = response.contexts or []
-    found = [each for each in claims(response.answer or "", contexts) if each.kind != "code"]
-    named = [{place for cited in claim.citations for place in cited.contexts} for claim in found]
-    pairs = [pair for pair in zip(found, named, strict=True) if pair[0].citations]
-    if not pairs and response.source_ids:
-        listed = {
-            place for cited in response.source_ids for place in named_contexts(cited, contexts)
-        }
-        pairs = [(claim, listed) for claim in found]
-    return [
-        (claim, [context.text if place in places else "" for place, context in enumerate(contexts)])
-        for claim, places in pairs
-    ]
+    from ragmeter.text.citations import named_contexts
+
+    response = sample.response
+    cited = {
+        place: frozenset(index for each in claim.citations for index in each.contexts)
+        for place, claim in enumerate(found)
+        if claim.citations
+    }
+    if cited or not response.source_ids:
+        return cited
+    named = (named_contexts(each, response.contexts or []) for each in response.source_ids)
+    return dict.fromkeys(range(len(found)), frozenset().union(*named))
+
+
+def _against_cited(sample: Sample, checked: _Checked, ready: Checking) -> _Checked:
+    """Check a claim again, against what it cites alone, if its support was found elsewhere."""
+    found = [claim for claim, _ in checked.claims]
+    cited = _cited_claims(sample, found)
+    supports = {place: checked.claims[place][1] for place in cited}
+    again = defaultdict(list)
+    for place, support in supports.items():
+        used = {span.context for span in support.evidence}
+        if support.verdict == "supported" and not (used and used <= cited[place]):
+            again[cited[place]].append(place)
+    for contexts, places in again.items():
+        check = check_of(sample, [found[place] for place in places])
+        texts = [text if index in contexts else "" for index, text in enumerate(check.contexts)]
+        supports.update(zip(places, ready.supports(check._replace(contexts=texts)), strict=True))
+    return _Checked([(found[place], support) for place, support in supports.items()])
+
+
+def _claims(sample: Sample) -> list["Claim"]:
+    from ragmeter.text.claims import claims
+
+    def find(_: list[Sample]) -> list[list["Claim"]]:
+        response = sample.response
+        return [claims(response.answer or "", response.contexts or (), sample.case.question)]
+
+    return shared([sample], "claims", find)[0]
 
 
 def _against_all(samples: Sequence[Sample], scoring: ScoringContext) -> list[_Checked | Score]:
-    def compute(new: list[Sample]) -> Iterator[_Checked | Score]:
-        for step in in_steps(new, scoring):
-            skips = [unchecked(sample) for sample in step]
-            checked = _check([s for s, skip in zip(step, skips, strict=True) if not skip], scoring)
-            yield from (skip or next(checked) for skip in skips)
+    ready = checking(scoring)
 
-    return shared(samples, "claims", compute)
+    def compute(new: list[Sample]) -> list[_Checked | Score]:
+        return side_by_side(lambda sample: _check(sample, ready), new, scoring)
+
+    return shared(samples, "checked claims", compute)
 
 
-def _check(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[_Checked]:
-    from ragmeter.local.support import Check
+def _check(sample: Sample, ready: Checking) -> _Checked | Score:
+    from ragmeter.text.claims import whole_claims
 
-    checks, found = [], []
-    for sample in samples:
-        answer, contexts = sample.response.answer or "", sample.response.contexts or []
-        extracted = [claim for claim in claims(answer, contexts) if claim.kind != "code"]
-        each = extracted or whole_claims(answer, contexts)
-        found.append((each, not extracted))
-        texts = [context.text for context in contexts]
-        checks.append(Check([claim.statement for claim in each], texts, sample.case.question))
-    supports = checker(scoring).supports(checks)
-    warn_of_languages(samples, scoring, "entailment")
-    for (each, whole), support in zip(found, supports, strict=True):
-        yield _Checked(list(zip(each, support, strict=True)), whole)
+    if skip := unchecked(sample):
+        return skip
+    response, extracted = sample.response, _claims(sample)
+    found = extracted or whole_claims(response.answer or "", response.contexts or ())
+    check = check_of(sample, found)
+    if reason := ready.why_unread(check):
+        return Score(None, reason, missing="skipped")
+    try:
+        return _Checked(list(zip(found, ready.supports(check), strict=True)), not extracted)
+    except StoppedError:
+        raise
+    except Exception as error:  # a user's checker may raise anything
+        return failed(error)
 
 
 def _share_supported(checked: _Checked) -> float:
@@ -191,18 +211,23 @@ def _score(value: float, checked: _Checked, sample: Sample, against: str) -> Sco
         return Score(value, None, details)
     claim, support = min(failing, key=lambda pair: pair[1].score)
     verb = "contradicted by" if support.verdict == "contradicted" else "not supported by"
-    reason = f'"{one_line(claim.statement, _QUOTED)}" is {verb} {against}'
+    reason = f'"{one_line(claim.assertion, _QUOTED)}" is {verb} {against}'
+    remarks = []
+    marked = " … ".join(answer[start:end] for start, end in support.marks)
+    if marked and 2 * len(marked) < claim.end - claim.start:
+        remarks.append(f'at "{one_line(marked, _QUOTED)}"')
     if len(failing) > 1:
-        reason += f" ({len(failing)} of {len(checked.claims)} claims fail)"
-    return Score(value, reason, details)
+        remarks.append(f"{len(failing)} of {len(checked.claims)} claims fail")
+    return Score(value, f"{reason} ({'; '.join(remarks)})" if remarks else reason, details)
 
 
-def _saved(answer: str, claim: Claim, support: "Support") -> CheckedClaim:
+def _saved(answer: str, claim: "Claim", support: "Support") -> CheckedClaim:
     return CheckedClaim(
         text=answer[claim.start : claim.end],
         start=claim.start,
         end=claim.end,
         verdict=support.verdict,
         score=round(support.score, 4),
-        evidence=[EvidenceSpan(each.context, each.start, each.end) for each in support.evidence],
+        evidence=support.evidence,
+        marks=support.marks,
     )
