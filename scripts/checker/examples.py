@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,9 +24,10 @@ SHARES = {
     "records, other flags": 6,
     "summaries": 7,
     "summedits": 7,
-    "support": 17,
-    "flips": 11,
+    "support": 20,
+    "flips": 9,
     "dialogue": 2,
+    "phrases": 2,
     "wice": 1.5,
     "expertqa": 1.5,
 }
@@ -83,6 +85,19 @@ def _labelled(window: Window, marks: list[list[bool]]) -> Example:
     return Example(window, words, bags)
 
 
+def _phrases(data: Path) -> Iterator[dict]:
+    """Answer XQuAD's questions with a bare phrase: their own, or another question's."""
+    texts = [row["text"] for row in sets.read(data / "xquad/corpus.jsonl")]
+    cases = sets.read(data / "xquad/cases.jsonl")
+    for case, other in pairwise(cases):
+        right, wrong = case["references"][0], other["references"][0]
+        text = next((text for text in texts if right in text and wrong in text), None)
+        if text and not set(terms(right)) & set(terms(wrong)) and len(text) < 800:
+            for answer in (right, wrong):
+                row = {"question": case["question"], "contexts": [text], "answer": answer}
+                yield {**row, "human": answer == right}
+
+
 class Mixture:
     """Draws from whichever source is furthest behind its share."""
 
@@ -112,6 +127,7 @@ class Mixture:
             "support": self._cycle(support, self._some_errors),
             "flips": self._cycle(good, self._flipped),
             "dialogue": self._cycle(dialogue, self._one_window),
+            "phrases": self._cycle(list(_phrases(data)), self._one_window),
             "wice": self._cycle(sets.public(data, "wice", "train"), self._one_window),
             "expertqa": self._cycle(sets.public(data, "expertqa", "train"), self._one_window),
         }

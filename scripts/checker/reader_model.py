@@ -57,6 +57,18 @@ class Reader(nn.Module):
             hidden = self._layer(hidden, f"encoder.layer.{index}", lengths, distances)
         return list(self.head(hidden).split(lengths))
 
+    @torch.no_grad()
+    def changes(self) -> dict[str, Tensor]:
+        """Return what training changed, in the form that `convert_reader` reads."""
+        found = {"hints": self.hints, "head.weight": self.head.weight, "head.bias": self.head.bias}
+        for name, weight in self.weights.items():
+            if weight.requires_grad:
+                found[name] = change = weight - self.base[name].float()
+                if change.ndim == 2:
+                    scale = change.abs().amax(1, keepdim=True).clamp(min=1e-12) / 31
+                    found[name], found[f"{name}.scale"] = (change / scale).round().char(), scale
+        return {name: tensor.detach().clone() for name, tensor in found.items()}
+
     def _layer(self, hidden: Tensor, name: str, lengths: list[int], distances: list) -> Tensor:
         scale = (3 * self.width / self.heads) ** -0.5
         query, key, value = (f"{name}.attention.self.{p}_proj" for p in ("query", "key", "value"))

@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+BASE = "cross-encoder/nli-deberta-v3-xsmall"
+CHANGES = "reader.safetensors"
 WRITTEN = Path(__file__).with_name("data")
 SLOT = re.compile("⟦(.*?)⟧⟪(.*?)⟫", re.DOTALL)
 

@@ -14,25 +14,21 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean
 
+import sets
 import torch
-from huggingface_hub import snapshot_download
 from reader_model import Reader
+from safetensors.torch import save_file
 from tokenizers import Tokenizer
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
+from ragmeter.local.files import CONFIG, find_files
+
 from examples import Example, Mixture
 
-BASE = "cross-encoder/nli-deberta-v3-xsmall"
-REVISION = "a150876415327c80daeff35ca6f68f5ed8cf5c24"
 LAYERS, FROZEN = 10, 4  # of the base's twelve; more would not keep the speed
 STEPS, STEP_TOKENS, WARM_UP = 1500, 1500, 50
 RATE, NEW_WEIGHTS_RATE = 9e-5, 2e-3
 CHECKPOINT = "reader.pt"
-
-
-def base_folder() -> Path:
-    files = ["config.json", "tokenizer.json", "model.safetensors"]
-    return Path(snapshot_download(BASE, revision=REVISION, allow_patterns=files))
 
 
 def loss_of(logits: torch.Tensor, example: Example) -> tuple[torch.Tensor, torch.Tensor]:
@@ -50,7 +46,7 @@ class Training:
 
     def __init__(self, data: Path, work: Path, steps: int) -> None:
         self.data, self.path, self.steps = data, work / CHECKPOINT, steps
-        self.folder = base_folder()
+        self.folder = find_files(sets.BASE).paths[CONFIG].parent
         torch.manual_seed(0)
         self.model = Reader(self.folder, LAYERS, FROZEN)
         groups = [
@@ -108,6 +104,7 @@ class Training:
         state = {"model": self.model.state_dict(), "optimiser": self.optimiser.state_dict()}
         torch.save({**state, "step": int(self.step)}, draft := self.path.with_suffix(".draft"))
         draft.replace(self.path)
+        save_file(self.model.changes(), self.path.with_name(sets.CHANGES))
 
 
 def train(data: Path, work: Path, steps: int = STEPS, workers: int = 2) -> None:
