@@ -1,105 +1,103 @@
-"""Measure the local metrics against people's labels, through `evaluate`, beside plain baselines.
+"""Measure `grounded` against people's labels, through `evaluate`, on the sources kept for the test.
 
-    python benchmarks/checker_accuracy.py DATA [--rows N]
+    python benchmarks/checker_accuracy.py DATA [--sets a,b] [--rows N] [--cache FOLDER]
 
-DATA holds grounded/*.jsonl and correct/*.jsonl, whose rows carry a `human` verdict. Point it at
-your own labelled rows to see how the checker does there. The shipped weights were fitted on the
-public sets; scripts/fit_checker.py gives the figures for rows that were left out of the fit.
+DATA holds rag/*.jsonl and grounded/*.jsonl, whose rows carry a `human` verdict. The sets `support`
+and `languages` are model-labelled and lie beside the training scripts.
 """
 
 import argparse
-import json
 import random
+import sys
 from pathlib import Path
 
 import numpy as np
 
 import ragmeter
-from ragmeter.local.terms import terms
-from ragmeter.text.sentences import sentences
-from ragmeter.text.tokens import answer_tokens
+from ragmeter.metrics.local.loading import MULTILINGUAL
+
+sys.path.append(str(Path(__file__).parents[1] / "scripts/checker"))
+import sets
+
+PUBLIC = (
+    "ragtruth-qa,ragtruth-summary,ragtruth-records,clapnq,qa-feedback,refchecker-dolly,"
+    "summedits,begin,q2,wice,expertqa"
+)
+GIVEN = ("question", "history", "contexts", "answer")  # the labels never reach the metric
+GREETINGS = (
+    ("Hi there, thanks for reaching out!", "Hope that clears things up!"),
+    ("Great question.", "Have a lovely rest of your week."),
+    ("Good morning! Happy to look into that for you.", "Just shout if anything else comes up 😊"),
+    ("Hello, and sorry for the wait.", "Best regards,\nThe Support Team"),
+)
 
 
-def scores(rows: list[dict], metrics: list[str]) -> dict[str, np.ndarray]:
-    """Return each metric's scores, with NaN for a null. The labels never reach the metrics."""
-    unlabelled = [{key: row[key] for key in row if key != "human"} for row in rows]
-    results = ragmeter.evaluate(unlabelled, metrics=metrics).to_dict()["results"]
-    return {name: np.array([each["scores"][name] for each in results], float) for name in metrics}
+def grounded(rows: list[dict], config: dict) -> np.ndarray:
+    """Return each row's score, with NaN for a null."""
+    given = [{key: row[key] for key in GIVEN if key in row} for row in rows]
+    given = [{"id": str(place), **row} for place, row in enumerate(given)]
+    results = ragmeter.evaluate(given, metrics=["grounded"], config=config).to_dict()["results"]
+    return np.array([each["scores"]["grounded"] for each in results], float)
 
 
-def accuracy(values: np.ndarray, labels: np.ndarray, bar: float = 0.5) -> str:
-    """Balanced accuracy. A null is wrong."""
-    return f"{((values[labels] >= bar).mean() + (values[~labels] < bar).mean()) / 2:.3f}"
-
-
-def share(words: list[str] | tuple[str, ...], known: set[str]) -> float:
-    return sum(word in known for word in words) / len(words) if words else 1.0
-
-
-def show_grounded(name: str, rows: list[dict]) -> None:
-    labels = np.array([row["human"] for row in rows])
-    found = scores(rows, ["grounded", "faithfulness_cosine"])
-    known = [set(terms(" ".join(row["contexts"]))) for row in rows]
-    overlap = [
-        min(share(terms(sentence), words) for sentence in sentences(row["answer"]))
-        for row, words in zip(rows, known, strict=True)
-    ]
+def show(name: str, rows: list[dict], scores: np.ndarray) -> None:
+    """A null is a refusal that adds no fact. It fails no case, so it counts as a pass."""
+    good = np.array([row["human"] for row in rows])
+    passes = ~(scores < 0.5)
+    shares = np.where(good, 0.5 / good.sum(), 0.5 / (~good).sum())
+    scored = ~np.isnan(scores)
+    bins = np.minimum(scores[scored] * 10, 9).astype(int)
+    error = np.abs(np.bincount(bins, (shares * (scores - good))[scored])).sum()
+    chances = np.nan_to_num(scores, nan=1.0)
+    auc = (np.sign(chances[good][:, None] - chances[~good]).mean() + 1) / 2
+    rates = passes[good].mean(), (~passes)[~good].mean()
+    margin = np.sqrt(
+        sum(p * (1 - p) / n for p, n in zip(rates, (good.sum(), (~good).sum()), strict=True))
+    )
     print(
-        f"{name:10} grounded {accuracy(found['grounded'], labels)}"
-        f"  cosine {accuracy(found['faithfulness_cosine'], labels, 1)}"
-        f"  word overlap {accuracy(np.array(overlap), labels, 0.8)}"
+        f"{name:18}{len(rows):5} rows  accuracy {np.mean(rates):.3f} ±{0.98 * margin:.2f}  "
+        f"good pass {rates[0]:.3f}  bad fail {rates[1]:.3f}  AUC {auc:.3f}  "
+        f"calibration error {error:.3f}  null {(~scored).sum()}",
+        flush=True,
     )
 
 
-def show_correct(rows: list[dict]) -> None:
-    labels = np.array([row["human"] for row in rows])
-    found = scores(rows, ["correctness", "answer_match", "exact_match"])
-    shares = (
-        [
-            share(answer_tokens(each), set(answer_tokens(row["answer"])))
-            for each in row["references"]
-        ]
-        for row in rows
-    )
-    found["word overlap"] = np.array([max(each) > 0.5 for each in shares], float)
-    systems = np.array([row.get("system", "") for row in rows])
-    parts = {"all": systems == systems} | {name: systems == name for name in np.unique(systems)}
-    for name, part in parts.items():
-        cells = (f"{key} {accuracy(values[part], labels[part])}" for key, values in found.items())
-        print(f"{name:10} {'  '.join(cells)}")
+def in_pairs(name: str) -> list[dict]:
+    """Each model-labelled answer once as written, and once with its error."""
+    rng = random.Random(0)
+    written = sets.read(sets.WRITTEN / name)
+    return [each for row in written for each in (sets.filled(row), sets.with_errors(row, 1, rng))]
 
 
-def show_relevance(cases: list[dict], corpus: list[dict]) -> None:
-    """Set each question's own paragraph against another one from the same article."""
-    texts = {paragraph["id"]: paragraph["text"] for paragraph in corpus}
-    rng, rows = random.Random(7), []
-    for case in cases:
-        [own] = case["relevant_sources"]
-        other = rng.choice(
-            [key for key in texts if key != own and key.startswith(case["category"])]
-        )
-        rows += [{"question": case["question"], "contexts": [texts[key]]} for key in (own, other)]
-    found = scores(rows, ["context_precision"])["context_precision"]
-    print(f"relevance  own paragraph {found[::2].mean():.3f}  another {found[1::2].mean():.3f}")
+def show_support(config: dict) -> None:
+    rows = in_pairs("support-test.jsonl")
+    show("support", rows, scores := grounded(rows, config))
+    polite = [
+        {**row, "answer": "{1}\n\n{0}\n\n{2}".format(row["answer"], *GREETINGS[place // 2 % 4])}
+        for place, row in enumerate(rows)
+    ]
+    changed = (grounded(polite, config) < 0.5) != (scores < 0.5)
+    print(f"  a greeting and a sign-off change {changed.sum()} of {len(rows)} verdicts")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rows", type=int, default=150, help="sampled from each set; 0 for all")
+    parser.add_argument("--sets", default=f"{PUBLIC},support,languages")
+    parser.add_argument("--rows", type=int, help="use a sample of each set")
+    parser.add_argument("--cache", help="a folder in which to keep the scores")
     options = parser.parse_args()
-
-    def read(path: Path) -> list[dict]:
-        rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-        return random.Random(7).sample(rows, min(options.rows or len(rows), len(rows)))
-
-    for path in sorted(options.data.glob("grounded/*.jsonl")):
-        show_grounded(path.stem, read(path))
-    for path in sorted(options.data.glob("correct/*.jsonl")):
-        show_correct(read(path))
-    if (xquad := options.data / "xquad").is_dir():
-        corpus = [json.loads(line) for line in (xquad / "corpus.jsonl").read_bytes().splitlines()]
-        show_relevance(read(xquad / "cases.jsonl"), corpus)
+    config = {"cache_dir": options.cache} if options.cache else {}
+    for name in options.sets.split(","):
+        if name == "support":
+            show_support(config)
+        elif name == "languages":
+            rows, models = in_pairs("languages.jsonl"), {"entailment": MULTILINGUAL["entailment"]}
+            show(name, rows, grounded(rows, {**config, "models": models}))
+        else:
+            rows = sets.public(options.data, name, "test")
+            rows = random.Random(7).sample(rows, min(options.rows or len(rows), len(rows)))
+            show(name, rows, grounded(rows, config))
 
 
 if __name__ == "__main__":

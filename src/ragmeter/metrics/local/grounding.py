@@ -126,6 +126,14 @@ def citation_support(samples: Sequence[Sample], scoring: ScoringContext) -> Iter
     return iter(side_by_side(score, samples, scoring))
 
 
+def claim_supports(samples: Sequence[Sample], scoring: ScoringContext) -> list[list["Support"]]:
+    """Return the checker's verdicts on each answer's claims; none where it is not checked."""
+    return [
+        [support for _, support in each.claims] if isinstance(each, _Checked) else []
+        for each in _against_all(samples, scoring)
+    ]
+
+
 def _cited_claims(sample: Sample, found: Sequence["Claim"]) -> dict[int, frozenset[int]]:
     """Map the place of each cited claim to the contexts that it cites.
 
