@@ -1,10 +1,9 @@
-"""Measure the local metrics against people's labels, through `evaluate`, beside plain baselines.
+"""Measure `correctness` and `context_precision` against people's labels, beside plain baselines.
 
-    python benchmarks/checker_accuracy.py DATA [--rows N]
+    python benchmarks/correctness_accuracy.py DATA [--rows N]
 
-DATA holds grounded/*.jsonl and correct/*.jsonl, whose rows carry a `human` verdict. Point it at
-your own labelled rows to see how the checker does there. The shipped weights were fitted on the
-public sets; scripts/fit_checker.py gives the figures for rows that were left out of the fit.
+DATA holds correct/evouna-nq.jsonl, whose rows carry a `human` verdict, and xquad/. The shipped
+weights were fitted on it; scripts/checker/fit_agreement.py gives the figures for rows left out.
 """
 
 import argparse
@@ -15,8 +14,6 @@ from pathlib import Path
 import numpy as np
 
 import ragmeter
-from ragmeter.local.terms import terms
-from ragmeter.text.sentences import sentences
 from ragmeter.text.tokens import answer_tokens
 
 
@@ -34,21 +31,6 @@ def accuracy(values: np.ndarray, labels: np.ndarray, bar: float = 0.5) -> str:
 
 def share(words: list[str] | tuple[str, ...], known: set[str]) -> float:
     return sum(word in known for word in words) / len(words) if words else 1.0
-
-
-def show_grounded(name: str, rows: list[dict]) -> None:
-    labels = np.array([row["human"] for row in rows])
-    found = scores(rows, ["grounded", "faithfulness_cosine"])
-    known = [set(terms(" ".join(row["contexts"]))) for row in rows]
-    overlap = [
-        min(share(terms(sentence), words) for sentence in sentences(row["answer"]))
-        for row, words in zip(rows, known, strict=True)
-    ]
-    print(
-        f"{name:10} grounded {accuracy(found['grounded'], labels)}"
-        f"  cosine {accuracy(found['faithfulness_cosine'], labels, 1)}"
-        f"  word overlap {accuracy(np.array(overlap), labels, 0.8)}"
-    )
 
 
 def show_correct(rows: list[dict]) -> None:
@@ -93,10 +75,7 @@ def main() -> None:
         rows = [json.loads(line) for line in path.read_bytes().splitlines()]
         return random.Random(7).sample(rows, min(options.rows or len(rows), len(rows)))
 
-    for path in sorted(options.data.glob("grounded/*.jsonl")):
-        show_grounded(path.stem, read(path))
-    for path in sorted(options.data.glob("correct/*.jsonl")):
-        show_correct(read(path))
+    show_correct(read(options.data / "correct/evouna-nq.jsonl"))
     if (xquad := options.data / "xquad").is_dir():
         corpus = [json.loads(line) for line in (xquad / "corpus.jsonl").read_bytes().splitlines()]
         show_relevance(read(xquad / "cases.jsonl"), corpus)

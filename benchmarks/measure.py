@@ -15,7 +15,6 @@ REQUIREMENTS = {
     "inspect": ["inspect-ai==0.3.298"],
     "pydantic-evals": ["pydantic-evals==2.82.0"],
     "ranking": ["pytrec-eval-terrier==0.5.11", "ranx==0.3.21"],
-    "torch": ["torch==2.13.0", "transformers==5.27.1"],
 }
 RAGMETER = [str(Path(sys.executable).with_name("ragmeter"))]
 _ENVIRONMENT = {

@@ -42,6 +42,7 @@ SETS = {
     "begin": (0.4, 25),
     "wice": (0.4, 20),
     "support": (3, 110),
+    "single claims": (1.5, 80),
 }
 UNSEEN = ("clapnq", "qa-feedback", "refchecker-dolly")  # the reader saw no row of these
 START = {
@@ -97,6 +98,8 @@ def fitting_rows(data: Path, name: str) -> list[dict]:
         written = sets.support("fit")
         rows = [sets.filled(row) for row in written]
         rows += [sets.with_errors(row, 1, rng) for row in written * 2]
+    elif name == "single claims":
+        rows = sets.single_claims()
     else:
         rows = sets.public(data, name, *(("train", "fit") if name in UNSEEN else ("fit",)))
     rng.shuffle(rows)

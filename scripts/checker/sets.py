@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+import yaml
+
 BASE = "cross-encoder/nli-deberta-v3-xsmall"
 CHANGES = "reader.safetensors"
 WRITTEN = Path(__file__).with_name("data")
@@ -35,6 +37,16 @@ def support(*splits: str) -> list[dict]:
     """Return the model-labelled answers. A slot, ⟦right⟧⟪wrong⟫, holds two wordings."""
     rows = read(WRITTEN / "support.jsonl")
     return [row for row in rows if split_of(row) in splits]
+
+
+def single_claims() -> list[dict]:
+    """Return model-labelled paraphrases and small flips, on which the reader is not trained."""
+    return [
+        {"contexts": group["contexts"], "answer": answer, "human": verdict == "supported"}
+        for group in yaml.safe_load((WRITTEN / "examples.yaml").read_bytes())["grounded"]
+        for verdict in ("supported", "unsupported")
+        for answer in group[verdict]
+    ]
 
 
 def filled(row: dict, wrong: Collection[int] = ()) -> dict:

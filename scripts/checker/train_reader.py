@@ -21,9 +21,8 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
-from ragmeter.local.files import CONFIG, find_files
-
 from examples import Example, Mixture
+from ragmeter.local.files import CONFIG, find_files
 
 LAYERS, FROZEN = 10, 4  # of the base's twelve; more would not keep the speed
 STEPS, STEP_TOKENS, WARM_UP = 1500, 1500, 50

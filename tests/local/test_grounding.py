@@ -91,12 +91,13 @@ def test_a_false_claim_with_a_valid_citation_fails_its_case():
     assert (result["diagnosis"], result["scores"]["citation_validity"]) == ("unsupported_claim", 1)
 
 
-def test_the_report_names_a_model_for_another_language():
+def test_another_language_gets_no_verdict_and_the_report_names_a_model():
     row = {"question": "首都是哪里？", "answer": "东京是首都。", "contexts": ["东京是首都。"]}
     report = ragmeter.evaluate([row], metrics=["faithfulness", "grounded"])
-    [warning] = [each for each in report.summary.warnings if "English" in each]
+    [warning] = [each for each in report.summary.warnings if "no verdict was made" in each]
     assert "mDeBERTa-v3-base-xnli-multilingual-nli-2mil7" in warning
     assert "(1 case)" in warning
+    assert report.summary.metrics["grounded"].mean is None
 
 
 def test_a_subject_copied_onto_another_sentence_is_caught(score):
@@ -115,3 +116,94 @@ def test_the_cell_of_a_query_s_result_supports_itself(score, answer, expected):
     table = {"kind": "table", "text": "| max(gigabytes) |\n| --- |\n| 57.5 |"}
     row = {"question": "How large was the largest job?", "contexts": [table]}
     assert score("faithfulness", answer=answer, **row)[0] == expected
+
+
+def test_the_words_at_fault_are_marked(score):
+    answer = (
+        "Sure! The **Aurora kettle** holds 1.9 litres, and it switches off when the water boils."
+    )
+    _, reason, details = score("grounded", answer=answer, contexts=CONTEXTS)
+    [claim] = details["claims"]
+    [marked] = [answer[start:end] for start, end in claim["marks"]]
+    assert marked in ("1.9", "1.9 litres")
+    assert f'(at "{marked}")' in reason
+
+
+ORDER = (
+    '{"order_id": "PX-204", "status": "shipped", "shipped_at": "2026-02-11", "gift_wrap": false, '
+    '"items": [{"name": "desk lamp", "qty": 2}, {"name": "light bulb", "qty": 6}]}'
+)
+PLANS = "Plan | Price | Seats\n--- | --- | ---\nSolo | $9 | 1\nCrew | $40 | 12"
+RULE = "Dogs are covered by house rule 4. They are not allowed in the pool area."
+SETUP = "Start the agent with `relay start --port 7100`. It retries 3 times."
+
+
+@pytest.mark.parametrize(
+    ("question", "context", "right", "wrong"),
+    [
+        ("Where is my order?", ORDER, "It shipped on February 11.", "It shipped on February 21."),
+        ("What did I order?", ORDER, "You ordered two desk lamps.", "You ordered six desk lamps."),
+        ("What does Crew cost?", PLANS, "Crew costs $40 for 12 seats.", "Crew costs $9."),
+        (
+            "Can I bring a dog into the pool area?",
+            RULE,
+            "No. Dogs are covered by house rule 4.",
+            "Yes. Dogs are covered by house rule 4.",
+        ),
+        ("True or false: dogs may use the pool area.", RULE, "False", "True"),
+        (
+            "How do I start it?",
+            SETUP,
+            "Run this:\n```sh\nrelay start --port 7100\n```",
+            "Run this:\n```sh\nrelay start --port 3\n```",
+        ),
+        (
+            "What does Solo cost?",
+            PLANS,
+            "## Solo costs $9\n\nIt has 1 seat.",
+            "## Solo costs $19\n\nIt has 1 seat.",
+        ),
+        (
+            "How big is the kettle?",
+            CONTEXTS[0],
+            "Hi! The Aurora kettle holds 1.7 litres (Source: manual.pdf, p. 3). Hope that helps!",
+            "Hi! The Aurora kettle holds 2.7 litres (Source: manual.pdf, p. 3). Hope that helps!",
+        ),
+        (
+            "What does the kettle cost?",
+            CONTEXTS[0],
+            "I couldn't find a price in the documents. They only say that it holds 1.7 litres.",
+            "I couldn't find a price in the documents. They only say that it holds 3 litres.",
+        ),
+    ],
+)
+def test_each_form_of_answer_and_context_is_checked(score, question, context, right, wrong):
+    verdicts = [
+        score("grounded", question, answer=answer, contexts=[context])[0] >= 0.5
+        for answer in (right, wrong)
+    ]
+    assert verdicts == [True, False]
+
+
+def test_a_claim_in_the_question_s_words_is_grounded(score):
+    row = {
+        "question": "Are Ostby Mill and Lund Mill the same place?",
+        "answer": "Yes, Ostby Mill and Lund Mill are the same place.",
+        "contexts": ["Lund Mill (now Ostby Mill) was built beside the river in 1874."],
+    }
+    assert score("grounded", **row)[0] >= 0.5
+
+
+@pytest.mark.parametrize("contexts", [[], [""], [" "]])
+def test_blank_contexts_support_nothing(score, contexts):
+    assert score("faithfulness", answer="The pool opens at 5 am.", contexts=contexts)[0] == 0
+
+
+def test_a_follow_up_may_repeat_what_the_user_said_before(score):
+    row = {
+        "question": "And can I still return it?",
+        "history": [{"role": "user", "content": "I bought the Fjell backpack in Tromsø."}],
+        "answer": "You can return the Fjell backpack that you bought in Tromsø within 60 days.",
+        "contexts": ["Any item can be returned within 60 days, wherever it was bought."],
+    }
+    assert score("grounded", **row)[0] >= 0.5

@@ -1,4 +1,4 @@
-"""Decide whether contexts support claims: with the models of a checker's folder, or a user's own."""
+"""Decide whether contexts support claims, with a checker's folder or a user's own object."""
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
