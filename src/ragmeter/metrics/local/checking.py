@@ -69,7 +69,7 @@ def check_of(sample: Sample, claims: Sequence["Claim"]) -> "Check":
     from ragmeter.local.support import Check
 
     case, response = sample.case, sample.response
-    texts = [context.text for context in response.contexts or ()]
+    texts = [context.text for context in response.evidence or ()]
     return Check(case.question, response.answer or "", claims, texts, earlier_turns(case.history))
 
 

@@ -39,6 +39,8 @@ def unchecked(sample: Sample) -> Score | None:
         return Score(None, "the answer is a refusal")
     if response.answer is None:
         return Score(None, "the response has no answer")
+    if response.evidence is None:
+        return Score(None, "the response has no contexts")
     if _has_only_ids(response):
         return Score(None, "the contexts have no text")
     return None
@@ -46,14 +48,14 @@ def unchecked(sample: Sample) -> Score | None:
 
 def _has_only_ids(response: Response) -> bool:
     """Contexts that are named but not shown cannot be checked. Blank ones support nothing."""
-    contexts = response.contexts or []
+    contexts = response.evidence or []
     return not any(each.text for each in contexts) and any(c.id or c.source for c in contexts)
 
 
 @metric(
     "faithfulness",
     version=2,
-    needs=(REPLIED, "response.contexts"),
+    needs=(REPLIED, "response.contexts|response.steps"),
     diagnosis="unsupported_claim",
     criterion="grounded",
     advice=_STAY_WITH_THE_CONTEXTS,
@@ -77,7 +79,7 @@ def faithfulness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator
 @metric(
     "grounded",
     version=2,
-    needs=(REPLIED, "response.contexts"),
+    needs=(REPLIED, "response.contexts|response.steps"),
     check=0.5,
     diagnosis="unsupported_claim",
     criterion="grounded",
