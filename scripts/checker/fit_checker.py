@@ -51,7 +51,8 @@ START = {
     **dict.fromkeys(["doubted_words", "doubted_others", "coverage", "new_words"], 0.0),
     **dict.fromkeys(["new_figures", "new_names", "splicing", "claims"], 0.0),
     **dict.fromkeys(["context_size", "from_record", "is_claim"], 0.0),
-    **dict.fromkeys(["looked", "entailment", "contradiction", "reader_when_looked"], 0.0),
+    **dict.fromkeys(["looked", "entailment", "entailment_of_few", "reader_when_looked"], 0.0),
+    **dict.fromkeys(["contradiction", "contradiction_odds"], 0.0),
 }
 PULL = {**dict.fromkeys(START, 3e-3), "bias": 1e-5}
 POLAR = ("bias", "agreement", "has_reasons")

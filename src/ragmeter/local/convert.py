@@ -48,7 +48,7 @@ def convert_reader(checkpoint: Path, config: Mapping[str, Any], changes: Path, o
     own = load_file(changes)
     tuned = sorted({int(name.split(".")[2]) for name in own if name.startswith("encoder.layer.")})
     with safe_open(checkpoint, "numpy") as tensors, (out.parent / WEIGHTS_FILE).open("wb") as file:
-        graph = Graph(file, quantise=True, in_blocks=False)
+        graph = Graph(file, quantise=True)
         encoder = _Encoder(graph, tensors, config, own)
         hidden = encoder.embeddings()
         for index in range(tuned[-1] + 1):
@@ -112,8 +112,10 @@ class _Encoder:
         inner = self.graph.product(hidden, self._weight(f"{name}.intermediate.dense.weight"))
         inner = self.op("BiasGelu", inner, self._weight(f"{name}.intermediate.dense.bias"))
         weight, bias = self._dense(f"{name}.output.dense")
-        # A few huge activations here cause two thirds of all the error from quantising.
-        update = self.op("Add", self.graph.product_in_blocks(inner, weight), bias)
+        # A few huge activations here cause two thirds of all the error from quantising. The
+        # reader's narrower layers have none that matter.
+        product = self.graph.product if self.changes else self.graph.rotated_product
+        update = self.op("Add", product(inner, weight), bias)
         return self._normalise(self.op("Add", update, hidden), f"{name}.output.LayerNorm")
 
     def head(self, first: str) -> str:
@@ -143,7 +145,7 @@ class _Encoder:
             self.op("Transpose", self.op("Reshape", self._linear(hidden, *to), shape), perm=_SWAP)
             for to in (to_query, to_key, to_value)
         )
-        scores = self.op("MatMul", query, self.op("Transpose", key, perm=_FLIP))
+        scores = self.op("FusedMatMul", query, key, transB=1)
         if self.relative:
             scores = self.op("Add", scores, self._by_distance(query, to_key, self.ahead))
             behind = self.op("Transpose", self._by_distance(key, to_query, self.behind), perm=_FLIP)
@@ -175,10 +177,11 @@ class _Encoder:
 
     def _by_distance(self, content: str, projection: tuple[Array, Array], rows: str) -> str:
         weight, bias = projection
-        projected = (self.positions @ weight.T + bias).T  # the same for every text
-        table = self.graph.stored([projected.reshape(self.heads, -1, len(self.positions))])
-        near = self.op("Slice", table, self.first_row, self.end_row, [2])
-        return self.op("GatherElements", self.op("MatMul", content, near), rows, axis=3)
+        projected = self.positions @ weight.T + bias  # the same for every text
+        table = self.graph.stored([projected.reshape(len(projected), self.heads, -1).swapaxes(0, 1)])
+        near = self.op("Slice", table, self.first_row, self.end_row, [1])
+        scores = self.op("FusedMatMul", content, near, transB=1)
+        return self.op("GatherElements", scores, rows, axis=3)
 
     def _linear(self, rows: str, weight: Array, bias: Array) -> str:
         return self.op("Add", self.graph.product(rows, weight), bias)

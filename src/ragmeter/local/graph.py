@@ -1,6 +1,7 @@
 """Write an ONNX graph one operation at a time, with its weights streamed to a side file."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,18 +15,18 @@ WEIGHTS_FILE = "weights.bin"
 
 _PAGE = 65536  # onnxruntime maps a weight into memory only when it starts on a page
 _CONTRIB = "com.microsoft"
-_CONTRIB_OPERATIONS = {"BiasGelu", "MatMulIntegerToFloat", "MatMulNBits"}
+_CONTRIB_OPERATIONS = {"BiasGelu", "FusedMatMul", "MatMulIntegerToFloat"}
 # Seven bits. With eight, the sums overflow on processors without VNNI, and scores would differ.
 _WEIGHT_LIMIT = 63
-_BLOCK = 128
+_BLOCK = 64
 
 
 class Graph:
     """Nodes and weights so far. Values are passed around by name."""
 
-    def __init__(self, weights: BinaryIO, quantise: bool, in_blocks: bool = True) -> None:
+    def __init__(self, weights: BinaryIO, quantise: bool) -> None:
         self._file = weights
-        self._quantise, self._in_blocks = quantise, in_blocks
+        self._quantise = quantise
         self._nodes: list[onnx.NodeProto] = []
         self._tensors: list[onnx.TensorProto] = []
         self._quantised: dict[str, tuple[str, str]] = {}
@@ -68,16 +69,20 @@ class Graph:
         product = self.op("MatMulIntegerToFloat", levels, integers, 1.0, step, zero)
         return self.op("Mul", product, scale)
 
-    def product_in_blocks(self, rows: str, weight: Array) -> str:
-        """The same with a scale for each block of columns: slower, but outliers spoil less."""
-        outputs, inputs = weight.shape
-        if not self._quantise or not self._in_blocks or inputs % _BLOCK:
+    def rotated_product(self, rows: str, weight: Array) -> str:
+        """The same for rows with outliers, which a rotation spreads over a block of columns.
+
+        The weight is rotated alike, so only the rounding changes (Ashkboos et al., 2024, QuaRot).
+        """
+        inputs = weight.shape[1]
+        if not self._quantise or inputs % _BLOCK:
             return self.product(rows, weight)
-        blocks = weight.reshape(outputs, -1, _BLOCK)
-        steps = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / 127
-        integers = self.stored([(np.rint(blocks / steps[..., None]) + 128).astype(np.uint8)])
-        layout = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
-        return self.op("MatMulNBits", rows, integers, self.stored([steps]), **layout)
+        rotation = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * (_BLOCK.bit_length() - 1))
+        signs = np.random.RandomState(0).choice([-1, 1], (_BLOCK, 1))
+        rotation = (signs * rotation / np.sqrt(_BLOCK)).astype(np.float32)
+        blocks = self.op("MatMul", self.op("Reshape", rows, [-1, _BLOCK]), rotation)
+        rotated = (weight.reshape(-1, _BLOCK) @ rotation).reshape(weight.shape)
+        return self.product(self.op("Reshape", blocks, [-1, inputs]), rotated)
 
     def save(self, path: Path, inputs: Sequence[str], output: str) -> None:
         """Write the graph. Each input holds one row of token numbers for each text."""

@@ -21,7 +21,7 @@ from ragmeter.local.files import CHECKPOINT, CONFIG, TOKENIZER, ModelFiles, find
 Tensor = NDArray[np.float32]
 Text = str | tuple[str, str]
 
-_GRAPH_FORMAT = 1  # raise it when convert.py would write another graph
+_GRAPH_FORMAT = 2  # raise it when convert.py would write another graph
 _BATCH_TOKENS = 512  # larger batches fall out of the processor's cache
 _OVERLAP = 0.1
 _DEBERTA_VOCABULARY = 128_100

@@ -68,7 +68,9 @@ class Reading:
         self.signals |= {
             "looked": 1.0,
             "entailment": log_odds(entails),
+            "entailment_of_few": log_odds(entails) * math.exp(-self.signals.get("claims", 0.0)),
             "contradiction": contradicts,
+            "contradiction_odds": log_odds(contradicts),
             "agreement": agreement,
             "reader_when_looked": self.signals.get("reader", 0.0),
         }
