@@ -30,10 +30,10 @@ from ragmeter.text.sentences import Span
 _ON_TOPIC = 0.3  # with fewer of the claim's words, a "contradiction" is only another subject
 _CLOSE_COPY = 0.7  # a failing claim with this share of its words in its evidence may be a flip
 # Second looks. The weakest claim gets one when its log odds are within _CLOSE of the threshold.
-# Claims within _OPEN get one while the answer has cost less than _ALLOWANCE tokens of the
-# entailment model, to which a token of the reader adds _READER_COST.
+# Claims within _OPEN get one while the answer's allowance of tokens lasts. Each token that the
+# reader took lowers it: entailment tells most where the evidence is short, and costs least there.
 _CLOSE, _OPEN = 0.5, 2.5
-_ALLOWANCE, _READER_COST = 220, 0.27
+_ALLOWANCE, _PER_READER_TOKEN = 600, 1.5
 
 
 class Support(NamedTuple):
@@ -107,7 +107,7 @@ def look_again(
     def margin(reading: Reading) -> float:
         return weighted(weights, reading.signals) - log_odds(threshold)
 
-    spare = _ALLOWANCE - _READER_COST * reader_tokens
+    spare = _ALLOWANCE - _PER_READER_TOKEN * reader_tokens
     has_failed = False
     for rank, reading in enumerate(
         sorted((r for r in readings if "reader" in r.signals), key=margin)
