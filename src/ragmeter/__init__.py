@@ -7,6 +7,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # type checkers read this as true, and `typing` need not be imported
 if TYPE_CHECKING:
+    from ragmeter.engine.check import CheckedAnswer, check
     from ragmeter.engine.compare import compare, gate
     from ragmeter.engine.evaluate import aevaluate, evaluate
     from ragmeter.engine.report import Report, load
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
         MetricChange,
     )
     from ragmeter.records.response import Context, Record, Response, Step, Usage
-    from ragmeter.records.score import Checker, Result, Score
+    from ragmeter.records.score import CheckedClaim, Checker, Result, Score
     from ragmeter.records.summary import Estimate, Summary
     from ragmeter.records.version import VERSION as __version__  # noqa: N811
 
@@ -31,6 +32,8 @@ __all__ = [
     "Answer",
     "CallError",
     "Case",
+    "CheckedAnswer",
+    "CheckedClaim",
     "Checker",
     "Comparison",
     "Comparisons",
@@ -57,6 +60,7 @@ __all__ = [
     "Usage",
     "__version__",
     "aevaluate",
+    "check",
     "compare",
     "evaluate",
     "gate",
@@ -68,6 +72,8 @@ _HOMES = {
     "Answer": "pipeline.interface",
     "CallError": "errors",
     "Case": "records.case",
+    "CheckedAnswer": "engine.check",
+    "CheckedClaim": "records.score",
     "Checker": "records.score",
     "Comparison": "records.comparison",
     "Comparisons": "records.comparison",
@@ -94,6 +100,7 @@ _HOMES = {
     "Usage": "records.response",
     "__version__": "records.version",
     "aevaluate": "engine.evaluate",
+    "check": "engine.check",
     "compare": "engine.compare",
     "evaluate": "engine.evaluate",
     "gate": "engine.compare",

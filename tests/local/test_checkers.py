@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -152,3 +153,36 @@ def test_a_long_value_of_a_record_is_evidence_sentence_by_sentence():
 def test_a_record_nested_without_end_is_still_read():
     [sentence] = Evidence(['{"a": ' * 20_000 + "7"]).sentences
     assert sentence.text == "a: a: 7."
+
+
+def test_check_gives_one_answer_s_verdict_and_writes_nothing(own, tmp_path):
+    own("own_checker:Words", ROW)
+    shutil.rmtree(tmp_path / ".ragmeter")
+    answer = f"<think>Towels cost $5.</think>{ROW['answer']}"
+    found = ragmeter.check(
+        ROW["question"], answer, ROW["contexts"], config=tmp_path / "ragmeter.toml"
+    )
+    assert (found.passed, found.refused, found.answer) == (False, False, ROW["answer"])
+    assert found.reason == '"Towels are free." is not supported by the contexts'
+    assert [claim.verdict for claim in found.claims] == ["supported", "unsupported"]
+    assert not (tmp_path / ".ragmeter").exists()
+
+
+@pytest.mark.models
+def test_check_gives_each_thread_the_score_of_a_run():
+    answers = [f"Opening time at the pool is {hour} am." for hour in range(3, 9)]
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(lambda each: ragmeter.check("When?", each, ROW["contexts"]), answers))
+    rows = [{**ROW, "id": each, "question": "When?", "answer": each} for each in answers]
+    results = ragmeter.evaluate(rows, metrics=["grounded"]).rows.results()
+    assert [each.score for each in found] == [result.scores["grounded"] for result in results]
+    assert [each.passed for each in found] == [False, False, False, True, False, False]
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    ("answer", "passed", "refused"), [("", False, False), ("I don't know.", None, True)]
+)
+def test_check_passes_no_silence(answer, passed, refused):
+    found = ragmeter.check(ROW["question"], answer, ROW["contexts"])
+    assert (found.passed, found.refused, found.claims) == (passed, refused, [])

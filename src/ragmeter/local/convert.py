@@ -178,7 +178,9 @@ class _Encoder:
     def _by_distance(self, content: str, projection: tuple[Array, Array], rows: str) -> str:
         weight, bias = projection
         projected = self.positions @ weight.T + bias  # the same for every text
-        table = self.graph.stored([projected.reshape(len(projected), self.heads, -1).swapaxes(0, 1)])
+        table = self.graph.stored(
+            [projected.reshape(len(projected), self.heads, -1).swapaxes(0, 1)]
+        )
         near = self.op("Slice", table, self.first_row, self.end_row, [1])
         scores = self.op("FusedMatMul", content, near, transB=1)
         return self.op("GatherElements", scores, rows, axis=3)

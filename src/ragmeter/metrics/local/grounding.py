@@ -93,11 +93,22 @@ def faithfulness(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator
 def grounded(samples: Sequence[Sample], scoring: ScoringContext) -> Iterator[Value]:
     """Probability that the contexts support the whole answer; 0.5 is the verdict."""
     for sample, checked in zip(samples, _against_all(samples, scoring), strict=True):
-        if isinstance(checked, Score):
-            yield checked
-        else:
-            weakest = min(support.score for _, support in checked.claims)
-            yield _score(weakest, checked, sample, "the contexts")
+        yield _grounded(sample, checked)
+
+
+def grounded_alone(sample: Sample, ready: Checking) -> tuple[Score, list[CheckedClaim]]:
+    """Return one answer's `grounded` and its claims, outside any run."""
+    checked = _check(sample, ready)
+    pairs = checked.claims if isinstance(checked, _Checked) else []
+    claims = [_saved(sample.response.answer or "", *pair) for pair in pairs]
+    return _grounded(sample, checked), claims
+
+
+def _grounded(sample: Sample, checked: _Checked | Score) -> Score:
+    if isinstance(checked, Score):
+        return checked
+    weakest = min(support.score for _, support in checked.claims)
+    return _score(weakest, checked, sample, "the contexts")
 
 
 @metric(
