@@ -25,6 +25,10 @@ class Words:
 class Short:
     def support(self, question, claims, contexts):
         return []
+
+class Exits:
+    def support(self, question, claims, contexts):
+        raise SystemExit(0)
 """
 ROW = {
     "question": "When does the pool open?",
@@ -72,10 +76,13 @@ def test_a_changed_checker_does_not_read_the_old_one_s_cache(own, tmp_path):
     assert first.info.models["checker"] != second.info.models["checker"]
 
 
-def test_a_checker_that_gives_too_few_probabilities_is_an_error_for_the_case(own):
-    [result] = own("own_checker:Short", ROW).rows.results()
+@pytest.mark.parametrize(
+    ("name", "cause"), [("Short", "a probability for each of 2 claims"), ("Exits", "SystemExit")]
+)
+def test_a_checker_s_fault_is_an_error_for_the_case(own, name, cause):
+    [result] = own(f"own_checker:{name}", ROW).rows.results()
     assert result.errors == ["grounded"]
-    assert "a probability for each of 2 claims" in result.reasons["grounded"]
+    assert cause in result.reasons["grounded"]
 
 
 def test_an_object_that_is_no_checker_is_refused_before_scoring(own):

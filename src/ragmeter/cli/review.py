@@ -202,12 +202,16 @@ def calibrate_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="METRIC=X",
         help="the score at which a metric says yes",
     )
+    add("--fit", type=Path, metavar="DIR", help="fit the checker to the reviews, and write it here")
+    flags.add_config(parser)
     add("--full", action="store_true", help="list every disagreement")
     add("--format", choices=("text", "markdown", "json"), default="text", help="default: text")
     flags.add_json(parser)
 
 
 def calibrate_command(args: argparse.Namespace) -> int:
+    if args.fit:
+        return _fit_checker(args)
     from ragmeter.review.calibration import calibrate
     from ragmeter.review.calibration_blocks import calibration_blocks
 
@@ -218,6 +222,19 @@ def calibrate_command(args: argparse.Namespace) -> int:
     else:
         blocks = calibration_blocks(found, full=args.full)
         output.emit_blocks(blocks, markdown=args.format == "markdown")
+    return 0
+
+
+def _fit_checker(args: argparse.Namespace) -> int:
+    from ragmeter.review.fit import fit_blocks, fit_checker
+
+    if args.against or args.threshold or args.full:
+        output.warn(["--against, --threshold and --full have no effect with --fit."])
+    found = fit_checker(open_run(args.run), args.reviews, flags.read_config(args), args.fit)
+    if args.json or args.format == "json":
+        output.emit_json(found)
+    else:
+        output.emit_blocks(fit_blocks(found), markdown=args.format == "markdown")
     return 0
 
 

@@ -1,16 +1,18 @@
 """Decide whether contexts support claims, with a checker's folder or a user's own object."""
 
 import hashlib
+import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
+from threading import Lock
 from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 
 from ragmeter.config.root import Config
-from ragmeter.config.user_code import import_object, source_files
+from ragmeter.config.user_code import describe_fault, import_object, source_files
 from ragmeter.errors import RagmeterError
 from ragmeter.local.encoders import Entailment, Model, log_odds
 from ragmeter.local.evidence import Evidence
@@ -24,6 +26,7 @@ from ragmeter.local.manifest import (
 )
 from ragmeter.local.reader import Reader, load_reader
 from ragmeter.local.support import Check, Reading, read_claims
+from ragmeter.records.run import CHECKER
 from ragmeter.records.score import Checker, EvidenceSpan
 from ragmeter.text.sentences import Span
 
@@ -143,6 +146,7 @@ class OwnChecker:
     checker: Checker
     threshold: float
     languages: Collection[str] | None
+    _one_at_a_time: Lock = field(default_factory=Lock)
 
     def reads(self, language: str | None) -> bool:
         return self.languages is None or (language or "English") in self.languages
@@ -150,7 +154,13 @@ class OwnChecker:
     def supports(self, check: Check, language: str | None = None) -> list[Support]:
         assertions = [claim.assertion for claim in check.claims]
         question = f"{check.earlier} {check.question}".strip()
-        given = list(self.checker.support(question, assertions, list(check.contexts)))
+        pid = os.getpid()
+        try:
+            with self._one_at_a_time:
+                given = list(self.checker.support(question, assertions, list(check.contexts)))
+        except BaseException as error:
+            fault = describe_fault(error, pid)
+            raise RagmeterError(f"The checker {self.name} failed: {fault}") from None
         if len(given) != len(assertions) or not all(
             isinstance(each, Real) and 0 <= each <= 1 for each in given
         ):
@@ -188,7 +198,7 @@ def load_model_checker(config: Config, entailment: Entailment) -> ModelChecker:
     reader = load_reader(manifest.reader.base, changes, changes.stat().st_mtime_ns)
     digest = _digest(manifest, reader.digest, entailment.digest)
     return ModelChecker(
-        "checker",
+        CHECKER,
         digest,
         entailment.multilingual,
         folder,

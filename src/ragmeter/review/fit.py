@@ -1,5 +1,6 @@
 """Fit the checker to a team's own reviews of what is grounded."""
 
+import json
 import shutil
 import zlib
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,8 @@ from ragmeter.metrics.base import Sample, ScoringContext
 from ragmeter.metrics.local.checking import checking
 from ragmeter.metrics.local.grounding import claim_supports
 from ragmeter.records.run import Run
+from ragmeter.reports.blocks import Block
+from ragmeter.review.calibration import judged_trials
 from ragmeter.text.safe import counted
 
 _LEAST_OF_EACH = 10  # reviews that say yes, and that say no
@@ -37,6 +40,7 @@ class CheckerFit(Struct, frozen=True, kw_only=True):
     `folder` is where the checker was written, and None if it was no better.
     """
 
+    format: int = 1
     reviews: int
     supported: int
     accuracy_before: float
@@ -54,10 +58,12 @@ class Refit(NamedTuple):
         return self.accuracy_after >= self.accuracy_before + _LEAST_GAIN
 
 
-def fit_checker(
-    run: Run, verdicts: Sequence[tuple[Sample, bool]], config: Config, out: Path
-) -> CheckerFit:
-    """Fit the config's checker to people's verdicts, and write it to `out` if it is better."""
+def fit_checker(run: Run, reviews: Path | None, config: Config, out: Path) -> CheckerFit:
+    """Fit the config's checker to the reviews of a run, and write it to `out` if it is better."""
+    verdicts = [
+        (Sample(trial.case, trial.response), is_good)
+        for trial, is_good in judged_trials(run, "grounded", reviews)
+    ]
     if out.exists() and not (out / MANIFEST).exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(out, None, "holds other files. Name a new folder for the checker.")
     with closing(ScoringContext(config, folder=run.path)) as scoring:
@@ -72,8 +78,7 @@ def fit_checker(
     if min(good, len(labelled) - good) < _LEAST_OF_EACH:
         cause = (
             f'needs {_LEAST_OF_EACH} reviews that say yes to "grounded" and {_LEAST_OF_EACH} that '
-            f"say no, but {counted(len(labelled), 'checked answer')} have {good} and "
-            f"{len(labelled) - good}. Review more."
+            f"say no, but has {good} and {len(labelled) - good}. Review more answers."
         )
         raise InputError("--fit", None, cause)
 
@@ -91,6 +96,22 @@ def fit_checker(
         accuracy_after=found.accuracy_after,
         folder=str(out) if found.is_better else None,
     )
+
+
+def fit_blocks(found: CheckerFit) -> list[Block]:
+    measured = (
+        f"{counted(found.reviews, 'review')}, of which {found.supported} say yes. Balanced accuracy "
+        f"on reviews left out of the fit: {found.accuracy_before:.3f} before, "
+        f"{found.accuracy_after:.3f} after."
+    )
+    if found.folder is None:
+        return [
+            measured,
+            f"That is no gain of {_LEAST_GAIN}, so no checker was written. Keep the one you have, "
+            "or review more answers.",
+        ]
+    setting = f"[models]\nchecker = {json.dumps(found.folder, ensure_ascii=False)}"
+    return [measured, "Wrote the checker. To use it, add this to the config:", setting]
 
 
 def refit(answers: Answers, units: Sequence[str], start: Mapping[str, float]) -> Refit:

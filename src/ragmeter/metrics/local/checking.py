@@ -8,6 +8,7 @@ import msgspec
 
 from ragmeter.metrics.base import Sample, ScoringContext
 from ragmeter.metrics.local.loading import MULTILINGUAL, entailment, load_once
+from ragmeter.records.run import CHECKER
 from ragmeter.text.language import foreign_language
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Checking:
 
         self.checker = _load_checker(scoring)
         self._scoring, self._lock = scoring, Lock()
-        scoring.findings.models["checker"] = self.checker.digest
+        scoring.findings.models[CHECKER] = self.checker.digest
         path = scoring.config.caches / "checker.sqlite"
         self._cache = Cache(path) if scoring.keeps_caches else None
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ragmeter.errors import StoppedError
+from ragmeter.errors import RagmeterError, StoppedError
 from ragmeter.metrics.base import REPLIED, Floor, Sample, ScoringContext, Value, failed, shared
 from ragmeter.metrics.declare import metric
 from ragmeter.metrics.local.checking import Checking, check_of, checking
@@ -216,8 +216,8 @@ def _check(sample: Sample, ready: Checking) -> _Checked | Score:
         return _Checked(list(zip(found, ready.supports(check), strict=True)), not extracted)
     except StoppedError:
         raise
-    except Exception as error:  # a user's checker may raise anything
-        return failed(error)
+    except RagmeterError as error:  # a user's checker failed on this answer
+        return failed(str(error))
 
 
 def _share_supported(checked: _Checked) -> float:
