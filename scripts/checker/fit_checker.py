@@ -147,13 +147,14 @@ class Fit:
     """The fitting rows of every set, read once by the reader."""
 
     def __init__(self, data: Path, models: Models) -> None:
-        self.models, self.first, names = models, [], []
+        self.models, self.first, names, sources = models, [], [], []
         for name in SETS:
             for row in fitting_rows(data, name):
                 if check := check_of(row):
                     self.first.append((*read_claims(check, models), row["human"]))
                     names.append(name)
-        self.names = np.array(names)
+                    sources.append(sets.source_of(row))
+        self.names, self.sources = np.array(names), np.array(sources)
         self.polar = fit_polar(models)
 
     def with_looks(self, weights: dict | None) -> Answers:
@@ -166,7 +167,15 @@ class Fit:
                 if "has_reasons" in reading.signals:
                     reading.look(self.models)
             self.looked.append((readings, is_good))
-        return Answers([labelled(*each, self.polar) for each in self.looked], START)
+        self.labelled = [labelled(*each, self.polar) for each in self.looked]
+        return Answers(self.labelled, START)
+
+    def settled(self) -> Answers:
+        """The weights choose the looks and the looks change the weights, so go round twice."""
+        answers = self.with_looks(None)
+        for _ in range(2):
+            answers = self.with_looks(self.weights(answers))
+        return answers
 
     def weights(self, answers: Answers, without: str = "") -> dict:
         shares = sum(
@@ -189,10 +198,8 @@ class Fit:
 def fit(data: Path, work: Path, out: Path) -> None:
     models = Models(work)
     rows = Fit(data, models)
-    weights = rows.weights(rows.with_looks(None))
-    for _ in range(2):  # the weights choose the looks, and the looks change the weights
-        answers = rows.with_looks(weights)
-        weights = rows.weights(answers)
+    answers = rows.settled()
+    weights = rows.weights(answers)
     rows.report(answers)
     out.mkdir(parents=True, exist_ok=True)
     (out / sets.CHANGES).write_bytes((work / sets.CHANGES).read_bytes())

@@ -19,10 +19,13 @@ def read(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
+def source_of(row: dict) -> str:
+    return str(row.get("group") or row["contexts"])
+
+
 def split_of(row: dict) -> str:
     """A fifth of the sources is for the test, a tenth for fitting, and the rest for training."""
-    source = str(row.get("group") or row["contexts"])
-    number = int(hashlib.sha256(source.encode()).hexdigest(), 16)
+    number = int(hashlib.sha256(source_of(row).encode()).hexdigest(), 16)
     if number % 5 == 0:
         return "test"
     return "fit" if number % 10 == 1 else "train"

@@ -100,8 +100,8 @@ def fit_checker(run: Run, reviews: Path | None, config: Config, out: Path) -> Ch
 
 def fit_blocks(found: CheckerFit) -> list[Block]:
     measured = (
-        f"{counted(found.reviews, 'review')}, of which {found.supported} say yes. Balanced accuracy "
-        f"on reviews left out of the fit: {found.accuracy_before:.3f} before, "
+        f"{counted(found.reviews, 'review')}, of which {found.supported} say yes. Balanced "
+        f"accuracy on reviews left out of the fit: {found.accuracy_before:.3f} before, "
         f"{found.accuracy_after:.3f} after."
     )
     if found.folder is None:
