@@ -10,7 +10,8 @@ from ragmeter.local.manifest import DEFAULT_CHECKER
 
 pytestmark = pytest.mark.models
 
-THINGS = (
+THINGS = ("kettle", "lamp", "router", "printer", "blender", "heater")
+THINGS += ("camera", "speaker", "monitor", "scanner", "drill", "fan")
     ["kettle", "lamp", "router", "printer", "blender", "heater", "camera", "speaker", "monitor", "scanner", "drill", "fan"]
 )
 
