@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ragmeter.metrics.declare import metric
     from ragmeter.pipeline.indexing import Ingested
     from ragmeter.pipeline.interface import Answer, Pipeline
-    from ragmeter.records.case import Case, ExpectedTool, Turn
+    from ragmeter.records.case import Case, ExpectedTool, InConversation, Turn
     from ragmeter.records.comparison import (
         Comparison,
         Comparisons,
@@ -42,6 +42,7 @@ __all__ = [
     "ExpectedTool",
     "Finding",
     "GateResult",
+    "InConversation",
     "Ingested",
     "InputError",
     "MetricChange",
@@ -82,6 +83,7 @@ _HOMES = {
     "ExpectedTool": "records.case",
     "Finding": "records.comparison",
     "GateResult": "records.comparison",
+    "InConversation": "records.case",
     "Ingested": "pipeline.indexing",
     "InputError": "errors",
     "MetricChange": "records.comparison",
