@@ -3,6 +3,7 @@ repos:
     rev: v6.0.0
     hooks:
       - id: check-added-large-files
+        exclude: reader\.safetensors$
       - id: detect-private-key
   - repo: local
     hooks: # the ruff that `make install` pins, so that the hook and CI agree

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ragmeter.local.encoders import log_odds
 from ragmeter.local.fitting import Answers
 from ragmeter.review.fit import refit
 
 sys.path.append(str(Path(__file__).parents[1] / "scripts/checker"))
-from fit_checker import UNSEEN, Fit, Models
+from fit_checker import THRESHOLD, UNSEEN, Fit, Models
 
 REVIEWS, DRAWS = 100, 30
 
@@ -25,6 +26,7 @@ def main(data: Path, work: Path) -> None:
     answers, rng = rows.settled(), np.random.default_rng(0)
     for name in UNSEEN:
         start, places = rows.weights(answers, without=name), np.flatnonzero(rows.names == name)
+        start["bias"] -= log_odds(THRESHOLD)
         gains, written = [], 0
         for _ in range(DRAWS):
             reviewed = rng.choice(places, REVIEWS, replace=False)

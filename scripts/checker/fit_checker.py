@@ -2,8 +2,8 @@
 
     python scripts/checker/fit_checker.py DATA WORK [--out FOLDER]
 
-The reader has seen none of the rows that this fits on, and no test row is read. What the models
-say is kept in WORK, so a second run takes seconds.
+The reader has not seen the rows that this fits on, but for some of WiCE, which has too few others.
+No test row is read. What the models say is kept in WORK, so a second run takes seconds.
 """
 
 import argparse
@@ -40,7 +40,7 @@ SETS = {
     "summedits": (0.7, 40),
     "q2": (0.6, 40),
     "begin": (0.4, 25),
-    "wice": (0.4, 20),
+    "wice": (1.2, 35),
     "support": (3, 110),
     "single claims": (1.5, 80),
 }
@@ -49,14 +49,17 @@ START = {
     "bias": 0.0,
     "reader": 0.6,
     **dict.fromkeys(["doubted_words", "doubted_others", "coverage", "new_words"], 0.0),
-    **dict.fromkeys(["new_figures", "new_names", "splicing", "claims"], 0.0),
-    **dict.fromkeys(["context_size", "from_record", "is_claim"], 0.0),
+    **dict.fromkeys(["new_figures", "new_names", "claims", "length"], 0.0),
+    "splicing": -1.5,  # the sets hold few spliced claims, so this mostly keeps its start
+    **dict.fromkeys(["context_for_each", "from_record", "is_claim"], 0.0),
     **dict.fromkeys(["looked", "entailment", "entailment_of_few", "reader_when_looked"], 0.0),
     **dict.fromkeys(["contradiction", "contradiction_odds"], 0.0),
 }
 PULL = {**dict.fromkeys(START, 3e-3), "bias": 1e-5}
 POLAR = ("bias", "agreement", "has_reasons")
-OTHER_LANGUAGES = ("bias", "entailment", "contradiction", "coverage", "new_figures")
+ENTAILMENT_ALONE = ("bias", "entailment", "contradiction", "coverage", "new_figures")
+# Below one half, since most real answers are good and a false alarm costs a team's trust.
+THRESHOLD = 0.43
 RIGHT_WITH_REASONS = 0.8  # a Yes or No whose reasons hold is taken to be right this often
 
 
@@ -102,7 +105,9 @@ def fitting_rows(data: Path, name: str) -> list[dict]:
     elif name == "single claims":
         rows = sets.single_claims()
     else:
-        rows = sets.public(data, name, *(("train", "fit") if name in UNSEEN else ("fit",)))
+        rows = sets.public(
+            data, name, *(("train", "fit") if name in (*UNSEEN, "wice") else ("fit",))
+        )
     rng.shuffle(rows)
     most = SETS[name][1]
     return [row for good in (True, False) for row in [r for r in rows if r["human"] == good][:most]]
@@ -129,18 +134,18 @@ def fit_polar(models: Models) -> dict:
     table = Answers(answers, POLAR)
     weights = table.fit(table.balanced(), {}, dict.fromkeys(POLAR, 1e-3))
     # Where the contexts say neither, a bare Yes or No is unsupported.
-    return {**weights, "bias": -0.2, "has_reasons": round(log_odds(RIGHT_WITH_REASONS), 4)}
+    return {**weights, "bias": -0.5, "has_reasons": round(log_odds(RIGHT_WITH_REASONS), 4)}
 
 
-def fit_other_languages(looked: list[tuple[list[Reading], bool]]) -> dict:
+def fit_entailment_alone(looked: list[tuple[list[Reading], bool]]) -> dict:
     """Fit the entailment model's signals alone, on the answers that it read whole."""
     answers = [
         LabelledAnswer([each.signals for each in readings], is_good)
         for readings, is_good in looked
         if all(each.was_looked_at and each.claim.kind == "statement" for each in readings)
     ]
-    table = Answers(answers, OTHER_LANGUAGES)
-    return table.fit(table.balanced(), {}, dict.fromkeys(OTHER_LANGUAGES, 3e-3))
+    table = Answers(answers, ENTAILMENT_ALONE)
+    return table.fit(table.balanced(), {}, dict.fromkeys(ENTAILMENT_ALONE, 3e-3))
 
 
 class Fit:
@@ -162,7 +167,7 @@ class Fit:
         self.looked = []
         for readings, tokens, is_good in deepcopy(self.first):
             if weights:
-                look_again(readings, tokens, weights, self.models)
+                look_again(readings, tokens, weights, self.models, THRESHOLD)
             for reading in readings:
                 if "has_reasons" in reading.signals:
                     reading.look(self.models)
@@ -189,7 +194,7 @@ class Fit:
         print("Balanced accuracy and good answers passing, with the set left out of this fit:")
         for name in SETS:
             chosen = self.names == name
-            passes = answers.log_odds(self.weights(answers, without=name)) >= 0
+            passes = answers.log_odds(self.weights(answers, without=name)) >= log_odds(THRESHOLD)
             accuracy = answers.balanced(chosen) @ (passes == answers.is_good)
             good = passes[chosen & answers.is_good].mean()
             print(f"  {name:18}{chosen.sum():5} rows  {accuracy:.3f}  {good:.3f}")
@@ -205,9 +210,10 @@ def fit(data: Path, work: Path, out: Path) -> None:
     (out / sets.CHANGES).write_bytes((work / sets.CHANGES).read_bytes())
     Manifest(
         languages=["English"],
+        threshold=THRESHOLD,
         reader=ReaderFiles(sets.BASE, sets.CHANGES),
         entailment=models.entailment.digest,
-        weights=Weights(weights, rows.polar, fit_other_languages(rows.looked)),
+        weights=Weights(weights, rows.polar, fit_entailment_alone(rows.looked)),
     ).write(out)
 
 

@@ -12,8 +12,6 @@ pytestmark = pytest.mark.models
 
 THINGS = ("kettle", "lamp", "router", "printer", "blender", "heater")
 THINGS += ("camera", "speaker", "monitor", "scanner", "drill", "fan")
-    ["kettle", "lamp", "router", "printer", "blender", "heater", "camera", "speaker", "monitor", "scanner", "drill", "fan"]
-)
 
 
 def answers(ending):

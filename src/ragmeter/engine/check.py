@@ -55,7 +55,7 @@ def check(
     if reason := incomplete_reason(response):
         value: float | None = 0.0
     else:
-        score, claims = grounded_alone(Sample(Case("check", question), response), ready)
+        score, claims = grounded_alone(Sample(Case(id="check", question=question), response), ready)
         if score.missing == "error":
             raise RagmeterError(score.reason)
         value, reason = score.value, score.reason

@@ -33,10 +33,11 @@ from ragmeter.text.sentences import Span
 _ON_TOPIC = 0.3  # with fewer of the claim's words, a "contradiction" is only another subject
 _CLOSE_COPY = 0.7  # a failing claim with this share of its words in its evidence may be a flip
 # Second looks. The weakest claim gets one when its log odds are within _CLOSE of the threshold.
-# Claims within _OPEN get one while the answer's allowance of tokens lasts. Each token that the
-# reader took lowers it: entailment tells most where the evidence is short, and costs least there.
-_CLOSE, _OPEN = 0.5, 2.5
-_ALLOWANCE, _PER_READER_TOKEN = 600, 1.5
+# Claims within _OPEN get one while the answer's allowance of tokens lasts, and a lone claim
+# always. Each token that the reader took lowers the allowance: entailment tells most where the
+# evidence is short, and costs least there.
+_CLOSE, _OPEN = 0.3, 2.5
+_ALLOWANCE, _PER_READER_TOKEN = 600, 1.6
 
 
 class Support(NamedTuple):
@@ -83,12 +84,13 @@ class ModelChecker(Model):
 
     def supports(self, check: Check, language: str | None = None) -> list[Support]:
         weights, threshold = self.manifest.weights, self.manifest.threshold
-        if (language or "English") in self.manifest.languages:
+        # The reader has learnt to pass small talk, but small talk alone is no grounded answer.
+        if (language or "English") in self.manifest.languages and not check.is_whole:
             readings, tokens = read_claims(check, self.reader)
             own = weights.statement
             look_again(readings, tokens, own, self.entailment, threshold)
         else:
-            readings, own = read_claims(check, None)[0], weights.other_languages
+            readings, own = read_claims(check, None)[0], weights.entailment_alone
         for reading in readings:
             if reading.settled is None and "reader" not in reading.signals:
                 reading.look(self.entailment)
@@ -118,7 +120,7 @@ def look_again(
         before = margin(reading)
         can_decide = not has_failed and abs(before) < _OPEN
         may_be_flip = before < 0 and reading.signals["coverage"] >= _CLOSE_COPY
-        is_affordable = reading.look_tokens <= spare
+        is_affordable = reading.look_tokens <= spare or len(readings) == 1
         if (rank == 0 and abs(before) < _CLOSE) or (is_affordable and (can_decide or may_be_flip)):
             reading.look(entailment)
             spare -= reading.look_tokens

@@ -29,7 +29,7 @@ class Weights(Struct, frozen=True):
 
     statement: Signals
     polar: Signals
-    other_languages: Signals
+    entailment_alone: Signals
 
 
 class Manifest(Struct, frozen=True, kw_only=True):

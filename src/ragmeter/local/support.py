@@ -30,7 +30,8 @@ _EDGES = "*_`\"'“”‘’()[].,;:!?"
 class Check(NamedTuple):
     """Claims of an answer, and the texts that should support them.
 
-    `earlier` is what the user said before the question, which a follow-up leans on.
+    `earlier` is what the user said before the question, which a follow-up leans on. `is_whole` says
+    that the answer has no claim, and all of it stands in for one.
     """
 
     question: str
@@ -38,6 +39,7 @@ class Check(NamedTuple):
     claims: Sequence[Claim]
     contexts: Sequence[str]
     earlier: str = ""
+    is_whole: bool = False
 
 
 @dataclass
@@ -87,12 +89,14 @@ def read_claims(check: Check, reader: Reader | None) -> tuple[list[Reading], int
         return readings, 0
     statements = [each.claim.statement for each in unread]
     doubts, tokens = reader.read(statements, evidence, f"{check.earlier} {check.question}")
+    # Faults come in company. That tells against the weakest claim, and not against the sound ones.
+    weakest = max(doubts, key=lambda each: each.claim)
+    others = sum(probability(each.claim) for each in doubts if each is not weakest)
     for reading, own in zip(unread, doubts, strict=True):
-        others = [probability(each.claim) for each in doubts if each is not own]
         reading.signals |= {
             "reader": min(max(-own.claim, -_SURE), _SURE),
             "doubted_words": math.log1p(sum(map(probability, own.words))),
-            "doubted_others": math.log1p(sum(others)),
+            "doubted_others": math.log1p(others) if own is weakest else 0.0,
         }
         reading.marks = _marks(check.answer, reading.claim, own)
     return readings, tokens
@@ -120,7 +124,8 @@ def _reading(check: Check, place: int, evidence: Evidence) -> Reading:
     wanted = evidence.with_antecedents(covering)
     if claim.kind == "polar" or len(check.claims) == 1:
         wanted += [*evidence.neighbours(covering[0]), *evidence.ranked(query, topic)[:3]]
-    shown = evidence.within(wanted, _LOOK_CHARACTERS)
+    room = max(_LOOK_CHARACTERS, 7 * len(query)) if len(check.claims) == 1 else _LOOK_CHARACTERS
+    shown = evidence.within(wanted, min(room, 2 * _LOOK_CHARACTERS))
     own = set(terms(query))
     telling = [i for i in covering if i == covering[0] or len(own & evidence.terms_of[i]) > 1]
     return Reading(
@@ -145,8 +150,9 @@ def _word_signals(check: Check, claim: Claim, evidence: Evidence, shown: list[in
         "new_names": math.log1p(len(names(claim.statement) & new)),
         "splicing": evidence.splicing(claim.statement),
         "is_claim": math.log(max(claim.weight, 0.05)),
-        "claims": math.log(len(check.claims)),
-        "context_size": math.log(len(evidence.sentences)),
+        "claims": math.log(max(sum(each.weight for each in check.claims), 1)),
+        "length": math.log1p(len(own)),
+        "context_for_each": math.log1p(len(evidence.sentences) / len(check.claims)),
         "from_record": float(any(evidence.sentences[index].is_record for index in shown)),
     }
 

@@ -209,7 +209,7 @@ def _check(sample: Sample, ready: Checking) -> _Checked | Score:
         return skip
     response, extracted = sample.response, _claims(sample)
     found = extracted or whole_claims(response.answer or "", response.contexts or ())
-    check = check_of(sample, found)
+    check = check_of(sample, found)._replace(is_whole=not extracted)
     if reason := ready.why_unread(check):
         return Score(None, reason, missing="skipped")
     try:
