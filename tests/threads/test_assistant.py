@@ -61,7 +61,7 @@ def test_doctor_writes_the_config_from_the_address_alone(assistant, monkeypatch)
 @pytest.mark.parametrize(
     ("fault", "said"),
     [
-        ("tools", ["Stage to look at: tools", "extra call: order_status"]),
+        ("tools", ["Stage to look at: tools", "broke (wrong_tool): missing call: cancel_order"]),
         ("arguments", ["Stage to look at: tools", 'order "1003", expected "1002"']),
         ("memory", ["Turn to look at: 2. It was the first to break in 10 of the 10"]),
     ],
@@ -74,6 +74,9 @@ def test_a_fault_fails_the_gate_and_is_named(assistant, fault, said):
     assert gated.code == 1
     text = " ".join(gated.out.split())
     assert [words for words in said if words not in text] == []
+    if fault == "tools":  # the short report cuts a reason to one line
+        shown = ragmeter("report", "bad", "--case", "late-gift-2").out
+        assert "extra call: order_status" in " ".join(shown.split())
 
 
 def test_kills_lose_no_saved_turn_and_never_mix_two_threads(assistant):
