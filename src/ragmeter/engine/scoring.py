@@ -116,7 +116,7 @@ class Scoring:
     def score_run(self, writer: RunWriter) -> Tally:
         """Score the writer's records into its results, waiting for more until they are complete."""
         scorer, trials = self._scorer, writer.info.trials
-        tally, total = Tally(trials, self.config.slices), writer.cases.count * trials
+        tally, total = self._new_tally(trials), writer.cases.count * trials
 
         def show_progress(in_this_batch: int) -> None:
             self._options.progress("scoring", writer.results.count + in_this_batch, total)
@@ -195,7 +195,7 @@ class Scoring:
 
     def take_scored(self, writer: RunWriter, rows: Iterable[tuple[Case, Record, Result]]) -> Tally:
         """Do what `score_run` does, with results that `score` gave earlier."""
-        tally, stream = Tally(writer.info.trials, self.config.slices), iter(rows)
+        tally, stream = self._new_tally(writer.info.trials), iter(rows)
         while batch := list(islice(stream, BLOCK_ROWS)):
             cases, records, results = zip(*batch, strict=True)
             writer.results.add_all(list(results))
@@ -262,10 +262,16 @@ class Scoring:
         """The digest of the checker, if some metric loaded one."""
         return self._context.findings.models.get(CHECKER)
 
+    def _new_tally(self, trials: int) -> Tally:
+        by_model = self._local_metrics() - {"sql_match"}  # it prepares a database, not a model
+        return Tally(trials, self.config.slices, by_model)
+
+    def _local_metrics(self) -> set[str]:
+        return {each.name for each in self._scorer.metrics if each.prepare and not each.paid}
+
     def _infos(self) -> dict[str, MetricInfo]:
         """Describe every score, with the checker's digest on those that local models made."""
-        local = {each.name for each in self._scorer.metrics if each.prepare and not each.paid}
-        local |= {cascade.name for cascade in CASCADES}
+        local = self._local_metrics() | {cascade.name for cascade in CASCADES}
         return {
             name: replace(info, checker=self.checker) if name in local else info
             for name, info in self._scorer.known.items()

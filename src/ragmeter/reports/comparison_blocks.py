@@ -17,7 +17,7 @@ from ragmeter.records.comparison import (
 )
 from ragmeter.records.summary import Table
 from ragmeter.reports.blocks import MISSING, Block, Heading, number, signed
-from ragmeter.reports.headline import GATE_VERDICTS, is_unchanged
+from ragmeter.reports.headline import GATE_VERDICTS, is_unchanged, suspect_of
 from ragmeter.text.safe import counted, one_line
 
 _INTERVAL_NOTE = (
@@ -50,14 +50,14 @@ def comparison_blocks(comparison: Comparison, *, full: bool = False) -> list[Blo
         _flipped("Cases that were fixed", comparison.fixed, rows, full) if full else None,
         _fallen(comparison, rows),
         "\n".join(comparison.notes),
-        "\n".join(_flip_lines(comparison, rows)),
+        "\n".join([*_flip_lines(comparison, rows), *_stage_line(comparison)]),
     ]
     return [block for block in blocks if block]
 
 
 def gate_blocks(gate: GateResult) -> list[Block]:
     """Return the decision and its reasons, for the end of a run's report."""
-    blocks = [Heading(_title(gate)), _findings(gate), "\n".join(gate.notes)]
+    blocks = [Heading(_title(gate)), _findings(gate), "\n".join([*gate.notes, *_stage_line(gate)])]
     return [block for block in blocks if block]
 
 
@@ -72,6 +72,12 @@ def _title(comparison: Comparison) -> str:
         return runs
     said = "could not measure" if comparison.exit_code == 3 else GATE_VERDICTS[comparison.verdict]
     return f"The gate {said}: {runs}"
+
+
+def _stage_line(comparison: Comparison) -> list[str]:
+    """Name the stage again at the end, which is what the tail of a CI log shows."""
+    suspect = suspect_of(comparison)
+    return [f"Stage to look at: {suspect.stage}."] if suspect else []
 
 
 def _pairing(comparison: Comparison) -> str | None:

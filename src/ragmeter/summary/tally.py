@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple, get_args
@@ -36,12 +37,18 @@ _MOST_STAGES = 50
 
 
 class Tally:
-    """Takes a run's rows in order, a batch at a time, and keeps a few numbers per case."""
+    """Takes a run's rows in order, a batch at a time, and keeps a few numbers per case.
 
-    def __init__(self, trials: int, slice_by: Sequence[str] = ()) -> None:
+    `by_model` names the metrics that a local model scores, whose failures are less sure.
+    """
+
+    def __init__(
+        self, trials: int, slice_by: Sequence[str] = (), by_model: AbstractSet[str] = frozenset()
+    ) -> None:
         self._trials = trials
         self._grid, self._slicer = Grid(trials), Slicer(slice_by)
-        self._outcomes, self._labels, self._resources = _Outcomes(), LabelTally(), _Resources()
+        self._outcomes = _Outcomes(by_model)
+        self._labels, self._resources = LabelTally(), _Resources()
         self._steps, self._turns = StepTally(), TurnTally(trials)
         self.has_twins = False
 
@@ -143,7 +150,8 @@ class _RankedFailure(NamedTuple):
 class _Outcomes:
     """Counts outcomes and their causes, and keeps the worst cases."""
 
-    def __init__(self) -> None:
+    def __init__(self, by_model: AbstractSet[str]) -> None:
+        self._by_model = by_model
         self.counts: Counter[Outcome] = Counter(dict.fromkeys(get_args(Outcome), 0))
         self.diagnoses: Counter[Diagnosis] = Counter()
         self.error_causes: Counter[str] = Counter()
@@ -168,7 +176,6 @@ class _Outcomes:
             flawed = [each for each in results if each.scores.get("faithfulness") not in (None, 1)]
             verdicts = [claim.verdict for result in flawed for claim in result.claims()]
             self.unsupported_claims += len(verdicts) - verdicts.count("supported")
-        by_model = {name for name, info in infos.items() if info.checker}
         shares = [
             name
             for name, info in infos.items()
@@ -183,16 +190,14 @@ class _Outcomes:
             elif result.outcome != "passed":
                 if result.withheld:
                     self._withheld[result.reason] += 1
-                self._keep_if_among_worst(case, result, shares, by_model)
+                self._keep_if_among_worst(case, result, shares)
 
-    def _keep_if_among_worst(
-        self, case: Case, result: Result, names: list[str], by_model: set[str]
-    ) -> None:
+    def _keep_if_among_worst(self, case: Case, result: Result, names: list[str]) -> None:
         """Rank a case by the mean of the named scores. That mean is never shown."""
         scored = [(value, name) for name in names if (value := result.scores.get(name)) is not None]
         mean = sum([value for value, _ in scored]) / len(scored) if scored else 0.0
         unchecked = result.outcome == "unchecked"
-        rank = (unchecked, not case.critical, _doubt(result, by_model) if by_model else 0.0, mean)
+        rank = (unchecked, not case.critical, _doubt(result, self._by_model), mean)
         if len(self.worst) == WORST_CASES and rank >= self.worst[-1].rank:
             return
         if unchecked and (not scored or mean == 1):
@@ -210,10 +215,10 @@ class _Outcomes:
         del self.worst[WORST_CASES:]
 
 
-def _doubt(result: Result, by_model: set[str]) -> float:
+def _doubt(result: Result, by_model: AbstractSet[str]) -> float:
     """Return 0 if a rule failed the case, or above 1 by the lowest score that a model gave it."""
-    failed = [name for name, passed in result.checks.items() if not passed]
-    if not failed or not by_model.issuperset(failed):
+    failed = by_model and {name for name, passed in result.checks.items() if not passed}
+    if not failed or not failed <= by_model:
         return 0.0
     return 1 + min(result.scores.get(name) or 0.0 for name in failed)
 
