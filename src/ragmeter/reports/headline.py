@@ -27,7 +27,7 @@ C = TypeVar("C", bound=Comparison)
 Trend = Literal["worse", "tolerated", "better", "too_few", "maybe_worse", "unchanged", "unclear"]
 
 # How often the built-in checker's verdict on a whole answer differs from people's.
-CHECKER_IS_WRONG_ON = "about one answer in five"
+CHECKER_IS_WRONG_ON = "about one answer in four"
 GATE_VERDICTS = {"pass": "passed", "warn": "passed with a warning", "fail": "failed"}
 _TRENDS: dict[Trend, str] = {
     "worse": "It got worse.",
