@@ -20,7 +20,13 @@ from urllib.request import urlopen
 
 from with_ollama import TOOLS, free_port
 
-PACKAGES = ("mlflow==3.18.2", "arize-phoenix==20.26.1", "langfuse==5.3.0")
+PACKAGES = (
+    "mlflow==3.18.2",
+    "arize-phoenix==20.26.1",
+    "langfuse==5.3.0",
+    "opentelemetry-sdk<1.46",  # Phoenix imports LoggingHandler, which 1.46 lacks
+    "setuptools<81",  # an old instrumentation that Phoenix may get imports pkg_resources
+)
 QUIET = {
     "DO_NOT_TRACK": "true",
     "MLFLOW_DISABLE_TELEMETRY": "true",
