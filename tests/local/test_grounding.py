@@ -1,4 +1,7 @@
+import re
+
 import pytest
+from support.command import ragmeter as command
 
 import ragmeter
 
@@ -207,3 +210,10 @@ def test_a_follow_up_may_repeat_what_the_user_said_before(score):
         "contexts": ["Any item can be returned within 60 days, wherever it was bought."],
     }
     assert score("grounded", **row)[0] >= 0.5
+
+
+def test_a_case_in_the_terminal_shows_the_words_at_fault(tmp_path):
+    row = {"id": "size", "question": "How big?", "answer": "Hi! The kettle holds 1.9 litres."}
+    ragmeter.evaluate([{**row, "contexts": CONTEXTS}], metrics=["grounded"], out=tmp_path / "run")
+    shown = command("report", tmp_path / "run", "--case", "size").out
+    assert re.search(r"at fault\n.*The kettle holds 1\.9 litres\. +1\.9", shown)

@@ -72,6 +72,10 @@ def _score_tables(result: Result) -> Iterator[Table]:
     yield Table("", rows)
     if claims := result.claims():
         listed = [{"verdict": c.verdict, "score": c.score, "text": c.text} for c in claims]
+        if any(claim.marks for claim in claims):
+            for row, claim in zip(listed, claims, strict=True):
+                words = (claim.text[a - claim.start : b - claim.start] for a, b in claim.marks)
+                row["at fault"] = " … ".join(words)
         yield Table("Claims", listed)
 
 
