@@ -217,3 +217,12 @@ def test_a_case_in_the_terminal_shows_the_words_at_fault(tmp_path):
     ragmeter.evaluate([{**row, "contexts": CONTEXTS}], metrics=["grounded"], out=tmp_path / "run")
     shown = command("report", tmp_path / "run", "--case", "size").out
     assert re.search(r"at fault\n.*The kettle holds 1\.9 litres\. +1\.9", shown)
+
+
+def test_a_tool_s_output_is_evidence(score):
+    steps = [{"kind": "tool", "name": "order_status", "output": ORDER}]
+    verdicts = [
+        score("grounded", "Where is my order?", answer=answer, steps=steps)[0] >= 0.5
+        for answer in ("It shipped on February 11.", "It shipped on February 21.")
+    ]
+    assert verdicts == [True, False]

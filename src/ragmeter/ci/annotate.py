@@ -154,7 +154,7 @@ class _Langfuse(_Service):
                 "value": score.value,
                 "dataType": "NUMERIC",
                 # A score is replaced only by one with the same id and time.
-                "timestamp": self._run.info.created,
+                "timestamp": self._run.info.created.replace("+00:00", "Z"),
                 **({"comment": score.reason} if score.reason else {}),
             }
             for scores in traces
