@@ -7,7 +7,7 @@ from pathlib import Path
 from time import perf_counter
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from msgspec import Struct
 from msgspec.structs import replace
 from tqdm import tqdm
@@ -20,7 +20,7 @@ from ragmeter.pipeline.documents import Corpus, file_name
 from ragmeter.pipeline.keywords import LANGUAGES, Analyser
 from ragmeter.pipeline.retrieval import Index
 from ragmeter.pipeline.vectors import Embeddings, MemoryStore, QdrantStore, VectorStore
-from ragmeter.store.files import sha256_of, write_atomic, writing
+from ragmeter.store.files import holding, sha256_of, write_atomic
 
 INDEX_FORMAT = 1
 _FILE = "index.json"
@@ -121,17 +121,9 @@ def save_catalogue(folder: Path, catalogue: Catalogue) -> None:
 def sole_writer(folder: Path) -> Iterator[None]:
     """Hold an index's lock, which the system releases if the process dies."""
     lock = FileLock(folder / "lock", timeout=_LOCK_WAIT_S)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            cause = "another process is updating this index. Try again when it has finished."
-            raise InputError(folder, None, cause) from None
-    try:
+    cause = "another process is updating this index. Try again when it has finished."
+    with holding(lock, InputError(folder, None, cause)):
         yield
-    finally:
-        lock.release()
 
 
 _BATCH = 32  # the most chunks whose embedding a kill can lose

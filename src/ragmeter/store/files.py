@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from errno import EDQUOT, EFBIG, ENOSPC
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ragmeter.errors import InputError, StoppedError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 StrPath = str | os.PathLike[str]
 
@@ -72,3 +75,21 @@ def remove_drafts(folder: Path, name: str = "*") -> None:
 
 def pretty_json(value: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+@contextmanager
+def holding(lock: "BaseFileLock", busy: InputError, *, exist_ok: bool = True) -> Iterator[None]:
+    """Make a lock's folder and hold the lock, or raise `busy` if another process has it."""
+    from filelock import Timeout
+
+    folder = Path(lock.lock_file).parent
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=exist_ok)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise busy from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -17,7 +17,13 @@ from ragmeter.records.response import Record
 from ragmeter.records.run import RUN_FORMAT, Run, RunInfo, RunRows
 from ragmeter.records.score import Result
 from ragmeter.records.summary import Summary
-from ragmeter.store.files import pretty_json, remove_drafts, sha256_of_file, write_atomic, writing
+from ragmeter.store.files import (
+    holding,
+    pretty_json,
+    remove_drafts,
+    sha256_of_file,
+    write_atomic,
+)
 from ragmeter.store.rows import RowFile, read_rows_file
 
 T = TypeVar("T")
@@ -201,25 +207,17 @@ def claim(folder: Path | None, *, resume: bool = False) -> Iterator[None]:
     if folder is None:
         yield
         return
-    from filelock import FileLock, Timeout
+    from filelock import FileLock
 
     check_out(folder, resume=resume)
     # It waits a moment, since `why_stopped` may be trying the lock.
     lock = FileLock(folder / LOCK, timeout=0.2, preserve_lock_file=True)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=resume)
-        try:
-            lock.acquire()
-        except Timeout:
-            cause = "another ragmeter process is writing this run."
-            raise InputError(folder, None, cause) from None
-    try:
+    cause = "another ragmeter process is writing this run."
+    with holding(lock, InputError(folder, None, cause), exist_ok=resume):
         if not is_finished(folder):
             remove_drafts(folder)
             (folder / STOPPED).unlink(missing_ok=True)
         yield
-    finally:
-        lock.release()
     if is_finished(folder):  # until then, the file marks the folder as ours
         with suppress(OSError):
             (folder / LOCK).unlink()

@@ -11,7 +11,7 @@ from time import monotonic, sleep, time
 from typing import Protocol
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from ragmeter.config.root import Config
 from ragmeter.engine.plan import Options
@@ -20,7 +20,7 @@ from ragmeter.errors import InputError
 from ragmeter.metrics.registry import MetricSelection
 from ragmeter.records.run import Run
 from ragmeter.reports.prometheus import exposition, suite_label
-from ragmeter.store.files import writing
+from ragmeter.store.files import holding
 from ragmeter.text.safe import counted
 from ragmeter.watch.follow import Follower
 from ragmeter.watch.intake import LEAST_BACKLOG_LIMIT, Intake, read_traces
@@ -74,17 +74,9 @@ def watch(
 @contextmanager
 def _locked(state: Path) -> Iterator[Path]:
     lock = FileLock(state / "lock", blocking=False)
-    with writing(state):
-        state.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            cause = "another ragmeter process is watching into this folder."
-            raise InputError(state.parent, None, cause) from None
-    try:
+    cause = "another ragmeter process is watching into this folder."
+    with holding(lock, InputError(state.parent, None, cause)):
         yield state
-    finally:
-        lock.release()
 
 
 class _Watcher:
