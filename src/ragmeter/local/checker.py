@@ -54,7 +54,7 @@ class Support(NamedTuple):
 
 
 class ClaimChecker(Protocol):
-    """What the metrics ask of a checker. A language is its English name, or None for English."""
+    """What the metrics ask of a checker. A language is given by its English name."""
 
     @property
     def name(self) -> str: ...
@@ -62,9 +62,9 @@ class ClaimChecker(Protocol):
     @property
     def digest(self) -> str: ...
 
-    def reads(self, language: str | None) -> bool: ...
+    def reads(self, language: str) -> bool: ...
 
-    def supports(self, check: Check, language: str | None = None) -> list[Support]: ...
+    def supports(self, check: Check, language: str) -> list[Support]: ...
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,13 @@ class ModelChecker(Model):
     reader: Reader
     entailment: Entailment
 
-    def reads(self, language: str | None) -> bool:
-        return self.multilingual or (language or "English") in self.manifest.languages
+    def reads(self, language: str) -> bool:
+        return self.multilingual or language in self.manifest.languages
 
-    def supports(self, check: Check, language: str | None = None) -> list[Support]:
+    def supports(self, check: Check, language: str) -> list[Support]:
         weights, threshold = self.manifest.weights, self.manifest.threshold
         # The reader has learnt to pass small talk, but small talk alone is no grounded answer.
-        if (language or "English") in self.manifest.languages and not check.is_whole:
+        if language in self.manifest.languages and not check.is_whole:
             readings, tokens = read_claims(check, self.reader)
             own = weights.statement
             look_again(readings, tokens, own, self.entailment, threshold)
@@ -150,10 +150,10 @@ class OwnChecker:
     languages: Collection[str] | None
     _one_at_a_time: Lock = field(default_factory=Lock)
 
-    def reads(self, language: str | None) -> bool:
-        return self.languages is None or (language or "English") in self.languages
+    def reads(self, language: str) -> bool:
+        return self.languages is None or language in self.languages
 
-    def supports(self, check: Check, language: str | None = None) -> list[Support]:
+    def supports(self, check: Check, language: str) -> list[Support]:
         assertions = [claim.assertion for claim in check.claims]
         question = f"{check.earlier} {check.question}".strip()
         pid = os.getpid()

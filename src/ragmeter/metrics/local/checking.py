@@ -37,7 +37,7 @@ class Checking:
         language = _language(check)
         if self.checker.reads(language):
             return None
-        cause = f"checker does not read {language or 'English'}, so no verdict was made"
+        cause = f"checker does not read {language}, so no verdict was made"
         advice = f'Set entailment = "{MULTILINGUAL["entailment"]}" under [models].'
         with self._lock:
             self._scoring.findings.warn(f"The {cause}. {advice}")
@@ -84,5 +84,5 @@ def _load_checker(scoring: ScoringContext) -> "ClaimChecker":
     return load_once(scoring, "checker", lambda: load_model_checker(config, model))
 
 
-def _language(check: "Check") -> str | None:
-    return foreign_language(f"{check.answer} {check.question}")
+def _language(check: "Check") -> str:
+    return foreign_language(f"{check.answer} {check.question}") or "English"
